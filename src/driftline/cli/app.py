@@ -1,0 +1,63 @@
+"""The `driftline` program: its commands, and how a failure becomes an exit status."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from driftline import __version__
+from driftline._extras import MissingExtraError
+from driftline.cli.terminal import notice
+
+BAD_INPUT = 2
+FAILURE = 1
+
+app = typer.Typer(
+    help="Learn from streams that drift: predictions with honest intervals, and learning curves.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+reproduce = typer.Typer(help="Repeat a paper's experiments.", no_args_is_help=True)
+app.add_typer(reproduce, name="reproduce")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"driftline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Options that come before the command."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="driftline")
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain when it flushes the pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, MissingExtraError) as error:
+        _fail(str(error), BAD_INPUT)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        _fail(_describe(error), BAD_INPUT)
+    except OSError as error:
+        _fail(_describe(error), FAILURE)
+
+
+def _describe(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+def _fail(message: str, status: int) -> None:
+    notice(f"error: {message}")
+    sys.exit(status)

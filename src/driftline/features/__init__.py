@@ -1,0 +1,1 @@
+"""From names to columns; lags and calendar terms; online scaling."""

@@ -1,0 +1,1 @@
+"""The friendly objects, which check input and hold state."""

@@ -1,0 +1,1 @@
+"""Random numbers, vector mathematics, resampling and distributions."""

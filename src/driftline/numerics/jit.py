@@ -1,0 +1,78 @@
+"""How Driftline compiles: small kernels, chained by a few entry points that are cached on disk."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent.parent
+_SHARED_PACKAGES = ("numerics", "features")
+# Kernels allocate nothing, so they need no reference counts, which would cost an atomic
+# operation for each array in each call.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# These flags let sums be vectorised. The rest of fastmath would assume that there is no NaN.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a step of a larger computation. It cannot allocate arrays."""
+    return cast(Function, numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS))
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic may be reordered and fused, so that its loops vectorise."""
+    options = {**_OPTIONS, "fastmath": _REORDER, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, **options))
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk.
+
+    Numba's cache notices a change only in the function's own file. The name of the cache file
+    therefore carries a digest of every kernel that the function could call.
+    """
+    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    compiled = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@cache
+def _digest(package: Path) -> str:
+    digest = hashlib.sha256()
+    for folder in (package, *(_ROOT / name for name in _SHARED_PACKAGES)):
+        for path in sorted(folder.glob("*.py")):
+            source = path.read_bytes()
+            if b"numerics.jit import" in source or path.name == "jit.py":
+                digest.update(source)
+    return digest.hexdigest()[:12]
+
+
+class _FirstCompilation(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
+        self._announced = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self._announced:
+            self._announced = True
+            self._announce()
+
+    def on_end(self, event: event.Event) -> None:
+        """The end of a compilation needs no announcement."""
+
+
+@contextmanager
+def on_first_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if anything in the block has to be compiled rather than loaded."""
+    with event.install_listener("numba:compile", _FirstCompilation(announce)):
+        yield

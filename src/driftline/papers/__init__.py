@@ -1,0 +1,1 @@
+"""The papers' experiments, and a verdict on each of their claims."""

@@ -1,0 +1,1 @@
+"""One map over threads or a Dask cluster."""
