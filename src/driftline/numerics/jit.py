@@ -17,19 +17,25 @@ _ROOT = Path(__file__).parent.parent
 _SHARED_PACKAGES = ("numerics", "features")
 # Kernels allocate nothing, so they need no reference counts, which would cost an atomic
 # operation for each array in each call.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": False,  # Stated, or a kernel would inherit the flags of its first caller.
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 # These flags let sums be vectorised. The rest of fastmath would assume that there is no NaN.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: Function) -> Function:
     """Compile a step of a larger computation. It cannot allocate arrays."""
-    return cast(Function, numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS))
+    return cast(Function, numba.njit(function, **_OPTIONS))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose arithmetic may be reordered and fused, so that its loops vectorise."""
-    options = {**_OPTIONS, "fastmath": _REORDER, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {**_OPTIONS, "fastmath": _REORDER}
     return cast(Function, numba.njit(function, **options))
 
 
@@ -40,7 +46,7 @@ def entry(function: Function) -> Function:
     therefore carries a digest of every kernel that the function could call.
     """
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    compiled = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    compiled = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled.enable_caching()
     return cast(Function, compiled)
