@@ -1,0 +1,178 @@
+"""How one column is read: its kind, decided on the leading sample, and its cells' values."""
+
+import math
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from driftline.storage.cells import (
+    BOOLEANS,
+    MISSING_NUMBER,
+    MISSING_TEXT,
+    as_written,
+    is_status,
+    quoted,
+    tidy_text,
+)
+from driftline.storage.dates import looks_like_stamp
+from driftline.storage.numerals import Mark, read_number, readings, shown_mark, split_unit
+
+_FEW_WORDS = 3
+_PLAIN_CHARACTERS = {
+    ".": re.compile(r"[-+0-9.eE \n]*"),
+    ",": re.compile(r"[-+0-9,eE \n]*"),
+    "": re.compile(r"[-+0-9 \n]*"),
+}
+_PLAIN_MARK = {"point": ".", "likely point": ".", "comma": ",", "unknown": ""}
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The words and numbers that the user has declared to mean a missing value."""
+
+    given: tuple[str, ...] = ()
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(tidy_text(word).casefold() for word in self.given)
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        both = (readings(split_unit(word)[0]) for word in self.given)
+        values = [comma if point is None else point for point, comma in both]
+        exact = [value for value in values if value is not None]
+        # A column of single precision holds -999.99 as another number.
+        return exact + [float(np.float32(value)) for value in exact if abs(value) < 3.5e38]
+
+    def covers(self, text: str) -> bool:
+        folded = tidy_text(text).casefold()
+        return folded in MISSING_NUMBER or folded in self.words
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """`words` holds the levels of a text column whose sample had very few: they may turn out to
+    be a dead sensor's status, if numbers follow.
+    """
+
+    kind: str
+    mark: Mark = "unknown"
+    unit: str = ""
+    words: tuple[str, ...] = ()
+
+    @classmethod
+    def decide(cls, cells: np.ndarray, missing: Missing) -> "ColumnFormat":
+        """The column by its own evidence. Its mark is "unknown" if no cell shows one."""
+        if cells.dtype != object:
+            return cls("empty" if np.isnan(cells).all() else "number")
+        census = _Census(cells.tolist(), missing)
+        numbers, words = census.numbers, census.words
+        if census.stamps > max(numbers.total(), words.total()):
+            return cls("stamp")
+        if census.booleans > max(numbers.total(), words.total()):
+            return cls("boolean")
+        if not numbers and not words:
+            return cls("number" if census.statuses else "empty")
+        if numbers.total() >= words.total() or len(numbers) >= len(words):
+            mark = shown_mark(number for number in numbers if isinstance(number, str))
+            unit = census.units.most_common(1)[0][0]
+            return cls("number", mark or "unknown", unit)
+        few = not numbers and len(words) <= _FEW_WORDS
+        return cls("text", words=tuple(words) if few else ())
+
+    def plain_numbers(self, cells: list[Any]) -> np.ndarray | None:
+        """All the cells at once, if they are plain numbers or empty, as nearly all are."""
+        mark = _PLAIN_MARK[self.mark]
+        try:
+            joined = "\n".join(cells)
+            if self.unit or not _PLAIN_CHARACTERS[mark].fullmatch(joined):
+                return None
+            texts = joined.replace(",", ".").split("\n") if mark == "," else cells
+            if "" in texts:
+                texts = [text or "nan" for text in texts]
+            values = np.array(texts, dtype=float)
+        except (TypeError, ValueError):
+            return None
+        return values if len(values) == len(cells) else None
+
+    def number(self, cell: Any, missing: Missing, name: str) -> float:
+        """One cell's value, or a ValueError that gives the cause and the remedy."""
+        if isinstance(cell, float):
+            return cell
+        text = as_written(cell)
+        if isinstance(cell, int):
+            return float(text)
+        if missing.covers(text):
+            return math.nan
+        if self.kind == "boolean" and text.strip().casefold() in BOOLEANS:
+            return BOOLEANS[text.strip().casefold()]
+        digits, unit = split_unit(text)
+        value = read_number(digits, self.mark)
+        if value is None:
+            raise ValueError(
+                f"{quoted(cell)} is not a number; pass --missing {shlex.quote(text.strip()[:60])} "
+                f"if it stands for no value, or --categories {shlex.quote(name)} if the column "
+                "holds categories"
+            )
+        if unit != self.unit and value != 0 and value not in missing.numbers:
+            usual = f"are in {self.unit}" if self.unit else "have no unit"
+            raise ValueError(f"{quoted(cell)} differs from the column's numbers, which {usual}")
+        return value
+
+    def text(self, cell: Any, missing: Missing, name: str) -> str | None:
+        if isinstance(cell, dict | list):
+            raise ValueError(
+                f"{quoted(cell)} is not a single value; flatten it, or pass --ignore "
+                f"{shlex.quote(name)}"
+            )
+        text = tidy_text(as_written(cell))
+        if text in MISSING_TEXT or text.casefold() in missing.words:
+            return None
+        if self.kind == "boolean":
+            return None if missing.covers(text) else text.casefold()
+        if self.words and self._is_measurement(text):
+            raise ValueError(
+                f"{quoted(cell)} is a number, where earlier rows held only words; pass --missing "
+                f"{shlex.quote(self.words[0])} if that stands for no value, or --categories "
+                f"{shlex.quote(name)} if the column holds categories"
+            )
+        return text
+
+    def _is_measurement(self, text: str) -> bool:
+        is_number = readings(text) != (None, None)
+        return is_number and (len(self.words) == 1 or not text.isdigit())
+
+
+class _Census:
+    """A column's sample, counted by the sort of cell."""
+
+    def __init__(self, cells: Sequence[Any], missing: Missing) -> None:
+        self.numbers: Counter[Any] = Counter()
+        self.words: Counter[str] = Counter()
+        self.units: Counter[str] = Counter()
+        self.stamps = self.booleans = self.statuses = 0
+        hashable = (str(cell) if isinstance(cell, dict | list) else cell for cell in cells)
+        for cell, count in Counter(hashable).items():
+            self._add(cell, count, missing)
+
+    def _add(self, cell: Any, count: int, missing: Missing) -> None:
+        digits, unit = split_unit(cell) if isinstance(cell, str) else (cell, "")
+        if not isinstance(cell, str) or readings(digits) != (None, None):
+            self.numbers[digits] += count
+            self.units[unit] += count
+        elif missing.covers(cell):
+            return
+        elif digits.casefold() in BOOLEANS:
+            self.booleans += count
+        elif looks_like_stamp(tidy_text(cell)):
+            self.stamps += count
+        elif is_status(cell):
+            self.statuses += count
+        else:
+            self.words[tidy_text(cell)] += count
