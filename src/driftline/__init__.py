@@ -5,12 +5,36 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from driftline import curves
+    from driftline.models.bootstrap import BootstrapRegressor
+    from driftline.models.forecaster import Forecaster
+    from driftline.models.persist import load
+    from driftline.models.predictive import Predictive
+    from driftline.models.regressor import Regressor
+    from driftline.models.trace import Trace
+    from driftline.stream.frames import run_table
 
 __version__ = "0.1.0"
-__all__ = ["curves"]
+__all__ = [
+    "BootstrapRegressor",
+    "Forecaster",
+    "Predictive",
+    "Regressor",
+    "Trace",
+    "curves",
+    "load",
+    "run_table",
+]
 
 # Names load on first use, so that `import driftline` and `--help` do not wait for Numba.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "BootstrapRegressor": "models.bootstrap",
+    "Forecaster": "models.forecaster",
+    "Predictive": "models.predictive",
+    "Regressor": "models.regressor",
+    "Trace": "models.trace",
+    "load": "models.persist",
+    "run_table": "stream.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -28,15 +28,46 @@ _OPTIONS: dict[str, Any] = {
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
 
+class _Kernel:
+    """A compiled function that gets its Python wrapper only if Python calls it.
+
+    Most kernels are called only by others, and wrappers would double the time to compile them.
+    """
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self.py_func = function
+        self._options = _OPTIONS | options
+        bare: dict[str, Any] = {**self._options, "no_cpython_wrapper": True}
+        self.bare = numba.njit(function, **bare)
+        self._numba_type_ = numba.typeof(self.bare)
+
+    @cached_property
+    def wrapped(self) -> Any:
+        return numba.njit(self.py_func, **self._options)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.wrapped(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.wrapped, name)
+
+
 def kernel(function: Function) -> Function:
     """Compile a step of a larger computation. It cannot allocate arrays."""
-    return cast(Function, numba.njit(function, **_OPTIONS))
+    return cast(Function, _Kernel(function))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose arithmetic may be reordered and fused, so that its loops vectorise."""
-    options: dict[str, Any] = {**_OPTIONS, "fastmath": _REORDER}
-    return cast(Function, numba.njit(function, **options))
+    return cast(Function, _Kernel(function, fastmath=_REORDER))
+
+
+def view_kernel(function: Function) -> Function:
+    """A kernel that returns part of an array, which Numba allows only by inlining it."""
+    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
 def entry(function: Function) -> Function:

@@ -1,0 +1,184 @@
+"""Online scaling of one column, from the past alone, that wild and missing values cannot spoil.
+
+Three rules do the work. An exact repeat teaches nothing about scale, so flags, idle periods and
+stuck sensors are harmless. A wild value is doubted until its column shows that such values
+last. The centre and scale in use follow the running moments in rare steps, so that a model can
+convert its weights at each.
+"""
+
+import math
+
+from driftline.numerics.arrays import Floats, Record, record_type
+from driftline.numerics.jit import kernel
+from driftline.numerics.vectors import clip, order_statistic
+
+SCALER = record_type(
+    centre=float,
+    scale=float,  # 0 until the column has varied
+    count=int,  # values that differed from the one before
+    mean=float,
+    variance=float,
+    previous=float,  # the last value seen, as it came
+    trusted=float,  # the last value seen, as it was used
+    age=int,  # rows since then
+    persistence=float,  # running mean of z·z_previous
+    power=float,  # running mean of z²
+    wild_run=int,  # wild values in a row, negative below the centre
+    wild_record=int,  # how many more excursions have lasted than have not
+    reach=float,  # extra doublings of the limit on what the moments take in
+)
+
+WILD = 8.0  # standard deviations from the centre
+YOUNG = 16  # Up to this count, the scale in use is the running one.
+_FIRST_JUDGED = 8  # Fewer values cannot tell what is wild.
+_MEMORY = 5000
+_PERSISTENCE_RATE = 0.01
+_SCALE_SLACK = 1.5
+_CENTRE_SLACK = 0.5
+_FARTHEST = 1e7
+
+
+@kernel
+def standardise(scaler: Record, value: float) -> float:
+    if scaler.scale == 0.0:
+        return 0.0
+    return clip((value - scaler.centre) / scaler.scale, -_FARTHEST, _FARTHEST)
+
+
+@kernel
+def _impute(scaler: Record) -> tuple[float, float]:
+    """The mean and variance of a missing value, if the column is a first-order autoregression."""
+    if scaler.power == 0.0:
+        return 0.0, 1.0
+    kept = clip(scaler.persistence / scaler.power, 0.0, 1.0) ** (scaler.age + 1.0)
+    return kept * standardise(scaler, scaler.trusted), 1.0 - kept * kept
+
+
+@kernel
+def _wild_side(scaler: Record, z: float) -> int:
+    if scaler.count < _FIRST_JUDGED or abs(z) <= WILD:
+        return 0
+    return 1 if z > 0.0 else -1
+
+
+@kernel
+def clean(scaler: Record, value: float) -> tuple[float, float]:
+    """The value to use, in the user's units, and the variance of its error, in standard units."""
+    if math.isnan(value):
+        z, doubt = _impute(scaler)
+        return scaler.centre + scaler.scale * z if scaler.count else value, doubt
+    z = standardise(scaler, value)
+    side = _wild_side(scaler, z)
+    if side == 0 or side * scaler.wild_run > 0 or scaler.wild_record > 0:
+        return value, 0.0
+    # The further out it lies, the more a doubted value is treated as missing.
+    imputed, doubt = _impute(scaler)
+    belief = WILD / abs(z)
+    used = imputed + belief * (side * WILD - imputed)
+    return scaler.centre + scaler.scale * used, doubt + belief * (1.0 - belief) * WILD**2
+
+
+@kernel
+def _note_excursion(scaler: Record, side: int) -> None:
+    continues = side * scaler.wild_run > 0
+    if abs(scaler.wild_run) == 1:
+        scaler.wild_record = clip(scaler.wild_record + (1 if continues else -1), -3, 3)
+    scaler.wild_run = scaler.wild_run + side if continues else side
+
+
+@kernel
+def _note_persistence(scaler: Record, used: float) -> None:
+    now = clip(standardise(scaler, used), -WILD, WILD)
+    before = clip(standardise(scaler, scaler.trusted), -WILD, WILD)
+    if scaler.age == 0:
+        scaler.persistence += _PERSISTENCE_RATE * (now * before - scaler.persistence)
+        scaler.power += _PERSISTENCE_RATE * (0.5 * (now**2 + before**2) - scaler.power)
+    scaler.trusted, scaler.age = used, 0
+
+
+@kernel
+def _add_to_moments(scaler: Record, value: float) -> None:
+    deviation = value - scaler.mean
+    if scaler.count >= _FIRST_JUDGED and scaler.variance > 0.0:
+        limit = WILD * (1.0 + scaler.reach) * math.sqrt(scaler.variance)
+        scaler.reach = 2.0 * scaler.reach + 1.0 if abs(deviation) > limit else 0.0
+        deviation = clip(deviation, -limit, limit)
+    scaler.count += 1
+    share = 1.0 / min(scaler.count, _MEMORY)
+    scaler.mean += share * deviation
+    scaler.variance = (1.0 - share) * (scaler.variance + share * deviation * deviation)
+
+
+@kernel
+def _adopt_moments(scaler: Record) -> None:
+    scaler.centre = scaler.mean
+    scaler.scale = math.sqrt(scaler.variance * scaler.count / max(scaler.count - 1, 1))
+
+
+@kernel
+def observe(scaler: Record, value: float, used: float) -> tuple[float, float]:
+    """Take in a value, and what `clean` made of it.
+
+    Returns (stretch, shift): an old standard value is stretch × the new one + shift. They are
+    (1, 0) unless the scale in use has just stepped.
+    """
+    if math.isnan(value):
+        scaler.age += 1
+        return 1.0, 0.0
+    _note_excursion(scaler, _wild_side(scaler, standardise(scaler, value)))
+    _note_persistence(scaler, used)
+    if scaler.count > 0 and value == scaler.previous:
+        return 1.0, 0.0
+    scaler.previous = value
+    _add_to_moments(scaler, value)
+    centre, scale = scaler.centre, scaler.scale
+    if scaler.count <= YOUNG or scale == 0.0:
+        _adopt_moments(scaler)
+        return 1.0, 0.0
+    stretch = math.sqrt(scaler.variance) / scale
+    shift = (scaler.mean - centre) / scale
+    if 1.0 / _SCALE_SLACK < stretch < _SCALE_SLACK and abs(shift) < _CENTRE_SLACK:
+        return 1.0, 0.0
+    _adopt_moments(scaler)
+    return scaler.scale / scale, shift
+
+
+@kernel
+def _changes(values: Floats, kept: Floats) -> int:
+    """Put in `kept` the values that differ from the one before, and return their count."""
+    count = 0
+    for value in values:
+        if not math.isnan(value) and (count == 0 or value != kept[count - 1]):
+            kept[count] = value
+            count += 1
+    return count
+
+
+@kernel
+def _blank_wild(values: Floats, scratch: Floats) -> None:
+    count = _changes(values, scratch)
+    if count < _FIRST_JUDGED:
+        return
+    median = order_statistic(scratch[:count], count // 2)
+    for i in range(count):
+        scratch[i] = abs(scratch[i] - median)
+    limit = 3.0 * WILD * order_statistic(scratch[:count], 3 * count // 4)
+    for i in range(len(values)):
+        if limit > 0.0 and abs(values[i] - median) > limit:
+            values[i] = math.nan
+
+
+@kernel
+def refit(scaler: Record, values: Floats, scratch: Floats) -> None:
+    """Take the moments afresh from a column's first values, and blank those wild in hindsight."""
+    _blank_wild(values, scratch)
+    count = _changes(values, scratch)
+    if count < 2:
+        return
+    mean = variance = 0.0
+    for i in range(count):
+        mean += (scratch[i] - mean) / (i + 1)
+    for i in range(count):
+        variance += (scratch[i] - mean) ** 2 / count
+    scaler.mean, scaler.variance = mean, variance
+    _adopt_moments(scaler)

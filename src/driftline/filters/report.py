@@ -1,0 +1,27 @@
+"""What a compiled pass over rows is asked to do, and the table in which it answers."""
+
+import math
+
+from driftline.numerics.arrays import Floats
+from driftline.numerics.jit import kernel
+
+# What a pass does with each row. `LEARN` alone settles the row's ticket, which was issued earlier.
+PREDICT = 1
+LEARN = 2
+DESCRIBE = 4  # Fill the whole report; without this only MEAN, STD and CHANGE are needed.
+
+# The columns of a report. The quantiles asked for follow them.
+MEAN, STD, NOISE, DRIFT, TAIL, CRPS, CHANGE, EVIDENCE, EFFECTIVE_SIZE = range(9)
+FIRST_QUANTILE = 9
+
+
+@kernel
+def two_sided_tail(probability: float, actual: float, bounds: Floats) -> float:
+    """Twice the smaller tail at `actual`, where the uncensored law has this cumulative value."""
+    if math.isnan(actual):
+        return math.nan
+    if actual < bounds[0] or actual > bounds[1]:
+        return 0.0
+    at_most = 1.0 if actual == bounds[1] else probability
+    at_least = 1.0 if actual == bounds[0] else 1.0 - probability
+    return min(1.0, 2.0 * at_most, 2.0 * at_least)

@@ -1,0 +1,377 @@
+"""What the regressors share: checks of input, and the row, bulk and `run` methods."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from driftline._checks import probability, real_number, whole_number
+from driftline.features.columns import Columns
+from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
+from driftline.filters import report
+from driftline.models.predictive import Law, Predictive, central
+from driftline.models.trace import Trace
+from driftline.numerics.arrays import Floats
+from driftline.storage.state import write_state
+
+Bounds = tuple[float | None, float | None] | None
+
+MAX_QUANTILES = 10_000
+MAX_ELAPSED = 1e12
+# Compiled code cannot be interrupted, so long inputs go through it in parts.
+_PART = 4096
+_RUN = report.PREDICT | report.LEARN
+
+
+class Batch(NamedTuple):
+    """The arrays of one compiled pass over rows."""
+
+    features: Floats  # (rows, columns), NaN where missing
+    targets: Floats
+    elapsed: Floats
+    tickets: Floats  # (rows, ticket width), or one row that is reused
+    probabilities: Floats
+    report: Floats  # (rows, report.FIRST_QUANTILE + probabilities), filled by the pass
+
+
+class Effect(NamedTuple):
+    feature: Name
+    slope: float
+    std: float
+    size: float  # the prediction's change for a typical change of the feature
+
+
+class OnlineRegressor(ABC):
+    """A model that predicts a target from features, and learns row by row."""
+
+    _TICKET_WIDTH: ClassVar[int] = 0
+
+    def __init__(self, *, bounds: Bounds, false_alarm_rate: float, seed: int) -> None:
+        self._bounds = checked_bounds(bounds)
+        self._false_alarm_rate = probability("false_alarm_rate", false_alarm_rate)
+        self._seed = whole_number("seed", seed, most=2**63 - 1)
+        self._columns = Columns()
+        self._rows_learned = 0
+        self._latest = np.empty(0)
+        self._lock = threading.RLock()
+        self._single = self._batch(np.empty((1, 0)), np.empty(1), np.empty(1))
+
+    @abstractmethod
+    def _pass(self, action: int, batch: Batch) -> None:
+        """Do `action`, a sum of the flags in `filters.report`, to each row of the batch."""
+
+    @abstractmethod
+    def _law(self, batch: Batch) -> Law:
+        """The uncensored predictive distribution of a batch of one row."""
+
+    @abstractmethod
+    def _slopes(self, features: Floats) -> Floats:
+        """For each column at this row: the slope, its standard deviation, and the column's scale."""
+
+    @abstractmethod
+    def _widen(self, width: int) -> None:
+        """Make room for more columns, in a way that changes no prediction."""
+
+    @abstractmethod
+    def _own_options(self) -> dict[str, Any]:
+        """The constructor's arguments, other than those of this base class."""
+
+    @abstractmethod
+    def _state_tree(self) -> dict[str, Any]:
+        """All that has been learned, as arrays and JSON values."""
+
+    @abstractmethod
+    def _adopt_state(self, tree: dict[str, Any]) -> None:
+        """Go on from what `_state_tree` gave. The arrays are the model's to keep."""
+
+    @property
+    def rows_learned(self) -> int:
+        """How many rows with a target the model has learned."""
+        return self._rows_learned
+
+    @property
+    def features(self) -> tuple[Name, ...]:
+        """The features seen so far, in the order that an array without names must follow."""
+        return tuple(self._columns.names)
+
+    def learn_one(self, x: Any, y: float | None, elapsed: float = 1.0) -> None:
+        """Learn one row.
+
+        Parameters
+        ----------
+        x
+            A dict or a 1-D array. None or NaN is missing, and text is a category.
+        y
+            The target. If it is None or NaN, time passes and the intervals widen.
+        elapsed
+            Steps since the previous row, which scale the drift.
+        """
+        target, steps = number("y", y), _steps(elapsed)
+        with self._lock:
+            single = self._single
+            if not self._columns.encode_plain(x, single.features[0]):
+                self._feed(_RUN, one_row(x), np.array([target]), steps)
+                return
+            single.targets[0], single.elapsed[0] = target, steps
+            self._pass(_RUN, single)
+            self._rows_learned += not math.isnan(target)
+            self._latest[:] = single.features[0]
+
+    def predict_one(self, x: Any, *, elapsed: float = 1.0) -> float:
+        """The predictive mean for a row `elapsed` steps after the last one learned."""
+        with self._lock:
+            single = self._asking(x, elapsed)
+            self._pass(report.PREDICT, single)
+            return single.report.item(report.MEAN)
+
+    def predict_dist_one(self, x: Any, *, elapsed: float = 1.0) -> Predictive:
+        """The predictive distribution for a row `elapsed` steps after the last one learned."""
+        with self._lock:
+            return Predictive(self._law(self._asking(x, elapsed)), self._bounds)
+
+    def learn_many(self, X: Any, y: Any, *, elapsed: Any = 1.0) -> None:
+        """Learn rows in order, exactly as `learn_one` would.
+
+        `X` is a 2-D array, a pandas or Polars frame, a dict of columns or a list of dicts.
+        `elapsed` is one number, or one for each row.
+        """
+        targets = numbers("y", y)
+        self._feed(_RUN, many_rows(X, size=len(targets)), targets, elapsed)
+
+    def predict_many(self, X: Any, *, elapsed: Any = 1.0) -> Floats:
+        """The predictive mean of each row, as `predict_one` would give it."""
+        rows = many_rows(X)
+        batch, _ = self._feed(report.PREDICT, rows, np.full(rows.size, math.nan), elapsed)
+        return batch.report[:, report.MEAN].copy()
+
+    def run(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        level: float | None = 0.9,
+        quantiles: Iterable[float] = (),
+        elapsed: Any = 1.0,
+    ) -> Trace:
+        """Predict each row and then learn it.
+
+        Parameters
+        ----------
+        X, y, elapsed
+            As for `learn_many`.
+        level
+            The probability of the central interval; None skips the intervals.
+        quantiles
+            The probabilities of further quantiles to record.
+        """
+        return self._trace(_RUN, X, y, elapsed, level, quantiles)[0]
+
+    def effects(self, x: Any) -> dict[Name, tuple[float, float]]:
+        """The slope of the prediction in each feature at `x`, and its standard deviation.
+
+        Both are in the user's units. A level of a categorical feature is named `feature=level`.
+        """
+        with self._lock:
+            effects = self._effects(self._asking(x, 1.0).features[0])
+        return {effect.feature: (effect.slope, effect.std) for effect in effects}
+
+    def importance(self) -> list[Effect]:
+        """(feature, slope, std, size) at the last row learned, the largest size first.
+
+        The size is how far the prediction moves when the feature moves by its usual spread.
+        """
+        with self._lock:
+            return sorted(self._effects(self._latest), key=lambda effect: -effect.size)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file, atomically. `driftline.load` reads it."""
+        write_state(path, {"kind": "model", "model": self.__getstate__()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "class": type(self).__name__,
+                "options": self._options(),
+                "columns": self._columns.to_tree(),
+                "rows_learned": self._rows_learned,
+                "latest": self._latest.copy(),
+                "state": self._state_tree(),
+            }
+
+    def __setstate__(self, tree: dict[str, Any]) -> None:
+        type(self).__init__(self, **tree["options"])
+        self._columns = Columns.from_tree(tree["columns"])
+        self._rows_learned = tree["rows_learned"]
+        self._fit_buffers()
+        self._latest[:] = tree["latest"]
+        self._adopt_state(tree["state"])
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
+        return f"{type(self).__name__}({options})"
+
+    def _options(self) -> dict[str, Any]:
+        bounds = tuple(None if math.isinf(bound) else bound for bound in self._bounds)
+        return self._own_options() | {
+            "bounds": None if bounds == (None, None) else bounds,
+            "false_alarm_rate": self._false_alarm_rate,
+            "seed": self._seed,
+        }
+
+    def _effects(self, features: Floats) -> list[Effect]:
+        slopes = self._slopes(features).tolist()
+        return [
+            Effect(label, slopes[at][0], slopes[at][1], abs(slopes[at][0]) * slopes[at][2])
+            for label, at in self._columns.labels().items()
+        ]
+
+    def _asking(self, x: Any, elapsed: float) -> Batch:
+        single = self._single
+        if not self._columns.encode_plain(x, single.features[0]):
+            single.features[:] = self._columns.encode(self._columns.check(one_row(x)))
+        single.targets[0], single.elapsed[0] = math.nan, _steps(elapsed)
+        return single
+
+    def _fit_buffers(self) -> None:
+        self._latest = np.full(self._columns.width, math.nan)
+        self._single = self._single._replace(features=np.empty((1, self._columns.width)))
+
+    def _batch(
+        self,
+        features: Floats,
+        targets: Floats,
+        elapsed: Floats,
+        tickets: Floats | None = None,
+        probabilities: tuple[float, ...] = (),
+    ) -> Batch:
+        if tickets is None:
+            tickets = np.zeros((1, self._TICKET_WIDTH))
+        table = np.full((len(targets), report.FIRST_QUANTILE + len(probabilities)), math.nan)
+        return Batch(features, targets, elapsed, tickets, np.array(probabilities, float), table)
+
+    def _feed(
+        self,
+        action: int,
+        rows: Rows,
+        targets: Floats,
+        elapsed: Any,
+        tickets: Floats | None = None,
+        probabilities: tuple[float, ...] = (),
+    ) -> tuple[Batch, np.ndarray]:
+        """Check everything, then pass over the rows. Also counts the features that each lacks."""
+        if len(targets) != rows.size:
+            raise ValueError(f"X has {rows.size} rows, but y has {len(targets)}")
+        steps = _steps_of_rows(elapsed, rows.size)
+        whole = self._batch(np.empty(0), targets, steps, tickets, probabilities)
+        missing = np.zeros(rows.size, np.int64)
+        with self._lock:
+            rows = self._columns.check(rows)
+            arrivals = self._columns.arrivals(rows) if action & report.LEARN else {}
+            starts = sorted({*range(0, rows.size, _PART), *arrivals})
+            for start, stop in zip(starts, [*starts[1:], rows.size], strict=False):
+                if start in arrivals:
+                    self._columns.add(arrivals[start], positional=rows.positional)
+                    self._widen(self._columns.width)
+                    self._fit_buffers()
+                features = self._columns.encode(rows.part(start, stop))
+                missing[start:stop] = self._columns.count_missing(features)
+                self._pass(action, _part(whole, features, slice(start, stop)))
+                if action & report.LEARN:
+                    self._rows_learned += int(np.count_nonzero(~np.isnan(targets[start:stop])))
+                    self._latest[:] = features[-1]
+        return whole, missing
+
+    def _trace(
+        self,
+        action: int,
+        X: Any,
+        y: Any,
+        elapsed: Any,
+        level: float | None,
+        quantiles: Iterable[float],
+        *,
+        keep_tickets: bool = False,
+    ) -> tuple[Trace, Floats]:
+        asked = tuple(probability("each of quantiles", p) for p in quantiles)
+        whole_number("the number of quantiles", len(asked), most=MAX_QUANTILES)
+        targets = numbers("y", y)
+        tickets = np.zeros((len(targets), self._TICKET_WIDTH)) if keep_tickets else None
+        probabilities = asked if level is None else (*asked, *central(level))
+        rows = many_rows(X, size=len(targets))
+        batch, missing = self._feed(
+            action | report.DESCRIBE, rows, targets, elapsed, tickets, probabilities
+        )
+        return self._as_trace(batch, missing, level, asked), batch.tickets
+
+    def _as_trace(
+        self, batch: Batch, missing: np.ndarray, level: float | None, asked: tuple[float, ...]
+    ) -> Trace:
+        columns = batch.report.T.copy()
+        lower, upper = np.full((2, len(missing)), math.nan) if level is None else columns[-2:]
+        outlier = np.where(columns[report.TAIL] < self._false_alarm_rate, "outlier", "")
+        return Trace(
+            actual=batch.targets,
+            mean=columns[report.MEAN],
+            std=columns[report.STD],
+            lower=lower,
+            upper=upper,
+            quantiles=columns[report.FIRST_QUANTILE :][: len(asked)].T,
+            noise=columns[report.NOISE],
+            drift=columns[report.DRIFT],
+            tail=columns[report.TAIL],
+            alarm=np.where(columns[report.CHANGE] == 1, "change", outlier),
+            crps=columns[report.CRPS],
+            missing=missing,
+            evidence=columns[report.EVIDENCE],
+            effective_size=columns[report.EFFECTIVE_SIZE],
+            level=level,
+            probabilities=asked,
+        )
+
+
+def checked_bounds(bounds: Bounds) -> tuple[float, float]:
+    """The lower and upper bound, infinite where there is none."""
+    if bounds is None:
+        return -math.inf, math.inf
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise TypeError(f"bounds must be a pair such as (0, None), not {bounds!r}")
+    lower, upper = (
+        unbounded if bound in (None, unbounded) else real_number("each of bounds", bound)
+        for bound, unbounded in zip(bounds, (-math.inf, math.inf), strict=True)
+    )
+    if lower >= upper:
+        raise ValueError(f"the lower of bounds must be below the upper, not {bounds!r}")
+    return lower, upper
+
+
+def _steps(elapsed: Any) -> float:
+    if type(elapsed) is float and 0.0 <= elapsed <= MAX_ELAPSED:
+        return elapsed
+    return real_number("elapsed", elapsed, least=0.0, most=MAX_ELAPSED)
+
+
+def _steps_of_rows(elapsed: Any, size: int) -> Floats:
+    if np.ndim(elapsed) == 0:
+        return np.full(size, _steps(elapsed))
+    steps = numbers("elapsed", elapsed)
+    if len(steps) != size:
+        raise ValueError(f"X has {size} rows, but elapsed has {len(steps)}")
+    for extreme in (steps.min(initial=0.0), steps.max(initial=0.0)):
+        _steps(extreme)
+    return steps
+
+
+def _part(whole: Batch, features: Floats, rows: slice) -> Batch:
+    tickets = whole.tickets[rows] if len(whole.tickets) > 1 else whole.tickets
+    return Batch(
+        features,
+        whole.targets[rows],
+        whole.elapsed[rows],
+        tickets,
+        whole.probabilities,
+        whole.report[rows],
+    )

@@ -1,0 +1,53 @@
+"""Rows whose targets are known only later, such as laboratory results.
+
+A *ticket* records what was predicted for a row. Handing it back with the target lets the model
+weigh its groups and calibrate its intervals on the predictions that it really issued.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from driftline.features.rows import many_rows, numbers
+from driftline.filters import report
+from driftline.models.base import OnlineRegressor
+from driftline.models.trace import Trace
+from driftline.numerics.arrays import Floats
+
+
+def run_with_tickets(
+    model: OnlineRegressor,
+    X: Any,
+    y: Any,
+    *,
+    elapsed: Any = 1.0,
+    level: float | None = 0.9,
+    quantiles: Iterable[float] = (),
+) -> tuple[Trace, Floats]:
+    """`model.run`, and a ticket for each row."""
+    action = report.PREDICT | report.LEARN
+    return model._trace(action, X, y, elapsed, level, quantiles, keep_tickets=True)
+
+
+def issue(
+    model: OnlineRegressor,
+    X: Any,
+    y: Any,
+    *,
+    ahead: Any = 1.0,
+    level: float | None = 0.9,
+    quantiles: Iterable[float] = (),
+) -> tuple[Trace, Floats]:
+    """Predict rows that lie `ahead` steps after the model's clock. `y` serves only to score them."""
+    return model._trace(report.PREDICT, X, y, ahead, level, quantiles, keep_tickets=True)
+
+
+def settle(
+    model: OnlineRegressor, X: Any, y: Any, tickets: Floats, *, elapsed: Any = 1.0
+) -> np.ndarray:
+    """Move the clock by `elapsed` and learn rows issued earlier. True where a change is found."""
+    targets = numbers("y", y)
+    tickets = np.array(tickets, dtype=np.float64).reshape(len(targets), model._TICKET_WIDTH)
+    batch, _ = model._feed(report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, tickets)
+    return batch.report[:, report.CHANGE] == 1

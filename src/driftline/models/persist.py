@@ -1,0 +1,33 @@
+"""Models to and from the trees that state files hold."""
+
+from os import PathLike
+from typing import Any
+
+import driftline
+from driftline.storage.state import read_state
+
+_CLASSES = ("Regressor", "BootstrapRegressor", "Forecaster")
+
+
+def to_tree(model: Any) -> dict[str, Any]:
+    """A copy of all that the model holds."""
+    return model.__getstate__()
+
+
+def from_tree(tree: dict[str, Any]) -> Any:
+    if tree["class"] not in _CLASSES:
+        raise ValueError(f"the state holds a {tree['class']!r}, which this version does not know")
+    model = object.__new__(getattr(driftline, tree["class"]))
+    model.__setstate__(tree)
+    return model
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model that `save` wrote, or the one in a command's `--state` file.
+
+    Loading runs no code from the file. A damaged or newer file raises ValueError.
+    """
+    tree = read_state(path)
+    if tree.get("model") is None:
+        raise ValueError(f"{path} holds no single model; `driftline inspect` describes it")
+    return from_tree(tree["model"])

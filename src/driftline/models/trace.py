@@ -1,0 +1,85 @@
+"""What a model predicted for each row of a run, before it learned that row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftline import _notebook
+from driftline.numerics.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trace:
+    """The result of `run`: arrays with one entry a row.
+
+    Attributes
+    ----------
+    actual
+        The targets, NaN where missing.
+    mean, std
+        The predictive mean and standard deviation.
+    lower, upper
+        The central interval at `level`; NaN if `level` is None.
+    quantiles
+        One column for each of `probabilities`.
+    noise
+        The standard deviation of the observation noise, in the target's units.
+    drift
+        The standard deviation of the prediction's change in one step, in the target's units.
+    tail
+        The two-sided tail probability of the actual value.
+    alarm
+        "outlier" for one surprising row, "change" where a lasting shift is found, or "".
+    crps
+        The continuous ranked probability score of the prediction.
+    missing
+        How many of the features seen so far the row lacks.
+    evidence
+        The log of the predictive density at the actual value.
+    effective_size
+        The effective number of particles after weighing them by the row.
+    """
+
+    actual: Floats
+    mean: Floats
+    std: Floats
+    lower: Floats
+    upper: Floats
+    quantiles: Floats
+    noise: Floats
+    drift: Floats
+    tail: Floats
+    alarm: np.ndarray
+    crps: Floats
+    missing: Integers
+    evidence: Floats
+    effective_size: Floats
+    level: float | None
+    probabilities: tuple[float, ...]
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def __repr__(self) -> str:
+        known = ~np.isnan(self.actual)
+        facts = [f"{len(self):,} rows"]
+        if known.any():
+            actual = self.actual[known]
+            facts.append(f"RMSE {np.sqrt(np.mean((actual - self.mean[known]) ** 2)):.4g}")
+            if self.level is not None:
+                inside = (self.lower[known] <= actual) & (actual <= self.upper[known])
+                facts.append(f"{100 * self.level:g}% interval covers {inside.mean():.1%}")
+        facts.append(f"{np.count_nonzero(self.alarm)} alarms")
+        return f"Trace({', '.join(facts)})"
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A "pandas" or "polars" data frame with the columns that `driftline predict` writes."""
+        names = "actual mean std lower upper noise drift tail alarm missing".split()
+        columns = {name: getattr(self, name) for name in names}
+        columns |= {f"q{p:g}": self.quantiles[:, i] for i, p in enumerate(self.probabilities)}
+        return _notebook.to_frame(columns, backend)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the actual values in the predicted band, and return the axes."""
+        return _notebook.draw("traces", "draw_trace", self, ax)
