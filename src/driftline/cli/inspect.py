@@ -1,0 +1,70 @@
+"""`driftline inspect`: say what a state file holds."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from driftline.cli import stream_report as report
+from driftline.cli.stream_options import Json
+from driftline.cli.terminal import announced_compilation, print_json
+
+
+def command(
+    state: Annotated[
+        Path, typer.Argument(metavar="STATE", help="A file from --state, or from a model's save.")
+    ],
+    key: Annotated[
+        str | None, typer.Option("--key", metavar="KEY", help="Describe this series of a fleet.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Describe a state file, without changing it."""
+    from driftline.stream.summary import describe_state
+
+    with announced_compilation():
+        summary = describe_state(state, key)
+    if as_json:
+        print_json(summary)
+    else:
+        report.print_sections(_sections(state, summary))
+
+
+def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
+    from driftline.stream.job import spell_option
+
+    has_scores = "scored" in summary
+    maker = f"the state of driftline {summary['command']}" if "command" in summary else "a model"
+    settings = [
+        spell_option(name, value)
+        for name, value in summary.get("settings", {}).items()
+        if value is not None and value is not True and value != []
+    ]
+    if has_scores:
+        rows = report.rows_line(summary)
+    elif "rows" in summary:
+        rows = report.joined(
+            f"{summary['rows']:,} read", "series" in summary and f"{summary['series']:,} series"
+        )
+    else:
+        rows = f"{summary['learned']:,} learned"
+    opening = {
+        "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
+        "Settings": " ".join(settings),
+        "Model": summary.get("model"),
+        "Reads": "; ".join(summary.get("format", [])),
+        "Rows": rows,
+        "Last time": report.joined(
+            summary.get("last_time"), summary.get("step") and f"on a step of {summary['step']}"
+        ),
+        "Open": summary.get("open")
+        and f"{report.counted(summary['open'], 'row')} whose target may still be filled in",
+        "Alarms": has_scores and report.alarms_line(summary),
+    }
+    scores = report.score_table(summary) if has_scores else ""
+    return [
+        report.facts(opening),
+        scores,
+        report.effects_table(summary),
+        report.worst_table(summary),
+    ]

@@ -1,0 +1,185 @@
+"""`driftline predict`: predict each row of a table, then learn it."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driftline.cli import stream_options as shared
+from driftline.cli import stream_report as report
+from driftline.cli import table_options as reading
+from driftline.cli.terminal import announced_compilation, comma_list, notice, progress_bar
+
+if TYPE_CHECKING:
+    from driftline.stream.driver import Run
+    from driftline.stream.history import History
+
+# A live pipe may never end, so it is audited on the way: after so many rows, then at each doubling.
+_FIRST_AUDIT_ROWS = 100
+
+
+def command(
+    file: shared.File,
+    target: shared.Target,
+    features: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="The columns to predict from. [default: all others]"),
+    ] = None,
+    ignore: shared.Ignore = None,
+    lags: Annotated[
+        str | None,
+        typer.Option(metavar="1,2,24", help="Add the targets of so many steps ago as features."),
+    ] = None,
+    delay: Annotated[
+        str | None,
+        typer.Option(
+            metavar="3|2d", help="A target is known only so many steps, or so long, after its row."
+        ),
+    ] = None,
+    minimum: shared.Minimum = None,
+    maximum: shared.Maximum = None,
+    time: shared.Time = None,
+    time_format: reading.TimeFormat = None,
+    time_zone: reading.TimeZone = None,
+    step: shared.Step = None,
+    no_calendar: Annotated[
+        bool,
+        typer.Option("--no-calendar", help="Add no features for the time of day, week and year."),
+    ] = False,
+    missing: reading.Missing = None,
+    categories: reading.Categories = None,
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    header: reading.Header = None,
+    sheet: reading.Sheet = None,
+    by: shared.By = None,
+    workers: shared.Workers = None,
+    cluster: shared.Cluster = None,
+    memory: shared.Memory = None,
+    state: shared.State = None,
+    save_every: shared.SaveEvery = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="default, or bootstrap for the plain particle filter."),
+    ] = None,
+    effort: shared.Effort = None,
+    level: shared.Level = None,
+    quantiles: shared.Quantiles = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="The chance of an alarm on an ordinary row. [default: 0.0001]"
+        ),
+    ] = None,
+    seed: shared.Seed = None,
+    out: shared.Out = None,
+    append: shared.Append = False,
+    plot: shared.Plot = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Predict each row of a table with an interval, then learn from it."""
+    from driftline.stream.driver import open_run
+    from driftline.stream.predict_job import PredictJob
+    from driftline.stream.summary import summarize
+
+    settings = shared.given(
+        target=target,
+        features=shared.column_names(features),
+        ignore=shared.column_names(ignore),
+        lags=comma_list("--lags", lags, int) or None,
+        delay=delay,
+        min=minimum,
+        max=maximum,
+        time=shared.column_names(time),
+        time_format=time_format,
+        time_zone=time_zone,
+        step=step,
+        calendar=False if no_calendar else None,
+        by=by,
+        method=method,
+        effort=effort,
+        level=level,
+        quantiles=comma_list("--quantiles", quantiles, float) or None,
+        false_alarm_rate=false_alarm_rate,
+        seed=seed,
+    )
+    options = reading.read_options(
+        missing=missing,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        sheet=sheet,
+        categories=categories,
+    )
+    operation = shared.operation(
+        state=state, workers=workers, cluster=cluster, memory=memory, save_every=save_every
+    )
+    shared.check_paths(file, out=out, append=append, state=state, plot=plot)
+    warn = report.Warner()
+    with announced_compilation(), open_run(PredictJob, settings, file, options, operation) as run:
+        if out is not None:
+            run.send_to(out, run.output_names, append=append)
+        history = _answer_rows(run, warn, show_progress=out != "-", keep_history=plot is not None)
+        summary = summarize(run)
+    warn(summary["warnings"])
+    if plot is not None:
+        _draw(run, history, summary, plot)
+    report.conclude(summary, _sections, as_json=as_json, to_stderr=out == "-")
+
+
+def _answer_rows(
+    run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
+) -> "History":
+    from driftline.stream.history import History
+    from driftline.stream.summary import table_warnings
+
+    history = History(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
+    next_audit = _FIRST_AUDIT_ROWS
+    bar = progress_bar(run.table.name) if show_progress else nullcontext(lambda done: None)
+    with bar as progress:
+        for answers in run.answers(progress):
+            run.write(answers)
+            if keep_history and run.job.by is None:
+                history.add(answers)
+            if run.table.live and run.rows >= next_audit:
+                warn(table_warnings(run))
+                next_audit = 2 * run.rows
+    return history
+
+
+def _draw(run: "Run", history: "History", summary: dict[str, Any], path: Path) -> None:
+    from driftline.plots.predictions import fleet_figure, prediction_figure
+    from driftline.plots.style import save_figure
+    from driftline.stream.summary import series_scores
+
+    labels = {"target": run.job.target, "level": summary["level"]}
+    if not run.rows:
+        notice(f"no new rows, so {path} was not drawn")
+    elif run.job.by is None:
+        save_figure(prediction_figure(history, **labels), path)
+    else:
+        save_figure(fleet_figure(series_scores(run.ledger.accounts), **labels), path)
+
+
+def _sections(summary: dict[str, Any]) -> list[str]:
+    from driftline.storage.table_format import listed
+
+    step, calendar = summary.get("step"), summary.get("calendar")
+    inputs = report.joined(
+        listed(summary["features"]),
+        summary["lags"] and f"lags {listed(list(map(str, summary['lags'])))}",
+        calendar and f"the time of {', '.join(calendar)}",
+        between="; ",
+    )
+    opening = {
+        "Read": f"{summary['source']}: "
+        + report.joined(*summary["format"], step and f"a step of {step}", between="; "),
+        "Target": f"{summary['target']}, from {inputs or 'its own past'}",
+        "Rows": report.rows_line(summary),
+        "Alarms": report.alarms_line(summary),
+    }
+    tables = (report.score_table, report.effects_table, report.worst_table)
+    return [report.facts(opening), *(table(summary) for table in tables)]

@@ -1,0 +1,65 @@
+"""Rows that were predicted and are kept until their targets can be learned."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftline.numerics.arrays import Integers
+from driftline.stream import columns
+from driftline.stream.columns import Columns
+from driftline.stream.job import Rows
+
+
+@dataclass
+class Held:
+    """`facts` has each row's place, target and prediction; `features`, what the model saw."""
+
+    facts: Columns
+    features: Columns
+
+    def __len__(self) -> int:
+        return len(self.facts.get("instant", ()))
+
+    def __getitem__(self, rows: Any) -> "Held":
+        return Held(columns.take(self.facts, rows), columns.take(self.features, rows))
+
+    def followed_by(self, later: "Held") -> "Held":
+        lengths = len(self), len(later)
+        facts = columns.join([self.facts, later.facts], lengths) if len(self) else later.facts
+        features = (
+            columns.join([self.features, later.features], lengths) if len(self) else later.features
+        )
+        return Held(facts, features)
+
+    def copy(self) -> "Held":
+        """The same rows, without the larger arrays that they may be views of."""
+        return self[np.arange(len(self))] if len(self) else Held({}, {})
+
+    def fill_in(self, seen: Rows) -> Integers:
+        """Copy the targets that `seen` has and these rows lack, and give those rows' indices."""
+        if not len(self) or not len(seen):
+            return np.empty(0, np.int64)
+        identities = zip(seen.instants.tolist(), seen.ties.tolist(), strict=True)
+        offered = dict(zip(identities, seen.targets.tolist(), strict=True))
+        empty = np.flatnonzero(np.isnan(self.facts["target"]))
+        wanted = zip(
+            *(self.facts[name][empty].tolist() for name in ("instant", "tie")), strict=True
+        )
+        found = np.array([offered.get(identity, np.nan) for identity in wanted])
+        self.facts["target"][empty] = found
+        return empty[~np.isnan(found)]
+
+    def first_unlabelled(self) -> int | None:
+        """The instant of the oldest row without a target."""
+        if not len(self):
+            return None
+        instants = self.facts["instant"][np.isnan(self.facts["target"])]
+        return int(instants[0]) if len(instants) else None
+
+    def to_tree(self) -> dict[str, Any]:
+        return {"facts": self.facts, "features": columns.to_tree(self.features)}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Held":
+        return cls(tree["facts"], columns.from_tree(tree["features"]))

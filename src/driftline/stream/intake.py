@@ -1,0 +1,152 @@
+"""From a table's blocks to parsed rows, each known by its series and as new, seen or refused.
+
+With one series a bad row raises its error. In a fleet it is refused, and the rest go on.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftline.numerics.arrays import Floats
+from driftline.storage.stamps import StampFormat
+from driftline.storage.tables import Block, Table
+from driftline.stream.columns import Columns, join, take
+from driftline.stream.fingerprint import Fingerprint, Recognizer
+from driftline.stream.job import Job
+from driftline.stream.ledger import Ledger
+from driftline.stream.placing import NEW, REFUSED, SEEN, SKIPPED, Placer
+from driftline.stream.roles import Problems, Roles, read_leniently, read_numbers
+
+
+@dataclass
+class Batch:
+    """`facts` has each row's series, status, place and target; `labels`, the cells to copy out."""
+
+    facts: Columns
+    features: Columns
+    labels: Columns
+
+    def __len__(self) -> int:
+        return len(self.facts["status"])
+
+    @classmethod
+    def of(cls, parts: list["Batch"]) -> "Batch":
+        lengths = [len(part) for part in parts]
+        groups = zip(*((part.facts, part.features, part.labels) for part in parts), strict=True)
+        return parts[0] if len(parts) == 1 else cls(*(join(group, lengths) for group in groups))
+
+
+class Intake:
+    """Moves each account's place as it gives out rows, so all must be answered before a save."""
+
+    def __init__(
+        self,
+        job: Job,
+        table: Table,
+        ledger: Ledger,
+        saved: dict[str, Any] | None,
+        *,
+        resumable: bool,
+    ) -> None:
+        self._job, self._table, self._ledger = job, table, ledger
+        known = tuple(saved["columns"]) if saved else ()
+        self._known = tuple(dict.fromkeys(known + table.columns))
+        self.roles = Roles(job, table, known)
+        self.stamps = self._stamp_format(saved["stamps"] if saved else None)
+        self.is_calendar = self.stamps is not None and self.stamps.is_calendar
+        job.check_table(is_calendar=self.is_calendar, features=self.roles.features)
+        self.skipped = 0
+        self._earlier_rows = saved["rows_read"] if saved else 0
+        self._rows_read = 0
+        self._placer = Placer(
+            self.stamps, earlier_rows=self._earlier_rows, is_fleet=job.by is not None
+        )
+        self.recognizer: Recognizer | None = None
+        if resumable and not job.time:
+            earlier = saved and saved["fingerprint"]
+            hashed = [name for name in table.columns if name not in (job.target, *job.ignore)]
+            self.recognizer = Recognizer(
+                hashed, Fingerprint(**earlier) if earlier else None, self._targets_to_hash
+            )
+
+    def to_tree(self) -> dict[str, Any]:
+        fingerprint = self.recognizer and self.recognizer.fingerprint
+        return {
+            "columns": self._known,
+            "stamps": self.stamps and self.stamps.to_tree(),
+            "rows_read": self._rows_read or self._earlier_rows,
+            "fingerprint": fingerprint.to_tree() if fingerprint else None,
+        }
+
+    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[Batch]:
+        """One batch for each block, without the rows that no series needs."""
+        blocks = self._table.blocks(size, stop=stop)
+        if self.recognizer is not None:
+            blocks = self.recognizer.blocks(blocks, stop)
+        for block in blocks:
+            if not self._rows_read and self.recognizer and not self.recognizer.is_grown:
+                for account in self._ledger.accounts:
+                    account.origin = max(account.instant + 1, 0)
+            self._rows_read = int(block.rows[-1])
+            yield self._take_in(block)
+            if stop():
+                return
+
+    def _stamp_format(self, saved: dict[str, Any] | None) -> StampFormat | None:
+        if not self._job.time:
+            return None
+        if saved is not None:
+            return StampFormat.from_tree(saved)
+        job, sample = self._job, self._table.sample
+
+        def decide(block: Block) -> StampFormat:
+            return StampFormat.decide(block, job.time, job.time_format, job.time_zone)
+
+        try:
+            return decide(sample)
+        except ValueError:
+            # In a fleet, the rows before one series' bad stamp may settle the format.
+            while job.by is not None and len(sample) > 1:
+                sample = sample.take(slice(len(sample) // 2))
+                with suppress(ValueError):
+                    return decide(sample)
+            raise
+
+    def _take_in(self, block: Block) -> Batch:
+        job = self._job
+        if job.by is None:
+            accounts = [self._ledger.account("")] * len(block)
+        else:
+            accounts = [self._ledger.account(cell.strip()) for cell in block.cells(job.by)]
+        problems: Problems = {}
+        facts = self._placer.place(block, accounts, problems)
+        status = facts["status"]
+        self.skipped += int((status <= SEEN).sum())
+        readable = np.flatnonzero((status == SEEN) | (status == NEW))
+        values = read_leniently(block, readable, self._values, problems)
+        for index, problem in sorted(problems.items()):
+            if job.by is None:
+                raise problem
+            if status[index] >= NEW:
+                accounts[index].refuse(str(problem))
+            status[index] = REFUSED if status[index] >= NEW else SKIPPED
+        facts["target"] = values.pop(job.target)
+        facts["series"] = np.array([account.number for account in accounts])
+        facts["table_row"] = block.rows
+        labels = {name: np.array(block.cells(name), dtype=object) for name in job.label_columns}
+        return Batch(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
+
+    def _values(self, block: Block) -> Columns:
+        targets = read_numbers(block, self._job.target)
+        features = {name: self.roles.read_feature(block, name) for name in self.roles.features}
+        return {self._job.target: targets, **features}
+
+    def _targets_to_hash(self, block: Block) -> Floats:
+        """A bad target is reported when its row is taken in, not here."""
+        name = self._job.target
+        return read_leniently(
+            block, np.arange(len(block)), lambda rows: {name: rows.numbers(name)}, {}
+        )[name]

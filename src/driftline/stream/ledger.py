@@ -1,0 +1,90 @@
+"""The little that is known of each series without loading it: its place and its sums."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftline._checks import suggestion
+from driftline.numerics.arrays import Floats
+
+MAX_SERIES = 2_000_000
+BEFORE_ALL, AFTER_ALL = -(2**63), 2**63 - 1
+
+
+@dataclass(slots=True)
+class Account:
+    """One series. `number` counts the keys in the order of their first rows."""
+
+    key: str
+    number: int
+    total_sums: Floats
+    run_sums: Floats
+    total_rows: int = 0
+    run_rows: int = 0
+    # The last row answered.
+    instant: int = BEFORE_ALL
+    tie: int = 0
+    # Without a time column: how many of the series' rows came before the file last read.
+    origin: int = 0
+    open_since: int = AFTER_ALL
+    started: bool = False
+    # Only for this run.
+    refused_rows: int = 0
+    problem: str | None = None
+    stopped: bool = False
+
+    def add(self, terms: Floats) -> None:
+        # Strictly in order, so that the rounding does not depend on how rows were grouped.
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.total_sums = np.cumsum(np.vstack([self.total_sums, terms]), axis=0)[-1].copy()
+            self.run_sums = np.cumsum(np.vstack([self.run_sums, terms]), axis=0)[-1].copy()
+
+    def refuse(self, problem: str, rows: int = 1) -> None:
+        self.refused_rows += rows
+        self.problem = self.problem or problem
+
+
+_SAVED = ("total_rows", "instant", "tie", "origin", "open_since", "started")
+
+
+class Ledger:
+    def __init__(self, term_count: int) -> None:
+        self.accounts: list[Account] = []
+        self._by_key: dict[str, Account] = {}
+        self._zeros = np.zeros(term_count)
+
+    def account(self, key: str) -> Account:
+        """The account of `key`, opened if this is its first row."""
+        if key not in self._by_key:
+            if len(self.accounts) == MAX_SERIES:
+                raise ValueError(f"--by gives more than {MAX_SERIES:,} series; split the fleet")
+            self.accounts.append(Account(key, len(self.accounts), self._zeros, self._zeros))
+            self._by_key[key] = self.accounts[-1]
+        return self._by_key[key]
+
+    def find(self, key: str) -> Account:
+        if key not in self._by_key:
+            raise ValueError(f"the fleet has no series {key!r}{suggestion(key, self._by_key)}")
+        return self._by_key[key]
+
+    def to_tree(self) -> dict[str, Any]:
+        sums = np.array([account.total_sums for account in self.accounts])
+        return {
+            "keys": [account.key for account in self.accounts],
+            "sums": sums.reshape(len(self.accounts), len(self._zeros)),
+            **{
+                name: np.array([getattr(account, name) for account in self.accounts], np.int64)
+                for name in _SAVED
+            },
+        }
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Ledger":
+        ledger = cls(tree["sums"].shape[1])
+        for number, key in enumerate(tree["keys"]):
+            account = ledger.account(key)
+            account.total_sums = tree["sums"][number]
+            for name in _SAVED:
+                setattr(account, name, int(tree[name][number]))
+        return ledger

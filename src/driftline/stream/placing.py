@@ -1,0 +1,94 @@
+"""Each row's place in its series, and from that whether an earlier run has answered it."""
+
+import numpy as np
+
+from driftline.storage.stamps import StampFormat
+from driftline.storage.tables import Block
+from driftline.stream.clock import describe_step
+from driftline.stream.columns import Columns
+from driftline.stream.ledger import BEFORE_ALL, Account
+from driftline.stream.roles import Problems, read_leniently
+
+# A row is SEEN if it was answered before, but its series would like another look at it.
+SKIPPED, SEEN, NEW, REFUSED = range(4)
+
+Place = tuple[int, int]
+
+
+class Placer:
+    """A place is an instant and a tie. Without stamps, the instants count a series' rows."""
+
+    def __init__(self, stamps: StampFormat | None, *, earlier_rows: int, is_fleet: bool) -> None:
+        self._stamps, self._earlier_rows, self._is_fleet = stamps, earlier_rows, is_fleet
+        self._last: dict[int, Place] = {}
+        self._among_old_rows = True
+
+    def place(self, block: Block, accounts: list[Account], problems: Problems) -> Columns:
+        """Also moves each account on to its last new row, and adds bad stamps to `problems`."""
+        if self._stamps is None:
+            offsets = np.zeros(len(block), np.int64)
+            places = [self._count_on(account) for account in accounts]
+        else:
+            stamps = read_leniently(block, np.arange(len(block)), self._read_stamps, problems)
+            offsets = stamps["offset"]
+            places = self._follow(block, accounts, stamps["instant"].tolist(), problems)
+        statuses = []
+        for index, (account, place) in enumerate(zip(accounts, places, strict=True)):
+            if index in problems:
+                statuses.append(self._status_without_place(int(block.rows[index])))
+            elif place > (account.instant, account.tie):
+                account.instant, account.tie = place
+                statuses.append(NEW)
+                self._among_old_rows = False
+            else:
+                statuses.append(SEEN if place[0] >= account.open_since else SKIPPED)
+        instants, ties = np.array(places, np.int64).T
+        return {
+            "instant": instants,
+            "tie": ties,
+            "offset": offsets,
+            "status": np.array(statuses, np.int8),
+        }
+
+    def _status_without_place(self, row: int) -> int:
+        """A row with a bad stamp is old if it lies among the rows that the last run read."""
+        is_old = self._is_fleet and self._among_old_rows and row <= self._earlier_rows
+        return SKIPPED if is_old else REFUSED
+
+    def _read_stamps(self, block: Block) -> Columns:
+        assert self._stamps is not None
+        stamps = self._stamps.parse(block)
+        return {"instant": stamps.instants, "offset": stamps.offsets}
+
+    def _count_on(self, account: Account) -> Place:
+        last = self._last.get(account.number)
+        place = self._last[account.number] = (account.origin if last is None else last[0] + 1, 0)
+        return place
+
+    def _follow(
+        self, block: Block, accounts: list[Account], instants: list[int], problems: Problems
+    ) -> list[Place]:
+        places = []
+        for index, (account, instant) in enumerate(zip(accounts, instants, strict=True)):
+            last, tie = self._last.get(account.number, (BEFORE_ALL, 0))
+            places.append((instant, tie + 1 if instant == last else 0))
+            if index in problems:
+                continue
+            if instant < last:
+                problems[index] = self._step_back(block.take([index]), last - instant)
+            else:
+                self._last[account.number] = places[-1]
+        return places
+
+    def _step_back(self, row: Block, microseconds: int) -> ValueError:
+        stamps = self._stamps
+        assert stamps is not None
+        written = " ".join(row.cells(name)[0].strip() for name in stamps.columns)
+        amount = describe_step(microseconds, is_calendar=stamps.is_calendar)
+        remedy = "; sort the rows by time"
+        if not self._is_fleet:
+            remedy += ", or pass --by if they are several series"
+        remedy += stamps.remedy_for_step_back(microseconds)
+        return row.error(
+            0, stamps.columns[-1], f"the time {written!r} goes back by {amount}{remedy}"
+        )

@@ -1,0 +1,197 @@
+"""What a run did and what a state holds, as plain values that print as JSON."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftline.models import persist
+from driftline.storage.stamps import StampFormat
+from driftline.storage.state import FORMAT_VERSION
+from driftline.storage.table_format import TableFormat, listed
+from driftline.stream.clock import describe_step
+from driftline.stream.driver import Run
+from driftline.stream.ledger import Account, Ledger
+from driftline.stream.predict_job import PredictJob
+from driftline.stream.predictor import Predictor
+from driftline.stream.scores import TERMS, read_scores
+from driftline.stream.store import Tree, read_head, read_series
+
+Summary = dict[str, Any]
+
+MOST_LISTED = 5
+
+
+def describe_run(run: Run) -> Summary:
+    """The part of a summary that every command shares."""
+    intake, accounts = run.intake, run.ledger.accounts
+    summary: Summary = {
+        "source": run.table.name,
+        "target": run.job.target,
+        "rows": run.rows,
+        "skipped": intake.skipped,
+        "features": list(intake.roles.features),
+        "format": run.table.format.describe() + (intake.stamps.describe() if intake.stamps else []),
+        "warnings": table_warnings(run),
+        "stopped_by": run.stop.signal,
+    }
+    if run.job.by is not None:
+        summary["series"] = len(accounts)
+        summary["bad_series"] = [
+            {"key": account.key, "rows": account.refused_rows, "problem": account.problem}
+            for account in accounts
+            if account.problem is not None
+        ]
+    return summary
+
+
+def table_warnings(run: Run) -> list[str]:
+    warnings = run.audit.warnings()
+    if (stamps := run.intake.roles.unused_stamps) and not run.job.time:
+        warnings.append(
+            f"the times in {listed(list(stamps))} are not used; for gaps and calendar terms, "
+            f"pass --time {','.join(stamps[:2])}"
+        )
+    if run.intake.recognizer is not None and run.intake.recognizer.was_edited:
+        warnings.append(
+            f"{run.table.name} begins like the table last read but then differs, so all its rows "
+            "count as new; with --time, rows are known by their stamps"
+        )
+    return warnings
+
+
+def summarize(run: Run) -> Summary:
+    """Of a run of `PredictJob`. The scores are this run's; `total` covers the earlier ones too."""
+    job, accounts = run.job, run.ledger.accounts
+    assert isinstance(job, PredictJob)
+    summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
+    summary |= _pooled([account.run_sums for account in accounts])
+    if run.operation.state is not None:
+        summary["total"] = _totals(accounts)
+    if job.by is not None:
+        summary["worst"] = _worst(series_scores(accounts))
+    else:
+        for _, details in run.fleet.visit(_details):
+            summary["warnings"] += details.pop("warnings")
+            summary |= _spelt_step(details, run.intake.stamps)
+    if run.rows and not summary.get("total", summary)["learned"] and not summary.get("waiting"):
+        summary["warnings"].append(
+            f"no value of {job.target!r} has been learned, so these predictions mean nothing yet"
+        )
+    return summary
+
+
+def series_scores(accounts: list[Account], *, total: bool = False) -> list[Summary]:
+    """Each series' scores, with the `ratio` of its RMSE to the baseline's."""
+    rows = []
+    for account in accounts:
+        scores = read_scores(account.total_sums if total else account.run_sums)
+        baseline = scores["baseline"]["rmse"]
+        rows.append(
+            {
+                "key": account.key,
+                "rows": account.total_rows if total else account.run_rows,
+                **{name: scores[name] for name in ("rmse", "crps", "coverage", "changes")},
+                "ratio": scores["rmse"] / baseline if baseline > 0 else math.nan,
+            }
+        )
+    return rows
+
+
+def describe_state(path: Path, key: str | None = None) -> Summary:
+    """A state file of any kind; of a fleet, the whole or the series `key`."""
+    head = read_head(path)
+    if head is None:
+        raise ValueError(f"{path} is a fleet's state that has not been saved yet")
+    summary: Summary = {
+        "kind": head["kind"],
+        "format_version": FORMAT_VERSION,
+        "bytes": path.stat().st_size,
+    }
+    if key is not None and head["kind"] != "fleet":
+        raise ValueError(f"--key chooses a series of a fleet, but {path} was made without --by")
+    if head["kind"] == "model":
+        model = persist.from_tree(head["model"])
+        return summary | _model_details(model) | {"learned": getattr(model, "rows_learned", 0)}
+    ledger, saved_stamps = Ledger.from_tree(head["ledger"]), head["intake"]["stamps"]
+    stamps = StampFormat.from_tree(saved_stamps) if saved_stamps else None
+    accounts = ledger.accounts if key is None else [ledger.find(key)]
+    summary |= {
+        "command": head["command"],
+        "settings": head["settings"],
+        "format": TableFormat.from_tree(head["format"]).describe()
+        + (stamps.describe() if stamps else []),
+        "rows": sum(account.total_rows for account in accounts),
+    }
+    started = [account for account in accounts if account.started]
+    if stamps is not None and started:
+        summary["last_time"] = stamps.render(max(account.instant for account in started))
+    is_predict = head["command"] == PredictJob.command
+    if is_predict:
+        summary |= _totals(accounts) | {"level": head["settings"]["level"]}
+    if head["kind"] == "fleet" and key is None:
+        summary["series"] = len(accounts)
+        return summary | (
+            {"worst": _worst(series_scores(accounts, total=True))} if is_predict else {}
+        )
+    return summary | (_saved_details(path, head, started[0], stamps) if started else {})
+
+
+def _saved_details(path: Path, head: Tree, account: Account, stamps: StampFormat | None) -> Summary:
+    tree = read_series(path, head, account.number)
+    if head["command"] != PredictJob.command:
+        return _model_details(persist.from_tree(tree["model"])) if tree["model"] else {}
+    return _spelt_step(
+        _details(Predictor.from_tree(PredictJob.from_tree(head["settings"]), tree)), stamps
+    )
+
+
+def _pooled(sums: list[np.ndarray]) -> Summary:
+    with np.errstate(over="ignore"):
+        return read_scores(sum(sums, np.zeros(len(TERMS))))
+
+
+def _totals(accounts: list[Account]) -> Summary:
+    rows = sum(account.total_rows for account in accounts)
+    return {"rows": rows} | _pooled([account.total_sums for account in accounts])
+
+
+def _worst(scores: list[Summary]) -> list[Summary]:
+    ranked = [row for row in scores if not math.isnan(row["ratio"])]
+    return sorted(ranked, key=lambda row: -row["ratio"])[:MOST_LISTED]
+
+
+def _details(series: Predictor) -> Summary:
+    job, step = series.job, series.timeline.clock.step
+    warnings = []
+    if job.wait is not None and job.wait.unit is not None and step:
+        warnings = [
+            f"--lags {lag} is never known in time with --delay {job.delay}, so it stays missing"
+            for lag in job.lags
+            if lag * step < job.wait.microseconds
+        ]
+    targets = series.waiting.facts.get("target", np.empty(0))
+    return _model_details(series.model) | {
+        "step": step,
+        "calendar": list(dict.fromkeys(cycle for cycle, _ in series.timeline.terms or ())),
+        "waiting": int((~np.isnan(targets)).sum()),
+        "open": len(series.unlabelled) + int(np.isnan(targets).sum()),
+        "warnings": warnings,
+    }
+
+
+def _spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
+    step = details["step"]
+    spelt = describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None
+    return details | {"step": spelt}
+
+
+def _model_details(model: Any) -> Summary:
+    details: Summary = {"model": repr(model)}
+    if hasattr(model, "importance") and model.rows_learned:
+        details["effects"] = [
+            dict(zip(("feature", "slope", "std", "size"), effect, strict=True))
+            for effect in model.importance()[:MOST_LISTED]
+        ]
+    return details
