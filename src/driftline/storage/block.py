@@ -33,7 +33,7 @@ class Block:
         if values is None:
             values = np.array(self._each(column, form.number), dtype=float)
         missing = self.format.missing
-        for sentinel in missing.numbers:
+        for sentinel in missing.numbers(form.mark):
             values[values == sentinel] = np.nan
         for index in np.flatnonzero(np.isinf(values)).tolist():
             written = as_written(cells.item(index)).strip()

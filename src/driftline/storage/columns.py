@@ -29,6 +29,11 @@ _PLAIN_CHARACTERS = {
     ",": re.compile(r"[-+0-9,eE \n]*"),
     "": re.compile(r"[-+0-9 \n]*"),
 }
+_PLAIN_NUMBER = {
+    ".": re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?"),
+    ",": re.compile(r"-?\d+(,\d*)?([eE][-+]?\d+)?"),
+    "": re.compile(r"-?\d+"),
+}
 _PLAIN_MARK = {"point": ".", "likely point": ".", "comma": ",", "unknown": ""}
 
 
@@ -43,12 +48,19 @@ class Missing:
         return frozenset(tidy_text(word).casefold() for word in self.given)
 
     @cached_property
-    def numbers(self) -> list[float]:
-        both = (readings(split_unit(word)[0]) for word in self.given)
-        values = [comma if point is None else point for point, comma in both]
-        exact = [value for value in values if value is not None]
+    def _readings(self) -> list[tuple[float | None, float | None]]:
+        return [readings(split_unit(word)[0]) for word in self.given]
+
+    def numbers(self, mark: Mark) -> list[float]:
+        """A sentinel may be typed with a point, or with the column's decimal comma."""
+        exact = [
+            value
+            for point, comma in self._readings
+            for value in (point, comma if mark == "comma" or point is None else None)
+            if value is not None
+        ]
         # A column of single precision holds -999.99 as another number.
-        return exact + [float(np.float32(value)) for value in exact if abs(value) < 3.5e38]
+        return exact + [float(np.float32(value)) for value in exact if abs(value) < 3.4028235e38]
 
     def covers(self, text: str) -> bool:
         folded = tidy_text(text).casefold()
@@ -71,6 +83,8 @@ class ColumnFormat:
         """The column by its own evidence. Its mark is "unknown" if no cell shows one."""
         if cells.dtype != object:
             return cls("empty" if np.isnan(cells).all() else "number")
+        if plain := cls._decide_plain(cells.tolist()):
+            return plain
         census = _Census(cells.tolist(), missing)
         numbers, words = census.numbers, census.words
         if census.stamps > max(numbers.total(), words.total()):
@@ -86,10 +100,23 @@ class ColumnFormat:
         few = not numbers and len(words) <= _FEW_WORDS
         return cls("text", words=tuple(words) if few else ())
 
+    @classmethod
+    def _decide_plain(cls, cells: list[Any]) -> "ColumnFormat | None":
+        """A short cut for a column of plain numbers."""
+        for plain in (cls("number", "point"), cls("number", "comma")):
+            values = plain.plain_numbers(cells)
+            if values is not None and not np.isnan(values).all():
+                marked = (cell for cell in cells if _PLAIN_MARK[plain.mark] in str(cell))
+                shows = any(isinstance(cell, str) and shown_mark([cell.strip()]) for cell in marked)
+                return plain if shows else cls("number")
+        return None
+
     def plain_numbers(self, cells: list[Any]) -> np.ndarray | None:
         """All the cells at once, if they are plain numbers or empty, as nearly all are."""
         mark = _PLAIN_MARK[self.mark]
         try:
+            if cells and type(cells[0]) is not str and set(map(type, cells)) <= {float, int}:
+                return np.array(cells, dtype=float)
             joined = "\n".join(cells)
             if self.unit or not _PLAIN_CHARACTERS[mark].fullmatch(joined):
                 return None
@@ -97,7 +124,7 @@ class ColumnFormat:
             if "" in texts:
                 texts = [text or "nan" for text in texts]
             values = np.array(texts, dtype=float)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             return None
         return values if len(values) == len(cells) else None
 
@@ -105,12 +132,14 @@ class ColumnFormat:
         """One cell's value, or a ValueError that gives the cause and the remedy."""
         if isinstance(cell, float):
             return cell
-        text = as_written(cell)
+        text = str(cell)
         if isinstance(cell, int):
             return float(text)
+        if not self.unit and _PLAIN_NUMBER[_PLAIN_MARK[self.mark]].fullmatch(text):
+            return float(text.replace(",", "."))
         if missing.covers(text):
             return math.nan
-        if self.kind == "boolean" and text.strip().casefold() in BOOLEANS:
+        if self.kind in ("boolean", "empty") and text.strip().casefold() in BOOLEANS:
             return BOOLEANS[text.strip().casefold()]
         digits, unit = split_unit(text)
         value = read_number(digits, self.mark)
@@ -120,9 +149,13 @@ class ColumnFormat:
                 f"if it stands for no value, or --categories {shlex.quote(name)} if the column "
                 "holds categories"
             )
-        if unit != self.unit and value != 0 and value not in missing.numbers:
+        is_odd = unit != self.unit and self.kind != "empty"
+        if is_odd and value != 0 and value not in missing.numbers(self.mark):
             usual = f"are in {self.unit}" if self.unit else "have no unit"
-            raise ValueError(f"{quoted(cell)} differs from the column's numbers, which {usual}")
+            raise ValueError(
+                f"{quoted(cell)} differs from the column's numbers, which {usual}; correct it, or "
+                f"pass --categories {shlex.quote(name)} if the column holds categories"
+            )
         return value
 
     def text(self, cell: Any, missing: Missing, name: str) -> str | None:
@@ -135,7 +168,8 @@ class ColumnFormat:
         if text in MISSING_TEXT or text.casefold() in missing.words:
             return None
         if self.kind == "boolean":
-            return None if missing.covers(text) else text.casefold()
+            value = self.number(cell, missing, name)
+            return None if math.isnan(value) else "true" if value else "false"
         if self.words and self._is_measurement(text):
             raise ValueError(
                 f"{quoted(cell)} is a number, where earlier rows held only words; pass --missing "
@@ -162,8 +196,12 @@ class _Census:
             self._add(cell, count, missing)
 
     def _add(self, cell: Any, count: int, missing: Missing) -> None:
+        if isinstance(cell, float) and math.isnan(cell):
+            return
         digits, unit = split_unit(cell) if isinstance(cell, str) else (cell, "")
-        if not isinstance(cell, str) or readings(digits) != (None, None):
+        if unit and looks_like_stamp(tidy_text(cell)):
+            self.stamps += count  # such as 2024 Q2
+        elif not isinstance(cell, str) or readings(digits) != (None, None):
             self.numbers[digits] += count
             self.units[unit] += count
         elif missing.covers(cell):

@@ -33,7 +33,7 @@ _STAMP = re.compile(
 )
 _CLOCK = re.compile(
     r"(?:(?P<hour>\d{1,6})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d))?"
-    r"|(?P<packed>\d\d?|\d\d[0-5]\d(?:[0-5]\d)?))(?:[.,](?P<fraction>\d+))?"
+    r"|(?P<packed>\d\d?|\d\d[0-5]\d(?:[0-5]\d)?))(?:[.,:](?P<fraction>\d+))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z]{1,4})? ?"
     r"(?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?",
     _FLAGS,
@@ -68,6 +68,9 @@ def read_clock(text: str) -> tuple[int, int | None] | None:
     hour, minute, second, packed, fraction, half, zone, sign, hours, minutes = match.groups()
     if packed:
         hour, minute, second = packed[:2], packed[2:4], packed[4:]
+    # In 10-15, the 15 is more likely minutes than an offset.
+    if sign and not minute:
+        return None
     if (fraction and not second) or (zone and zone.lower() not in _ZONE_HOURS):
         return None
     whole_hours = int(hour)

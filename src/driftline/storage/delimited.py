@@ -16,7 +16,8 @@ from driftline.storage.limits import (
     MOST_COLUMNS,
     check_width,
 )
-from driftline.storage.lines import Lines
+from driftline.storage.lines import Lines, unread_line_note
+from driftline.storage.options import ReadOptions
 from driftline.storage.rows import Body, RowReader
 from driftline.storage.table_format import TableFormat
 
@@ -60,16 +61,25 @@ def read_delimited(lines: Lines, form: TableFormat, saved: TableFormat | None) -
         form.notes["above"] = f"{above:,} line{'s' * (above > 1)} above the table skipped"
     body = Body(lines.name, layout.records, heading, form)
     skipped = layout.ends[heading.start - 1] if heading.start else layout.ends[0] - 1
-    records = _records(lines, layout.separator, skipped)
-    last = _last_record(lines, layout, body.width, form, skipped)
-    return RowReader(body.names, body.rows(chain(records, last)))
+    if heading.header is None and saved and saved.has_header:
+        _borrow_names(body.names, saved, form)
+    records = _records(lines, layout, skipped, body.width, form)
+    return RowReader(body.names, body.rows(records))
+
+
+def _borrow_names(names: dict[int, str], saved: TableFormat, form: TableFormat) -> None:
+    """Rows without their header, as `tail` gives them, go on under the names that were saved."""
+    if len(names) == len(saved.columns):
+        names.update(zip(list(names), saved.columns, strict=True))
+        form.has_header = True
+        form.notes["names"] = "no header: the columns are taken to be those of the last run"
 
 
 def _settle(lines: Lines, form: TableFormat, saved: TableFormat | None) -> _Layout:
     """Read ahead until the layout can be told: in a live pipe, no further than need be."""
     enough_rows = 1 if saved else LIVE_SAMPLE_ROWS
     while True:
-        head, comments = _leading_lines(lines, form.options.header)
+        head, comments = _leading_lines(lines, form.options)
         is_full = len(head) < len(lines.ahead) or comments > _MOST_COMMENT_LINES
         if is_full or lines.ended:
             if comments >= len(head):
@@ -84,13 +94,14 @@ def _settle(lines: Lines, form: TableFormat, saved: TableFormat | None) -> _Layo
             lines.read_more()
 
 
-def _leading_lines(lines: Lines, header: int | None) -> tuple[list[str], int]:
+def _leading_lines(lines: Lines, options: ReadOptions) -> tuple[list[str], int]:
     """The lines to judge by, and how many of them are comments or empty before any other."""
-    head = lines.ahead + ([lines.unfinished] if lines.ended and lines.unfinished else [])
+    is_whole = lines.ended and lines.unfinished and not (options.growing and lines.ahead)
+    head = lines.ahead + ([lines.unfinished] if is_whole else [])
     comments = 0
     while comments < len(head) and _is_preamble(head[comments]):
         comments += 1
-    start = max(comments, header or 0)
+    start = max(comments, options.header or 0)
     end, characters = start, 0
     while end < min(len(head), start + LAYOUT_LINES):
         if characters > _LAYOUT_CHARACTERS and end >= start + LIVE_SAMPLE_ROWS:
@@ -156,7 +167,9 @@ def _lay_out(
         heading = find_heading(records, named=False) if is_title else heading
     if heading == Heading(None, 0) and named is None and comments:
         # NumPy and many instruments write the names as the last comment.
-        names = next(_reader([head[first - 1].lstrip("# ")], separator, strict=False), [])
+        names: list[str] = next(
+            _reader([head[first - 1].lstrip("# ")], separator, strict=False), []
+        )
         if len(names) == usual_width(records) and any(map(is_word, names)):
             return _Layout(separator, [names, *records], [first, *ends], Heading(0, 1))
     return _Layout(separator, records, ends, heading)
@@ -176,19 +189,27 @@ def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _records(lines: Lines, separator: str, skipped: int) -> Iterator[Record | None]:
-    reader = _reader(islice(lines, skipped, None), separator, strict=True)
+def _records(
+    lines: Lines, layout: _Layout, skipped: int, width: int, form: TableFormat
+) -> Iterator[Record | None]:
+    def unfinished() -> Iterator[str]:
+        if lines.unfinished.strip():
+            yield lines.unfinished
+
+    source = islice(chain(lines, unfinished()), skipped, None)
+    reader = _reader(source, layout.separator, strict=True)
     used = skipped
     try:
         for record in reader:
             used = skipped + reader.line_num
-            yield record
+            if used <= lines.count or _accepts_last(record, lines.unfinished, layout, width, form):
+                yield record
             if lines.live and lines.would_wait(used):
                 yield None
     except csv.Error as error:
-        if lines.ended and "end of data" in str(error) and lines.unfinished.count('"') % 2:
-            lines.unfinished = ""
-        raise ValueError(f"{lines.name}, line {used + 1}: {_cause(str(error))}") from None
+        if used < lines.count or "end of data" not in str(error):
+            raise ValueError(f"{lines.name}, line {used + 1}: {_cause(str(error))}") from None
+        form.notes["last line"] = unread_line_note(lines.unfinished, may_be_whole=False)
 
 
 def _cause(complaint: str) -> str:
@@ -198,25 +219,15 @@ def _cause(complaint: str) -> str:
     return 'a quote is not closed where its cell ends; inside quotes, write " as ""'
 
 
-def _last_record(
-    lines: Lines, layout: _Layout, width: int, form: TableFormat, skipped: int
-) -> Iterator[Record]:
-    """The line after the last line end, unless it seems to be still in the writing."""
-    if not lines.unfinished.strip() or lines.count < skipped:
-        return
-    record = next(_reader([lines.unfinished], layout.separator, strict=False))
+def _accepts_last(
+    record: Record, line: str, layout: _Layout, width: int, form: TableFormat
+) -> bool:
+    """Whether to read a last line that has no line end, and so may be still in the writing."""
     is_cut = len(record) < width and any(map(is_value, record))
     if form.options.growing or is_cut:
-        form.notes["last line"] = unread_line_note(lines.unfinished, finished=is_cut)
-        return
+        form.notes["last line"] = unread_line_note(line, may_be_whole=len(record) >= width)
+        return False
     others = [row[-1] for row in layout.records[layout.heading.start : -1] if len(row) == width]
     if len(others) >= LIVE_SAMPLE_ROWS and len(record[-1]) < min(map(len, others)):
-        form.notes["last line"] = (
-            f"the last line has no line end and may be cut short: {quoted(lines.unfinished)}"
-        )
-    yield record
-
-
-def unread_line_note(line: str, *, finished: bool) -> str:
-    remedy = "" if finished else "; pass --finished if it is whole"
-    return f"the last line was left unread, as it may be half written: {quoted(line)}{remedy}"
+        form.notes["last line"] = f"the last line was read, but may be cut short: {quoted(line)}"
+    return True

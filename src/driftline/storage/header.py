@@ -12,7 +12,8 @@ Record = Sequence[Any]
 
 _BODY_ROWS = 3
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[%°º‰].*|[^\W\d]{1,4}[23]?/\w{1,4}|deg ?[cf]?|[yd]{2,4}[-/.]m.*|hh:mm.*|units?"
+    r"[(\[].*[)\]]|\w{0,3}[%°º‰] ?\w{0,3}|[^\W\d]{1,4}[23]?/\w{1,4}"
+    r"|deg ?[cf]?|[yd]{2,4}[-/.]m.*|hh:mm.*|units?"
     r"|[kmµμ]?(g|m[23²³]?|l|s|pa|bar[ag]?|w|wh|v|a|hz)|psi[ag]?|pp[mb]|rpm|sec|min|h|k|c|cm|-",
     re.IGNORECASE,
 )
@@ -29,6 +30,10 @@ class Heading:
 
 def filled(record: Record) -> list[Any]:
     return [cell for cell in record if not is_blank(cell)]
+
+
+def tidied(record: Record) -> list[str]:
+    return [tidy_text(as_written(cell)) for cell in record]
 
 
 def is_rule(record: Record) -> bool:
@@ -60,7 +65,7 @@ def column_names(header: Record | None, sample: Sequence[Record]) -> dict[int, s
     if header is None:
         header = [""] * usual_width(sample)
     names: dict[int, str] = {}
-    written = [tidy_text(as_written(cell)) for cell in header]
+    written = tidied(header)
     reserved, taken = set(written), set()
     for position, own in enumerate(written):
         if not own and all(is_blank(row[position]) for row in sample if position < len(row)):
@@ -125,8 +130,10 @@ class _Shape:
         record = self.records[index]
         if filled(record) and is_rule(record):
             return True
-        if not self.valued or self._tally(index)[0] or self._is_outage(index):
+        if not self.valued or self._tally(index)[0]:
             return False
+        if self._is_outage(index):
+            return set(map(str, filled(record))) == {"-"} and self.width > 1
         return _resembles_units(record) or (self._is_names(index) and self.width > 2)
 
     def body(self) -> int | None:
@@ -154,12 +161,10 @@ class _Shape:
         while run[0] - 1 in wordy:
             run.insert(0, run[0] - 1)
         run = [index for index in run if not _resembles_units(records[index])] or run[:1]
-        if _resembles_units(records[run[0]]) and self._is_names(max(0, run[0] - 1)):
-            run = [max(0, run[0] - 1)]
         # In a narrow table, a title or a "key,value" line is as wide as the names below it.
         ranked = run if self.width > 2 else run[::-1]
         best = max(ranked, key=lambda index: len(set(filled(records[index]))))
-        return records.index(records[best])
+        return next(index for index in used if tidied(records[index]) == tidied(records[best]))
 
     def _header_with_values(self, candidates: list[int]) -> int | None:
         """Names of which some are numbers: wavelengths, years, or a frame's 0, 1, 2."""

@@ -6,9 +6,8 @@ from itertools import chain
 from typing import Any
 
 from driftline.storage.cells import quoted, tidy_text
-from driftline.storage.delimited import unread_line_note
 from driftline.storage.limits import LIVE_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, check_width
-from driftline.storage.lines import Lines
+from driftline.storage.lines import Lines, unread_line_note
 from driftline.storage.rows import RowReader
 from driftline.storage.table_format import TableFormat
 
@@ -64,7 +63,7 @@ def _objects(lines: Lines, form: TableFormat) -> Iterator[dict[str, Any] | None]
         except ValueError:
             if lines.count == 0 or not lines.unfinished.lstrip().startswith("{"):
                 raise
-            form.notes["last line"] = unread_line_note(lines.unfinished, finished=True)
+            form.notes["last line"] = unread_line_note(lines.unfinished, may_be_whole=False)
 
 
 def _parse(line: str, place: str) -> dict[str, Any]:

@@ -8,10 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import chain
 
+from driftline.storage.cells import quoted
 from driftline.storage.limits import LIVE_PATIENCE_SECONDS, LONGEST_LINE
 
 _CHUNK_BYTES = 1 << 16
 _POLL_SECONDS = 0.1
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
 
 
 class Lines:
@@ -97,7 +99,7 @@ class Lines:
             # ASCII reads the same either way, so the choice waits for a byte that tells.
             if chunk.isascii() and (self._started or b"\0" not in chunk[:2]):
                 return chunk.decode("ascii")
-            while chunk[-1] > 0x7F and (rest_of_character := self._stream.read(2)):
+            while chunk[-1] > 0x7F and (rest_of_character := self._stream.read1(2)):
                 chunk += rest_of_character
             self._encoding = self._detect(chunk)
             self._decoder = codecs.getincrementaldecoder(self._encoding)()
@@ -112,10 +114,11 @@ class Lines:
     def _detect(self, chunk: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        choices = ["utf_8", "cp1252"] + ([] if self._started else ["utf_16", "utf_16_le"])
-        match = from_bytes(
-            chunk, cp_isolation=choices, threshold=10, preemptive_behaviour=False
-        ).best()
+        choices = ["utf_8", "cp1252"] if self._started else _ENCODINGS
+        # Its ranking suits prose, and takes UTF-8 minus signs for Windows-1252; ours is by order.
+        matches = from_bytes(chunk, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
+        sound = [match for match in matches if self._started or "\0" not in str(match)[:2]]
+        match = min(sound, key=lambda match: choices.index(match.encoding), default=None)
         if match is None:
             raise ValueError(
                 f"{self.name} is not UTF-8, UTF-16 or Windows-1252 text; pass --encoding"
@@ -123,3 +126,8 @@ class Lines:
         if match.encoding != "utf_8":
             self._notes["encoding"] = f"encoding {match.encoding.replace('_', '-')}"
         return match.encoding
+
+
+def unread_line_note(line: str, *, may_be_whole: bool) -> str:
+    remedy = "; pass --finished if it is whole" if may_be_whole else ""
+    return f"the last line was left unread, as it may be half written: {quoted(line)}{remedy}"

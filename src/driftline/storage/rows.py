@@ -3,19 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from driftline.storage.cells import as_written, is_blank, is_status, is_word, quoted, tidy_text
-from driftline.storage.header import Heading, Record, column_names, filled, is_rule
+from driftline.storage.cells import is_blank, is_status, is_word, quoted, tidy_text
+from driftline.storage.header import Heading, Record, column_names, filled, is_rule, tidied
 from driftline.storage.limits import check_width
 from driftline.storage.table_format import TableFormat, listed
 
 # Among records, None marks a moment when a live pipe has nothing more to give.
 Records = Iterable[Record | None]
 
-_DIGITS = frozenset("0123456789")
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|avg|mean|median|min(imum)?|max(imum)?"
     r"|count|std ?dev)\s*:?",
@@ -65,13 +63,18 @@ class Body:
         self._form = form
         self._first = min(self.names)
         self._repeats = [] if header is None else head[heading.header : heading.start]
-        self._repeats = [_tidied(record) for record in self._repeats]
+        self._repeats = [tidied(filled(record)) for record in self._repeats]
         self._repeat_starts = {record[0] for record in self._repeats if record}
+        starts = "|".join(map(re.escape, self._repeat_starts))
+        self._suspect = re.compile(
+            rf"\s*(?:[#\ufeff]|---|(?:{_SUMMARY.pattern}|{starts}|)\s*$)", re.IGNORECASE
+        )
         labels = [row[self._first] for row in sample if len(row) > self._first]
         labels = [cell for cell in labels if is_word(cell) and not is_status(cell)]
         self._has_labels = 2 * len(labels) > len(sample)
         self._usual_labels = {label for label, count in Counter(labels).items() if count > 1}
         self._counts: Counter[str] = Counter()
+        self._first_rows: dict[str, int] = {}
         self._row = 0
         form.has_header = header is not None
         self._note_heading(head, heading)
@@ -81,26 +84,28 @@ class Body:
             return
         if units := [r for r in head[heading.header + 1 : heading.start] if filled(r)]:
             self._form.notes["units"] = f"skipped below the header: {_shown(units[0])}"
-        header = _tidied(head[heading.header], keep_blanks=True)
+        header = tidied(head[heading.header])
         if renamed := [name for at, name in self.names.items() if header[at] not in ("", name)]:
             self._form.notes["names"] = f"repeated names became {listed(renamed)}"
 
     def rows(self, records: Records) -> Iterator[Record | None]:
         """Rows of equal width. What may be a footer is held back until data follow, or none do."""
         held: list[Record] = []
-        width, first = self.width, self._first
+        width, first, suspect = self.width, self._first, self._suspect.match
         for record in records:
             if record is None:
                 yield None
                 continue
-            is_plain = len(record) >= width and str(record[first])[:1] in _DIGITS
-            if not is_plain or record[first] in self._repeat_starts:
+            # A quick test, which nearly every row passes.
+            is_plain = (
+                len(record) >= width
+                and record.count("") < max(1, len(record) - 1)
+                and not (type(record[first]) is str and suspect(record[first]))
+            )
+            if held or not is_plain:
                 if self._is_skipped(record):
                     continue
-                is_footer = self._may_be_footer(record) or (
-                    held and width > 1 and self._is_remark(record)
-                )
-                if is_footer and (len(held) < _LONGEST_FOOTER or not filled(record)):
+                if self._may_be_footer(record, held):
                     held.append(record)
                     continue
             for earlier in held:
@@ -116,12 +121,14 @@ class Body:
         lead = next((cell for cell in record if not is_blank(cell)), None)
         if lead is None:
             # In a table of one column, an empty line is how a missing value looks.
+            if len(self.names) > 1 and len(record) > 1:
+                self._count("empty", "rows of empty cells skipped")
             return len(self.names) > 1
         if not isinstance(lead, str):
             return False
         if lead.startswith("#") and lead is record[0] and self._is_comment(record):
             return True
-        if tidy_text(lead) in self._repeat_starts and _tidied(record) in self._repeats:
+        if tidy_text(lead) in self._repeat_starts and tidied(filled(record)) in self._repeats:
             self._count("repeat", "repeats of the header skipped")
             return True
         return False
@@ -132,18 +139,19 @@ class Body:
             return lead.startswith("# ") and not self._has_labels
         return lead == "#" or (is_word(lead) and not is_status(lead)) or self.width > 1
 
-    def _may_be_footer(self, record: Record) -> bool:
+    def _may_be_footer(self, record: Record, held: list[Record]) -> bool:
         cells = filled(record)
-        if not cells or not is_word(cells[0]) or cells[0] in self._usual_labels:
-            return not cells
-        if _SUMMARY.fullmatch(cells[0].strip()) or is_rule(record):
+        if not cells:
             return True
+        lead = cells[0]
+        if len(held) >= _LONGEST_FOOTER or not is_word(lead) or lead in self._usual_labels:
+            return False
+        if _SUMMARY.fullmatch(lead.strip()) or is_rule(record):
+            return True
+        if len(self.names) == 1 or is_status(lead) or self._form.missing.covers(lead):
+            return False
         is_short = len(cells) == 1 or 2 * len(record) <= self.width
-        is_outage = is_status(cells[0]) or self._form.missing.covers(cells[0])
-        return is_short and len(self.names) > 1 and not is_outage
-
-    def _is_remark(self, record: Record) -> bool:
-        return not self._has_labels and is_word(filled(record)[0] if filled(record) else "")
+        return is_short or (bool(held) and not self._has_labels)
 
     def _fit(self, record: Record) -> Record:
         self._row += 1
@@ -164,15 +172,9 @@ class Body:
 
     def _count(self, topic: str, words: str) -> None:
         self._counts[topic] += 1
-        self._counts.setdefault(f"first {topic}", self._row)
-        first = self._counts[f"first {topic}"]
-        self._form.notes[topic] = f"{words}: {self._counts[topic]:,}, from row {first}"
-
-
-def _tidied(record: Record, *, keep_blanks: bool = False) -> list[str]:
-    cells: Iterable[Any] = record if keep_blanks else filled(record)
-    return [tidy_text(as_written(cell)) for cell in cells]
+        first = self._first_rows.setdefault(topic, self._row)
+        self._form.notes[topic] = f"{words}: {self._counts[topic]:,}, the first at row {first}"
 
 
 def _shown(record: Record) -> str:
-    return quoted(" | ".join(_tidied(record)))
+    return quoted(" | ".join(tidied(filled(record))))
