@@ -146,3 +146,9 @@ def test_a_cell_has_one_value_whatever_shares_its_block(cell, mark):
     at_once = form.plain_numbers([cell])
     if at_once is not None:
         np.testing.assert_array_equal(at_once, [form.number(cell, Missing(), "x")])
+
+
+@pytest.mark.parametrize("cell", ["Bad", "2.5"])
+def test_a_column_empty_in_the_sample_does_not_give_measurements_as_categories(cell):
+    with pytest.raises(ValueError, match=r"--missing .* --categories x"):
+        ColumnFormat("empty").text(cell, Missing(), "x")

@@ -120,6 +120,7 @@ def test_the_dates_themselves_may_settle_their_order(decide, cells, style):
         (["2024-02-28 10:00Z", "2024-02-28 11:00"], "row 2.*--time-zone"),
         (["45322.5"], "--time-format excel or --time-format number"),
         (["1e-9", "2e-9"], "less than a millionth"),
+        (["0001-01-01 00:00+05:00"], "out of range"),
         (["1e300"], "out of range"),
     ],
 )

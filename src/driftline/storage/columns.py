@@ -112,14 +112,19 @@ class ColumnFormat:
         return None
 
     def plain_numbers(self, cells: list[Any]) -> np.ndarray | None:
-        """All the cells at once, if they are plain numbers or empty, as nearly all are."""
+        """All the cells at once, if they are plain numbers or gaps, as nearly all are."""
         mark = _PLAIN_MARK[self.mark]
         try:
             if cells and type(cells[0]) is not str and set(map(type, cells)) <= {float, int}:
                 return np.array(cells, dtype=float)
             joined = "\n".join(cells)
-            if self.unit or not _PLAIN_CHARACTERS[mark].fullmatch(joined):
+            if self.unit:
                 return None
+            if not _PLAIN_CHARACTERS[mark].fullmatch(joined):
+                cells = ["" if cell in MISSING_TEXT else cell for cell in cells]
+                joined = "\n".join(cells)
+                if not _PLAIN_CHARACTERS[mark].fullmatch(joined):
+                    return None
             texts = joined.replace(",", ".").split("\n") if mark == "," else cells
             if "" in texts:
                 texts = [text or "nan" for text in texts]
@@ -144,11 +149,7 @@ class ColumnFormat:
         digits, unit = split_unit(text)
         value = read_number(digits, self.mark)
         if value is None:
-            raise ValueError(
-                f"{quoted(cell)} is not a number; pass --missing {shlex.quote(text.strip()[:60])} "
-                f"if it stands for no value, or --categories {shlex.quote(name)} if the column "
-                "holds categories"
-            )
+            raise _stray_word(text, name)
         is_odd = unit != self.unit and self.kind != "empty"
         if is_odd and value != 0 and value not in missing.numbers(self.mark):
             usual = f"are in {self.unit}" if self.unit else "have no unit"
@@ -170,17 +171,27 @@ class ColumnFormat:
         if self.kind == "boolean":
             value = self.number(cell, missing, name)
             return None if math.isnan(value) else "true" if value else "false"
-        if self.words and self._is_measurement(text):
+        if self.kind == "empty" and is_status(text):
+            raise _stray_word(text, name)
+        if (self.words or self.kind == "empty") and self._is_measurement(text):
+            word = shlex.quote(self.words[0]) if self.words else "WORD"
             raise ValueError(
                 f"{quoted(cell)} is a number, where earlier rows held only words; pass --missing "
-                f"{shlex.quote(self.words[0])} if that stands for no value, or --categories "
-                f"{shlex.quote(name)} if the column holds categories"
+                f"{word} if that stands for no value, or --categories {shlex.quote(name)} if the "
+                "column holds categories"
             )
         return text
 
     def _is_measurement(self, text: str) -> bool:
         is_number = readings(text) != (None, None)
         return is_number and (len(self.words) == 1 or not text.isdigit())
+
+
+def _stray_word(text: str, name: str) -> ValueError:
+    return ValueError(
+        f"{quoted(text)} is not a number; pass --missing {shlex.quote(text.strip()[:60])} if it "
+        f"stands for no value, or --categories {shlex.quote(name)} if the column holds categories"
+    )
 
 
 class _Census:

@@ -126,7 +126,13 @@ class StampFormat:
         if len(stamps) < len(texts):
             index = next(index for index, text in enumerate(texts) if read(text) is None)
             raise self._unreadable(block, index, texts[index])
-        return np.array([wall for wall, _ in stamps], np.int64), [offset for _, offset in stamps]
+        walls = np.array([wall for wall, _ in stamps], np.int64)
+        for index in np.flatnonzero(
+            (walls < _CALENDAR_RANGE[0]) | (walls > _CALENDAR_RANGE[1])
+        ).tolist():
+            # Databases write the years 1 and 9999 for a date that is not known.
+            raise block.error(index, self.columns[0], f"{quoted(texts[index])} is out of range")
+        return walls, [offset for _, offset in stamps]
 
     def _unreadable(self, block: Block, index: int, text: str) -> ValueError:
         for column in self.columns:
