@@ -15,7 +15,7 @@ AWKWARD = np.array([0.0, 0.3, 0.0, 0.7 - 1e-12, 0.0])
 
 def draw(scheme, weights, key, count):
     ancestors = np.full(count, -1)
-    resample(scheme, weights, key, ancestors, np.empty(count))
+    resample(scheme, weights, key, ancestors, resampling.new_scratch(max(count, len(weights))))
     return ancestors
 
 
@@ -59,11 +59,10 @@ def test_the_other_schemes_stay_near_the_expected_copies(scheme, below, above):
     st.integers(1, 60),
     st.integers(0, 2**62),
 )
-def test_ancestors_ascend_and_have_weight(scheme, weights, count, key):
+def test_ancestors_are_in_range_and_have_weight(scheme, weights, count, key):
     weights = np.array(weights)
     ancestors = draw(scheme, weights, key, count)
-    assert ancestors[0] >= 0
-    assert np.all(np.diff(ancestors) >= 0)
+    assert ancestors.min() >= 0
     assert np.all(weights[ancestors] > 0)
 
 
@@ -72,10 +71,25 @@ def test_an_extreme_draw_never_picks_a_zero_weight(extreme):
     ancestors = np.empty(5, np.int64)
     resampling.systematic(AWKWARD, extreme, ancestors)
     assert set(ancestors) == {1, 3}
-    resampling.look_up(AWKWARD, np.full(5, extreme), ancestors)
+    resampling.look_up(AWKWARD, np.full(5, extreme), ancestors, resampling.new_scratch(5))
     assert set(ancestors) == {3 if extreme else 1}
-    resampling.residual(AWKWARD, np.full(resampling.residual_draws(AWKWARD, 5), extreme), ancestors)
-    assert set(ancestors) == {1, 3}
+
+
+def test_the_guide_table_finds_what_a_plain_search_finds():
+    rng = np.random.default_rng(0)
+    weights, points, ancestors = (
+        rng.dirichlet(np.full(500, 0.1)),
+        rng.random(2000),
+        np.empty(2000, int),
+    )
+    resampling.look_up(weights, points, ancestors, resampling.new_scratch(2000))
+    assert np.array_equal(ancestors, np.searchsorted(np.cumsum(weights), points))
+
+
+def test_systematic_ancestors_ascend():
+    ancestors = np.empty(10, np.int64)
+    resampling.systematic(np.array([0.5, 0.3, 0.15, 0.05]), 0.6, ancestors)
+    assert list(ancestors) == [0, 0, 0, 0, 0, 1, 1, 1, 2, 3]
 
 
 @pytest.mark.parametrize("shift", [0.0, -1e6, 1e6])

@@ -15,8 +15,7 @@ from driftline.numerics.jit import vector_kernel
 
 _LOG_2 = math.log(2.0)
 _ROOT_HALF = math.sqrt(0.5)
-_ROOT_HALF_BITS = int(np.float64(_ROOT_HALF).view(np.int64))
-_ROOT_HALF_BITS32 = int(np.float32(_ROOT_HALF).view(np.int32))
+_ROOT_HALF_BITS = int(np.float32(_ROOT_HALF).view(np.int32))
 # Adding this leaves a whole number in the low bits of a double.
 _SHIFTER = 1.5 * 2.0**52
 _FARTHEST_TAIL = 37.0
@@ -33,11 +32,15 @@ def _interpolate(
 
 def _scaled_tail(nearness: float) -> float:
     distance = _TAIL_PIVOT / nearness - _TAIL_PIVOT
-    return math.erfc(distance * _ROOT_HALF) / 2 * math.exp(distance**2 / 2) / nearness
+    return (
+        math.erfc(distance * _ROOT_HALF)
+        * math.exp(distance**2 / 2)
+        * math.sqrt(math.pi / 2)
+        / nearness
+    )
 
 
-_EXP = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_LOG = tuple(2 / power for power in range(17, 0, -2))
+_EXP = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _TAIL = _interpolate(
     lambda centred: _scaled_tail(centred + 0.5),
     _TAIL_PIVOT / (_TAIL_PIVOT + _FARTHEST_TAIL) - 0.5,
@@ -46,11 +49,11 @@ _TAIL = _interpolate(
     float,
 )
 _EXP2_32 = _interpolate(lambda x: 2.0**x, 0, 1, 5, np.float32)
-_LOG32 = _interpolate(
-    lambda x: math.log1p(x) / x, _ROOT_HALF - 1, 2 * _ROOT_HALF - 1, 7, np.float32
+_RADIUS32 = _interpolate(
+    lambda x: -2 * math.log1p(x) / x, _ROOT_HALF - 1, 2 * _ROOT_HALF - 1, 5, np.float32
 )
-_SINE32 = _interpolate(lambda x: math.sin(x**0.5) / x**0.5, 0, (math.pi / 2) ** 2, 4, np.float32)
-_COSINE32 = _interpolate(lambda x: math.cos(x**0.5), 0, (math.pi / 2) ** 2, 4, np.float32)
+_SINE32 = _interpolate(lambda x: math.sin(x**0.5) / x**0.5, 0, (math.pi / 2) ** 2, 3, np.float32)
+_COSINE32 = _interpolate(lambda x: math.cos(x**0.5), 0, (math.pi / 2) ** 2, 3, np.float32)
 
 
 @vector_kernel
@@ -62,23 +65,34 @@ def _horner(coefficients: tuple[Any, ...], x: Any) -> Any:
 
 
 @vector_kernel
+def _long_horner(coefficients: tuple[Any, ...], x: Any) -> Any:
+    """For an even number of coefficients: in pairs, which halves the chain of dependent steps."""
+    square, value = x * x, coefficients[0] * x + coefficients[1]
+    for index in range(2, len(coefficients), 2):
+        value = value * square + (coefficients[index] * x + coefficients[index + 1])
+    return value
+
+
+@vector_kernel
 def exp(x: float) -> float:
     """eˣ within a relative 1e-13 for |x| ≤ 708. It is 0 below that and for NaN, and flat above."""
     bounded = x if x < 708.0 else 708.0
     exponent = np.rint(bounded / _LOG_2)
     bits = (np.float64(exponent + _SHIFTER).view(np.int64) + 1023) << 52
-    value = _horner(_EXP, bounded - exponent * _LOG_2) * np.int64(bits).view(np.float64)
+    value = _long_horner(_EXP, bounded - exponent * _LOG_2) * np.int64(bits).view(np.float64)
     return value if x >= -708.0 else 0.0
 
 
 @vector_kernel
-def log(x: float) -> float:
-    """The logarithm of a positive normal number, within a relative 1e-14."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-    ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return np.int32(exponent) * _LOG_2 + ratio * _horner(_LOG, ratio * ratio)
+def normal_density(z: float) -> float:
+    return exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
+
+
+@vector_kernel
+def mills_ratio(distance: float) -> float:
+    """The standard normal's mass beyond `distance` ≥ 0, over its density there."""
+    nearness = _TAIL_PIVOT / (_TAIL_PIVOT + distance)
+    return nearness * _long_horner(_TAIL, nearness - 0.5)
 
 
 @vector_kernel
@@ -87,9 +101,8 @@ def normal_tail(distance: float) -> tuple[float, float]:
 
     Both are within a relative 1e-11 up to a distance of 37, and below 1e-297 past it.
     """
-    nearness = _TAIL_PIVOT / (_TAIL_PIVOT + distance)
-    bell = exp(-0.5 * distance * distance)
-    return bell * nearness * _horner(_TAIL, nearness - 0.5), bell / math.sqrt(2 * math.pi)
+    density = normal_density(distance)
+    return density * mills_ratio(distance), density
 
 
 @vector_kernel
@@ -100,27 +113,21 @@ def exp32(x: np.float32) -> np.float32:
     power = power if power < limit else limit
     power = power if power > -limit else -limit
     whole = np.floor(power)
-    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return _horner(_EXP2_32, power - whole) * scale
+    bits = np.float32(_long_horner(_EXP2_32, power - whole)).view(np.int32)
+    return np.int32(bits + np.int32(np.int32(whole) << 23)).view(np.float32)
 
 
 @vector_kernel
-def sigmoid32(x: np.float32) -> np.float32:
-    """The logistic function, within 2e-7."""
-    return np.float32(1) / (np.float32(1) + exp32(-x))
-
-
-@vector_kernel
-def log32(x: np.float32) -> np.float32:
-    """The logarithm of a positive normal number, within a relative 5e-7."""
-    bits = np.float32(x).view(np.int32)
-    exponent = np.int32(np.int32(bits - _ROOT_HALF_BITS32) >> 23)
-    excess = np.int32(bits - (exponent << 23)).view(np.float32) - np.float32(1)
-    return np.float32(exponent) * np.float32(_LOG_2) + excess * _horner(_LOG32, excess)
+def squared_radius32(count: np.float32) -> np.float32:
+    """−2 log(count / 2³¹) within a relative 2e-5, for a count from 1 to 2³¹."""
+    bits = np.int32(np.float32(count).view(np.int32) - (_ROOT_HALF_BITS + (31 << 23)))
+    excess = np.int32(np.int32(bits & 0x7FFFFF) + _ROOT_HALF_BITS).view(np.float32) - np.float32(1)
+    exponent = np.float32(np.int32(bits >> 23))
+    return excess * _long_horner(_RADIUS32, excess) + exponent * np.float32(-2 * _LOG_2)
 
 
 @vector_kernel
 def sine_cosine32(angle: np.float32) -> tuple[np.float32, np.float32]:
-    """The sine and cosine of an angle from −π/2 to π/2, each within 3e-7."""
+    """The sine and cosine of an angle from −π/2 to π/2, each within 1e-5."""
     square = angle * angle
     return angle * _horner(_SINE32, square), _horner(_COSINE32, square)

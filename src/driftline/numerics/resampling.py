@@ -1,11 +1,14 @@
 """Particle weights, and four unbiased ways to draw ancestors from them.
 
-Every scheme draws ascending points in [0, 1] and looks them up in the cumulative weights, so
-ancestors come out ascending. There may be more or fewer ancestors than weights. The weights may
-have any positive sum, and a weight of zero is never drawn.
+A scheme draws points in [0, 1] and looks them up in the cumulative weights. There may be more or
+fewer ancestors than weights. The weights may have any positive sum, and a weight of zero is never
+drawn.
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import kernel, vector_kernel
@@ -13,6 +16,25 @@ from driftline.numerics.keyed import Key, uniform
 
 SCHEMES = ("multinomial", "systematic", "stratified", "residual")
 MULTINOMIAL, SYSTEMATIC, STRATIFIED, RESIDUAL = range(len(SCHEMES))
+
+
+class Scratch(NamedTuple):
+    points: Floats
+    cumulative: Floats
+    guide: Integers
+
+
+def new_scratch(count: int) -> Scratch:
+    """Room to resample with up to `count` weights and ancestors."""
+    return Scratch(np.empty(count), np.empty(count), np.empty(count + 2, np.int64))
+
+
+@vector_kernel
+def _total(weights: Floats) -> float:
+    total = 0.0
+    for index in range(len(weights)):
+        total += weights[index]
+    return total
 
 
 @kernel
@@ -50,14 +72,6 @@ def effective_size(weights: Floats) -> float:
     return total * total / squares
 
 
-@vector_kernel
-def _total(weights: Floats) -> float:
-    total = 0.0
-    for index in range(len(weights)):
-        total += weights[index]
-    return total
-
-
 @kernel
 def _last_positive(weights: Floats) -> int:
     """Where a search must stop, as rounding can leave a point beyond the cumulative sum."""
@@ -68,20 +82,42 @@ def _last_positive(weights: Floats) -> int:
 
 
 @kernel
-def look_up(weights: Floats, points: Floats, ancestors: Integers) -> None:
-    """The particle in whose share of [0, 1] each of the ascending `points` falls."""
-    total, last = _total(weights), _last_positive(weights)
-    particle, cumulative = 0, weights[0]
+def _index(weights: Floats, cumulative: Floats, guide: Integers) -> None:
+    """Lay the weights over as many cells as there are weights, and note who starts each cell."""
+    cells, last = len(weights), _last_positive(weights)
+    scale, position = cells / _total(weights), 0.0
+    for cell in range(cells + 1):
+        guide[cell] = 0
+    for particle in range(last):
+        position += weights[particle]
+        cumulative[particle] = position * scale
+        guide[np.uint64(int(cumulative[particle]) + 1)] = particle + 1
+    cumulative[last] = math.inf
+    first = 0
+    for cell in range(cells + 1):
+        first = max(first, guide[cell])
+        guide[cell] = first
+
+
+@kernel
+def look_up(weights: Floats, points: Floats, ancestors: Integers, scratch: Scratch) -> None:
+    """The particle in whose share of [0, 1] each point falls, by Chen and Asau's guide table."""
+    cumulative, guide = scratch.cumulative, scratch.guide
+    _index(weights, cumulative, guide)
     for slot in range(len(ancestors)):
-        while cumulative <= points[slot] * total and particle < last:
-            particle += 1
-            cumulative += weights[particle]
+        position = points[slot] * len(weights)
+        particle = np.uint64(guide[np.uint64(int(position))])
+        # These steps have no branch to mispredict, and nearly always end the search.
+        for _ in range(3):
+            particle += np.uint64(cumulative[particle] <= position)
+        while cumulative[particle] <= position:
+            particle += np.uint64(1)
         ancestors[slot] = particle
 
 
 @kernel
 def systematic(weights: Floats, offset: float, ancestors: Integers) -> None:
-    """Evenly spaced points, the first at `offset` (from 0 to 1) of a space."""
+    """Evenly spaced points, the first at `offset` (from 0 to 1) of a space. Ancestors ascend."""
     spacing, last = _total(weights) / len(ancestors), _last_positive(weights)
     particle, cumulative = 0, weights[0]
     for slot in range(len(ancestors)):
@@ -92,66 +128,44 @@ def systematic(weights: Floats, offset: float, ancestors: Integers) -> None:
 
 
 @kernel
-def stratified_points(key: Key, points: Floats) -> None:
+def stratified(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
     """One uniform point in each of as many equal parts of [0, 1]."""
-    for slot in range(len(points)):
-        points[slot] = (slot + uniform(key, slot)) / len(points)
+    for slot in range(len(ancestors)):
+        scratch.points[slot] = (slot + uniform(key, slot)) / len(ancestors)
+    look_up(weights, scratch.points, ancestors, scratch)
 
 
 @kernel
-def multinomial_points(key: Key, points: Floats) -> None:
-    """Independent uniform points, made in ascending order from exponential spacings."""
-    position = 0.0
-    for slot in range(len(points)):
-        position -= math.log(uniform(key, slot))
-        points[slot] = position
-    scale = 1.0 / (position - math.log(uniform(key, len(points))))
-    for slot in range(len(points)):
-        points[slot] *= scale
+def multinomial(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
+    """Independent uniform points."""
+    for slot in range(len(ancestors)):
+        scratch.points[slot] = uniform(key, slot)
+    look_up(weights, scratch.points, ancestors, scratch)
 
 
 @kernel
-def residual_draws(weights: Floats, count: int) -> int:
-    """How many of `count` ancestors are left to chance once each particle has its ⌊Nw⌋."""
-    scale, left = count / _total(weights), count
-    for weight in weights:
-        left -= int(weight * scale)
-    return left
-
-
-@kernel
-def residual(weights: Floats, points: Floats, ancestors: Integers) -> None:
-    """⌊Nw⌋ copies of each particle, and `residual_draws` points looked up in what remains."""
-    scale, last = len(ancestors) / _total(weights), _last_positive(weights)
-    slot = drawn = 0
-    cumulative = 0.0
-    for particle in range(last + 1):
-        expected = weights[particle] * scale
-        copies = int(expected)
-        cumulative += expected - copies
-        while drawn < len(points) and (
-            points[drawn] * len(points) < cumulative or particle == last
-        ):
-            drawn += 1
-            copies += 1
+def residual(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
+    """⌊Nw⌋ copies of each particle, and the rest drawn multinomially from what remains."""
+    scale, slot = len(ancestors) / _total(weights), 0
+    remainders = scratch.cumulative[: len(weights)]  # The look-up sums them in place.
+    for particle in range(len(weights)):
+        copies = int(weights[particle] * scale)
+        remainders[particle] = weights[particle] * scale - copies
         for _ in range(copies):
             ancestors[slot] = particle
             slot += 1
+    if slot < len(ancestors):
+        multinomial(remainders, key, ancestors[slot:], scratch)
 
 
 @kernel
-def resample(scheme: int, weights: Floats, key: Key, ancestors: Integers, scratch: Floats) -> None:
-    """Fill `ancestors` by the scheme at that index of `SCHEMES`; `scratch` is at least as long."""
-    points = scratch[: len(ancestors)]
+def resample(scheme: int, weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
+    """Fill `ancestors` by the scheme at that index of `SCHEMES`."""
     if scheme == SYSTEMATIC:
         systematic(weights, uniform(key, 0), ancestors)
     elif scheme == STRATIFIED:
-        stratified_points(key, points)
-        look_up(weights, points, ancestors)
+        stratified(weights, key, ancestors, scratch)
     elif scheme == RESIDUAL:
-        points = scratch[: residual_draws(weights, len(ancestors))]
-        multinomial_points(key, points)
-        residual(weights, points, ancestors)
+        residual(weights, key, ancestors, scratch)
     else:
-        multinomial_points(key, points)
-        look_up(weights, points, ancestors)
+        multinomial(weights, key, ancestors, scratch)

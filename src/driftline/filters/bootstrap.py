@@ -1,0 +1,214 @@
+"""The paper's filter over rows: scaler → particles → mixture → monitor.
+
+Source: T. Kurihara, Y. Nakada, K. Yosui and T. Matsumoto, "On-line Monte Carlo learning".
+"""
+
+import math
+
+import numpy as np
+
+from driftline.features import scaling
+from driftline.filters import report
+from driftline.filters.bootstrap_network import convert_output, evaluate
+from driftline.filters.bootstrap_particles import (
+    FIRST_WEIGHT,
+    LOG_DRIFT_PRECISION,
+    LOG_NOISE_PRECISION,
+    choose_ancestors,
+    descend,
+    draw_pair,
+    move,
+    standard_deviations,
+)
+from driftline.filters.bootstrap_state import State, Work
+from driftline.filters.monitor import watch
+from driftline.numerics import mixture
+from driftline.numerics.arrays import Floats, Record, Records
+from driftline.numerics.jit import entry, kernel, vector_kernel
+from driftline.numerics.keyed import derive, uniform
+from driftline.numerics.lanes import Singles, seed_lanes
+from driftline.numerics.polynomial import exp32
+from driftline.numerics.resampling import effective_size
+from driftline.numerics.vectors import clip, copy, dot, fill
+
+_PRIOR, _MOVE, _RESAMPLE, _RANK = range(4)  # the purposes that a seed's keys serve
+_LARGEST_INPUT = 1e9
+
+
+@kernel
+def _key(settings: Record, purpose: int, index: int) -> np.uint64:
+    return derive(derive(settings.seed, purpose), index)
+
+
+@entry
+def draw_prior(options: Records, state: State, work: Work, first: int, spread: float) -> None:
+    """Draw the weights from row `first` on. Each row has its own key, whenever it is added."""
+    turn = state.clock[0].row % 2
+    particles, scratch = state.generations[turn], state.generations[1 - turn]
+    for row in range(first, len(particles)):
+        seed_lanes(work.lanes, _key(options[0], _PRIOR, row))
+        draw_pair(particles, 0, spread, work.lanes, work.words, work.singles, scratch)
+        copy(particles[row], scratch[0])
+
+
+@kernel
+def _move_once(settings: Record, state: State, work: Work, elapsed: float, moved: Singles) -> None:
+    row = state.clock[0].row
+    if work.moved_for[0] != row or work.moved_for[1] != elapsed:
+        seed_lanes(work.lanes, _key(settings, _MOVE, row))
+        particles = state.generations[row % 2]
+        move(settings, particles, elapsed, work.lanes, work.words, work.singles, moved)
+        work.moved_for[0], work.moved_for[1] = row, elapsed
+
+
+@kernel
+def _set_inputs(
+    settings: Record, scalers: Records, features: Floats, inputs: Singles, learning: bool
+) -> bool:
+    """Fill the network's inputs. True if learning would use a value that is left out here.
+
+    A feature's first value is left out of the prediction, as `predict_one` cannot know of it.
+    """
+    left_out = False
+    for column in range(len(features)):
+        scaler, value = scalers[1 + column], features[column]
+        if settings.scale:
+            value = scaling.standardise(scaler, scaling.clean(scaler, value)[0])
+        elif math.isnan(value):
+            value = scaling.clean(scaler, value)[0] if scaler.count else 0.0
+        elif scaler.count == 0 and not learning:
+            value, left_out = 0.0, True
+        inputs[column] = clip(value, -_LARGEST_INPUT, _LARGEST_INPUT)
+    return left_out
+
+
+@kernel
+def _target_units(settings: Record, scalers: Records) -> tuple[float, float]:
+    """A target is centre + scale × the network's output. The scale is 0 until the target varies."""
+    return (scalers[0].centre, scalers[0].scale) if settings.scale else (0.0, 1.0)
+
+
+@kernel
+def _set_mixture(settings: Record, state: State, work: Work, moved: Singles) -> None:
+    outputs, means = work.outputs, work.means
+    weights = moved[FIRST_WEIGHT:]
+    evaluate(weights, settings.hidden, work.inputs, outputs, work.sensitivities, work.singles)
+    centre, scale = _target_units(settings, state.scalers)
+    for particle in range(len(means)):
+        means[particle] = centre + scale * outputs[particle]
+    if scale > 0.0:
+        standard_deviations(moved[LOG_NOISE_PRECISION], scale, work.spreads)
+    else:  # Only the target's own size hints at its units, and each repeat makes it surer.
+        fill(work.spreads, (abs(centre) or 1.0) / (1 + state.clock[0].targets))
+
+
+@vector_kernel
+def _step_deviation(log_drift_precisions: Singles, sensitivities: Singles) -> float:
+    """The root mean square of the output's change in one step, to first order: |∇f|²/γ."""
+    total = 0.0
+    for particle in range(len(sensitivities)):
+        total += np.float64(sensitivities[particle]) * exp32(-log_drift_precisions[particle])
+    return math.sqrt(total / len(sensitivities))
+
+
+@kernel
+def _describe(
+    work: Work, target: float, bounds: Floats, probabilities: Floats, line: Floats
+) -> None:
+    means, spreads = work.means, work.spreads
+    line[report.NOISE] = math.sqrt(dot(spreads, spreads) / len(spreads))
+    for index in range(len(probabilities)):
+        value = mixture.quantile(means, spreads, probabilities[index])
+        line[report.FIRST_QUANTILE + index] = clip(value, bounds[0], bounds[1])
+    # The score costs more than the filter itself, so it is skipped with the intervals.
+    if len(probabilities) and not math.isnan(target):
+        line[report.CRPS] = mixture.crps(means, spreads, target, bounds[0], bounds[1])
+
+
+@kernel
+def _weigh(work: Work, target: float, line: Floats) -> float:
+    """Weigh the particles by the target, and return its predicted cumulative probability."""
+    # A weight is √(β/2π) exp(−β(y − f)²/2). The paper prints the first factor upside down.
+    probability, evidence = mixture.weigh(work.means, work.spreads, target, work.weights)
+    line[report.EVIDENCE], line[report.EFFECTIVE_SIZE] = evidence, effective_size(work.weights)
+    return probability
+
+
+@kernel
+def _rank(settings: Record, row: int, probability: float, target: float, bounds: Floats) -> float:
+    """The target's rank for the monitor. On a bound, a draw spreads it over the mass there."""
+    draw = uniform(_key(settings, _RANK, row), 0)
+    if target <= bounds[0]:
+        return draw * probability
+    return 1.0 - draw * (1.0 - probability) if target >= bounds[1] else probability
+
+
+@kernel
+def _resample(settings: Record, row: int, work: Work, moved: Singles) -> None:
+    key = _key(settings, _RESAMPLE, row)
+    choose_ancestors(settings, work.weights, key, work.survivors, work.ancestors, work.resampling)
+    descend(moved, work.ancestors, work.taken, work.vacant)
+
+
+@kernel
+def _observe(scaler: Record, value: float) -> tuple[float, float]:
+    return scaling.observe(scaler, value, scaling.clean(scaler, value)[0])
+
+
+@kernel
+def _update_scalers(
+    settings: Record, scalers: Records, features: Floats, target: float, particles: Singles
+) -> None:
+    for column in range(len(features)):
+        _observe(scalers[1 + column], features[column])
+    stretch, shift = _observe(scalers[0], target)
+    if settings.scale and (stretch != 1.0 or shift != 0.0):
+        convert_output(particles[FIRST_WEIGHT:], settings.hidden, stretch, shift)
+        if settings.noise_step > 0.0:  # A fixed β stays fixed in standard units.
+            for particle in range(particles.shape[1]):
+                particles[LOG_NOISE_PRECISION, particle] += 2.0 * math.log(stretch)
+
+
+@entry
+def pass_rows(
+    action: int,
+    options: Records,
+    state: State,
+    work: Work,
+    bounds: Floats,
+    features: Floats,
+    targets: Floats,
+    elapsed: Floats,
+    probabilities: Floats,
+    table: Floats,
+) -> None:
+    """Do `action` to each row and fill its line of the table; see `filters.report`."""
+    settings, clock, scalers = options[0], state.clock[0], state.scalers
+    for row in range(len(targets)):
+        target, line, moved = targets[row], table[row], state.generations[1 - clock.row % 2]
+        known, scale = not math.isnan(target), _target_units(settings, scalers)[1]
+        _move_once(settings, state, work, elapsed[row], moved)
+        left_out = _set_inputs(settings, scalers, features[row], work.inputs, False)
+        _set_mixture(settings, state, work, moved)
+        moments = mixture.moments(work.means, work.spreads, bounds[0], bounds[1])
+        line[report.MEAN], line[report.STD] = moments
+        line[report.CHANGE] = 0.0
+        if action & report.DESCRIBE:
+            _describe(work, target, bounds, probabilities, line)
+            step = _step_deviation(moved[LOG_DRIFT_PRECISION], work.sensitivities)
+            line[report.DRIFT] = scale * step
+        if known:
+            probability = _weigh(work, target, line)
+            line[report.TAIL] = report.two_sided_tail(probability, target, bounds)
+            if left_out:
+                _set_inputs(settings, scalers, features[row], work.inputs, True)
+                _set_mixture(settings, state, work, moved)
+                _weigh(work, target, line)
+            if action & report.LEARN and scale > 0.0:
+                rank = _rank(settings, clock.row, probability, target, bounds)
+                line[report.CHANGE] = watch(state.monitor[0], rank)
+                _resample(settings, clock.row, work, moved)
+        if action & report.LEARN:
+            _update_scalers(settings, scalers, features[row], target, moved)
+            clock.row += 1  # The moved particles are now the current ones.
+            clock.targets += known
