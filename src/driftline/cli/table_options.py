@@ -58,15 +58,6 @@ Categories = Annotated[
         help="Columns to read as categories even where they hold numbers.",
     ),
 ]
-Growing = Annotated[
-    bool | None,
-    typer.Option(
-        "--growing/--finished",
-        help="Whether a last line without a line end may be half written, and so is left for the "
-        "next run. Growing is the default with --state.",
-        show_default=False,
-    ),
-]
 TimeFormat = Annotated[
     str | None,
     typer.Option(
@@ -96,7 +87,6 @@ def read_options(
     header: int | None = None,
     sheet: str | None = None,
     categories: str | None = None,
-    growing: bool = False,
 ) -> "ReadOptions":
     from driftline.storage.tables import ReadOptions
 
@@ -108,5 +98,4 @@ def read_options(
         header=header,
         sheet=sheet,
         categories=tuple(name.strip() for name in categories.split(",")) if categories else (),
-        growing=growing,
     )

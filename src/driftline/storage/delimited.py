@@ -227,7 +227,8 @@ def _accepts_last(
     if form.options.growing or is_cut:
         form.notes["last line"] = unread_line_note(line, may_be_whole=len(record) >= width)
         return False
-    others = [row[-1] for row in layout.records[layout.heading.start : -1] if len(row) == width]
-    if len(others) >= LIVE_SAMPLE_ROWS and len(record[-1]) < min(map(len, others)):
+    earlier = layout.records[layout.heading.start : -1]
+    lengths = sorted(len(row[-1]) for row in earlier if len(row) == len(record))
+    if lengths and len(record[-1]) < lengths[len(lengths) // 2]:
         form.notes["last line"] = f"the last line was read, but may be cut short: {quoted(line)}"
     return True

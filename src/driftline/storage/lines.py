@@ -129,5 +129,5 @@ class Lines:
 
 
 def unread_line_note(line: str, *, may_be_whole: bool) -> str:
-    remedy = "; pass --finished if it is whole" if may_be_whole else ""
+    remedy = "; if it is whole, add a line end" if may_be_whole else ""
     return f"the last line was left unread, as it may be half written: {quoted(line)}{remedy}"
