@@ -119,7 +119,11 @@ def command(
     )
     shared.check_paths(file, out=out, append=append, state=state, plot=plot)
     warn = report.Warner()
-    with announced_compilation(), open_run(PredictJob, settings, file, options, operation) as run:
+    with (
+        report.quiet_if_unread(),
+        announced_compilation(),
+        open_run(PredictJob, settings, file, options, operation) as run,
+    ):
         if out is not None:
             run.send_to(out, run.output_names, append=append)
         history = _answer_rows(run, warn, show_progress=out != "-", keep_history=plot is not None)

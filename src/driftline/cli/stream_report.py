@@ -1,7 +1,9 @@
 """Summaries of runs and of state files, in words."""
 
+import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -34,6 +36,17 @@ def conclude(
         raise typer.Exit(_STOPPED)
     if bad:
         raise typer.Exit(_BAD_INPUT)
+
+
+@contextmanager
+def quiet_if_unread() -> Iterator[None]:
+    """End with status 0 when the reader of standard output has seen enough."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would complain when it flushes the pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
 
 
 class Warner:

@@ -94,7 +94,7 @@ def _draw_band(axes: Axes, rows: Columns, history: History, level: float, *, gro
     )
     if grouped:
         extremes = rows["lowest"], rows["highest"]
-        axes.vlines(times, *extremes, color=INK, linewidth=0.4, alpha=0.6, label="actual, range")
+        axes.vlines(times, *extremes, color=INK, linewidth=0.7, alpha=0.45, label="actual, range")
         # A group with a single target has no range to draw.
         single = rows["lowest"] == rows["highest"]
         axes.plot(times[single], rows["lowest"][single], ".", color=INK, markersize=2.5)

@@ -60,12 +60,13 @@ class Delivery:
         """Make the rows so far durable. A later error takes back only the rows after them."""
         if self._growing is None:
             return None
-        self._kept = self._writer.sync()
+        length = self._writer.sync()
+        self._kept = length or self._kept
         return {
             "target": str(self._target),
             "file": str(self._growing.resolve()),
-            "length": self._kept,
-            "tail": _tail_digest(self._growing, self._kept),
+            "length": length,
+            "tail": _tail_digest(self._growing, length),
         }
 
     def publish(self) -> None:

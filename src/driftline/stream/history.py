@@ -5,7 +5,8 @@ import numpy as np
 from driftline.features.calendar import SECOND
 from driftline.stream.columns import Columns, join, take
 
-MOST_GROUPS = 1500
+MOST_SINGLE_ROWS = 1500
+MOST_GROUPS = 400
 RECENT_ROWS = 200
 _AVERAGED = ("time", "mean", "noise", "drift")
 _MERGERS = {
@@ -15,7 +16,7 @@ _MERGERS = {
 
 
 class History:
-    """At most MOST_GROUPS groups of rows, which double in size as needed, and the last rows."""
+    """The rows in a bounded number of groups, which double in size, and the last rows singly."""
 
     def __init__(self, *, time_name: str | None = None, is_calendar: bool = False) -> None:
         self.time_name, self.is_calendar = time_name, is_calendar
@@ -29,7 +30,7 @@ class History:
         rows = self._as_groups(answers)
         self.rows += len(rows["count"])
         self._recent = take(_joined(self._recent, rows), slice(-RECENT_ROWS, None))
-        while self.rows > MOST_GROUPS * self.group:
+        while self.rows > max(MOST_SINGLE_ROWS, MOST_GROUPS * self.group):
             self.group *= 2
         groups = _joined(self._groups, rows)
         firsts = np.cumsum(groups["count"]) - groups["count"]

@@ -1,0 +1,99 @@
+"""Against a real scheduler and worker processes on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from distributed import Client
+from stream_support import PATIENCE, fleet, predict, saved, size_of, wait_until
+
+from driftline.parallel import cluster
+from driftline.parallel.mapping import open_mapper
+
+LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
+
+
+def launch(program, *arguments):
+    command = [
+        sys.executable,
+        "-m",
+        f"distributed.cli.dask_{program}",
+        *LOOPBACK,
+        *map(str, arguments),
+    ]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """A client of the scheduler, and its two workers' processes."""
+    folder = tmp_path_factory.mktemp("dask")
+    card = folder / "scheduler.json"
+    processes = [launch("scheduler", "--port", 0, "--scheduler-file", card)]
+    try:
+        wait_until(lambda: size_of(card))
+        address = json.loads(card.read_text())["address"]
+        options = ("--nthreads", 1, "--no-nanny", "--local-directory", folder)
+        processes += [launch("worker", address, *options) for _ in range(2)]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=PATIENCE)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_results_keep_their_order_and_errors_their_type(dask):
+    client, workers = dask
+    with open_mapper(cluster=client.scheduler.address) as mapper:
+        results = list(mapper(lambda item: (item * item, os.getpid()), range(100)))
+        assert [square for square, _ in results] == [item * item for item in range(100)]
+        assert {pid for _, pid in results} <= {worker.pid for worker in workers}
+        with pytest.raises(ValueError, match="invalid literal"):
+            list(mapper(int, ["x"]))
+
+
+def test_a_worker_with_another_version_is_refused(dask, monkeypatch):
+    monkeypatch.setattr(cluster, "__version__", "0.0.0")
+    with (
+        open_mapper(cluster=dask[0].scheduler.address) as mapper,
+        pytest.raises(ValueError, match=r"install 0\.0\.0"),
+    ):
+        list(mapper(abs, [1]))
+
+
+def test_a_fleet_gives_the_same_bytes_even_if_a_worker_is_killed(dask, tmp_path):
+    client, workers = dask
+    source = saved(fleet([f"s{number}" for number in range(40)], rows=300), tmp_path / "in.csv")
+    options = ("--by", "site", "--time", "when", "--lags", "1")
+    predict(source, *options, "--workers", "1", "--out", tmp_path / "here.csv")
+    address = next(name for name, pid in client.run(os.getpid).items() if pid == workers[0].pid)
+
+    def kill_while_busy():
+        wait_until(lambda: client.processing().get(address) and client.has_what().get(address))
+        workers[0].kill()
+
+    with ThreadPoolExecutor(1) as pool:
+        killer = pool.submit(kill_while_busy)
+        predict(
+            source, *options, "--cluster", client.scheduler.address, "--out", tmp_path / "there.csv"
+        )
+        assert killer.done() and killer.result() is None
+    assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
+
+
+def test_an_address_without_a_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))  # Ours, and not listening.
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        with (
+            pytest.raises(ValueError, match=f"no Dask scheduler answers at {address}"),
+            open_mapper(cluster=address),
+        ):
+            pass
