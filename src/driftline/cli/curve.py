@@ -1,5 +1,6 @@
 """`driftline curve`: learning curves by theory and by simulation."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -84,14 +85,14 @@ def command(
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before a long simulation and not after it.
         writer = None if out is None else stack.enter_context(RowWriter(out))
-        lines = [theory(t=grid, batch=size) for size in sizes]
+        lines = _solve(theory, grid, sizes)
         simulator = partial(curves.simulate, rule, grid, **problem, **sampling)
         simulations = _simulate(simulator, sizes) if simulate else []
         columns = _columns(lines, simulations)
         if writer is not None:
             writer.write(columns)
     if plot is not None:
-        _draw(plot, [theory(t=_dense(grid), batch=size) for size in sizes], simulations)
+        _draw(plot, _solve(theory, _dense(grid), sizes), simulations)
     rows = list(zip(*columns.values(), strict=True))
     if as_json:
         settings = {**(simulations or lines)[0].settings, "batch": sizes}
@@ -120,6 +121,17 @@ def _dense(times: Sequence[float]) -> Sequence[float]:
     if not positive:
         raise ValueError("a log-log plot needs a time above 0")
     return _spaced(positive[0], positive[-1], _POINTS_OF_A_LINE)
+
+
+def _solve(
+    theory: Callable[..., "Curve"], times: Sequence[float], sizes: list[int]
+) -> list["Curve"]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        lines = [theory(t=times, batch=size) for size in sizes]
+    for warning in caught:
+        notice(f"warning: {warning.message}")
+    return lines
 
 
 def _simulate(simulator: Callable[..., "Simulation"], sizes: list[int]) -> list["Simulation"]:

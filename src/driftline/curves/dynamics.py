@@ -23,7 +23,7 @@ MAX_FIXED_STEPS = 10**6
 
 # Past these bounds the equations have reached their limiting form, and floats would overflow.
 _TILT_BOUND, _LOG_LENGTH_BOUND = 100.0, 150.0
-_MOST_EVALUATIONS = 500_000
+_MOST_EVALUATIONS = {"LSODA": 20_000, "Radau": 500_000}
 # On the logarithmic clock: a varying rate is read at least each time that t grows by this share.
 _RATE_RESOLUTION = 0.02
 
@@ -62,34 +62,38 @@ class Flow:
         return turning * math.cosh(tilt), growth
 
 
+class _Stalled(ValueError):
+    """A solver has failed, or used up its evaluations."""
+
+
 def _solve(flow: Flow, end: float, **options: Any) -> Any:
+    """LSODA is ten times quicker, but stalls where a steady state is approached in a spiral."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "lsoda")
+            return _solve_by("LSODA", flow, end, rtol=1e-11, atol=1e-13, **options)
+    except _Stalled:
+        return _solve_by("Radau", flow, end, rtol=1e-9, atol=1e-10, **options)
+
+
+def _solve_by(method: str, flow: Flow, end: float, **options: Any) -> Any:
     """Integrate on the clock ln(1 + t/τ), which spreads the first transient and the long tail."""
     scale, evaluations = flow.first_transient, 0
 
     def slope(clock: float, state: Floats) -> tuple[float, float]:
         nonlocal evaluations
-        time, evaluations = scale * math.expm1(clock), evaluations + 1
-        if evaluations > _MOST_EVALUATIONS:
-            raise ValueError(
-                f"the equations of this rule and rate stall the solver at t = {time:g}"
-            )
+        time, evaluations = scale * math.expm1(min(clock, end)), evaluations + 1
+        if evaluations > _MOST_EVALUATIONS[method]:
+            raise _Stalled(f"the equations of this rule and rate stall the solver at t = {time:g}")
         turning, growth = flow.velocity(time, *state.tolist())
         return (time + scale) * turning, (time + scale) * growth
 
-    solution = solve_ivp(
-        slope,
-        (0.0, end),
-        [0.0, math.log(flow.start_length)],
-        method="LSODA",
-        rtol=1e-11,
-        atol=1e-13,
-        max_step=math.inf if flow.setting.rate.constant else _RATE_RESOLUTION,
-        **options,
-    )
+    start = [0.0, math.log(flow.start_length)]
+    longest = math.inf if flow.setting.rate.constant else _RATE_RESOLUTION
+    with np.errstate(all="ignore"):  # A trial step may overflow, and is then rejected.
+        solution = solve_ivp(slope, (0.0, end), start, method, max_step=longest, **options)
     if not solution.success or not np.isfinite(solution.y).all():
-        raise ValueError(
-            f"the equations of this rule and rate defeat the solver: {solution.message}"
-        )
+        raise _Stalled(f"the equations of this rule and rate defeat the solver: {solution.message}")
     return solution
 
 

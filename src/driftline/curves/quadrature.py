@@ -9,6 +9,8 @@ the mean square, over the parent, of f smoothed by a Gaussian, and needs no furt
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -36,7 +38,7 @@ def simpson_moments(rule: Rule, angle: float, similarity: float, label_noise: fl
     wedge = Wedge(rule, angle, label_noise)
     spread = math.sqrt(1 - similarity**2)
     step = min(_LONGEST_STEP, spread / 3) if spread else _LONGEST_STEP
-    lines, line_weights, _ = _simpson_nodes(np.array([-_REACH, 0]), np.array([0, _REACH]), step)
+    lines, line_weights = _lines(wedge, step)
     narrow, weights, line = _nodes_on_lines(wedge, lines, step)
     long = lines[line]
     weights *= line_weights[line]
@@ -65,6 +67,20 @@ def _simpson_nodes(starts: Floats, ends: Floats, step: float) -> tuple[Floats, F
     return nodes, pattern * width / 3, piece
 
 
+def _lines(wedge: Wedge, step: float) -> tuple[Floats, Floats]:
+    """Nodes and weights of the long coordinate, split where a jump meets the wedge's edge."""
+    cuts = np.array([-_REACH, 0, _REACH])
+    nodes, _, piece = _simpson_nodes(cuts[:-1], cuts[1:], step)
+    for slope in wedge.slope * np.outer([-1, 1], [1 - _INSIDE, 1 + _INSIDE]).ravel():
+        jumps, _ = _find_jumps(partial(_along_ray, wedge, slope), nodes, piece)
+        cuts = np.union1d(cuts, jumps.round(8))
+    return _simpson_nodes(cuts[:-1], cuts[1:], step)[:2]
+
+
+def _along_ray(wedge: Wedge, slope: float, long: Floats, _: Integers) -> Floats:
+    return wedge.signature(slope * long, long)
+
+
 def _nodes_on_lines(wedge: Wedge, lines: Floats, step: float) -> tuple[Floats, Floats, Integers]:
     """Nodes and weights along every line, and the line that each lies on."""
     edge, reach = np.abs(lines) * wedge.slope, np.full(lines.size, _REACH)
@@ -72,9 +88,10 @@ def _nodes_on_lines(wedge: Wedge, lines: Floats, step: float) -> tuple[Floats, F
     cut_lines = np.tile(np.arange(lines.size), 4)
     starts, ends, piece_lines = _pieces(cuts, cut_lines)
     nodes, _, piece = _simpson_nodes(starts, ends, step)
-    jumps, after = _find_jumps(wedge, nodes, lines[piece_lines[piece]], piece)
+    long = lines[piece_lines]
+    jumps, pieces = _find_jumps(lambda at, piece: wedge.signature(at, long[piece]), nodes, piece)
     starts, ends, piece_lines = _pieces(
-        np.append(cuts, jumps), np.append(cut_lines, piece_lines[piece[after]])
+        np.append(cuts, jumps), np.append(cut_lines, piece_lines[pieces])
     )
     nodes, weights, piece = _simpson_nodes(starts, ends, step)
     return nodes, weights, piece_lines[piece]
@@ -88,27 +105,27 @@ def _pieces(cuts: Floats, cut_lines: Integers) -> tuple[Floats, Floats, Integers
 
 
 def _find_jumps(
-    wedge: Wedge, nodes: Floats, long: Floats, piece: Integers
+    function: Callable[[Floats, Integers], Floats], nodes: Floats, piece: Integers
 ) -> tuple[Floats, Integers]:
-    """Where the rule jumps inside the pieces, and the node before each place.
+    """Where a function of the place and the piece jumps, and in which pieces.
 
     A suspect is a step between two nodes that stands out from a neighbouring step. Bisection
     follows the larger half of it; if the rule is smooth there, the extra split does no harm.
     """
-    values = wedge.signature(nodes, long)
+    values = function(nodes, piece)
     steps = np.where(np.diff(piece) == 0, np.diff(values), np.nan)
     padded = np.pad(steps, 1, constant_values=np.nan)
     surprise = np.fmin(np.abs(steps - padded[:-2]), np.abs(steps - padded[2:]))
     (after,) = np.nonzero(surprise > 0.2 * np.abs(steps) + 1e-6 * np.abs(values).max())
-    low, high, long = nodes[after], nodes[after + 1], long[after]
+    low, high, piece = nodes[after], nodes[after + 1], piece[after]
     at_low, at_high = values[after], values[after + 1]
     for _ in range(_BISECTIONS if after.size else 0):
         middle = (low + high) / 2
-        at_middle = wedge.signature(middle, long)
+        at_middle = function(middle, piece)
         below = np.abs(at_middle - at_low) > np.abs(at_high - at_middle)
         low, at_low = np.where(below, low, middle), np.where(below, at_low, at_middle)
         high, at_high = np.where(below, middle, high), np.where(below, at_middle, at_high)
-    return (low + high) / 2, after
+    return (low + high) / 2, piece
 
 
 def _mean_square_of_smoothed(

@@ -141,8 +141,9 @@ def simulations_agree(simulations: Sequence[Simulation]) -> Claim:
         allowed = allowed_bias(simulation) + SURPRISE * spread / math.sqrt(
             len(simulation.run_errors)
         )
-        gaps += np.abs(simulation.error / expected - 1).tolist()
-        within += (np.array(gaps[-expected.size :]) <= allowed).tolist()
+        gap = np.abs(simulation.error / expected - 1)
+        gaps += gap.tolist()
+        within += (gap <= allowed).tolist()
     return Claim(
         "Theory and simulation agree",
         verdict_of(*within),
@@ -163,7 +164,7 @@ def deviations_are_random(simulations: Sequence[Simulation]) -> Claim:
     }
     return Claim(
         statement,
-        verdict_of(*(abs(mean) < SURPRISE * error for mean, error in excesses.values())),
+        verdict_of(all(abs(mean) < SURPRISE * error for mean, error in excesses.values())),
         "Hebb at a = 0 exceeds the theory by "
         + "; ".join(
             f"{mean:.1%} ± {error:.1%} ({engine}, K = {batch})"
