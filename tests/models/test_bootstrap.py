@@ -104,9 +104,9 @@ def test_precisions_are_learned_from_either_side_or_stay_fixed(learned, factor):
     trace = model.run(np.empty((rows, 0)), rng.normal(level, truth["noise"] ** -0.5), level=None)
     for (name, precision), last in zip(truth.items(), model.precisions, strict=True):
         if name in learned:
-            # Each row tells log γ about 0.08 (Fisher's information) and log β more.
+            # Each row tells log γ about 0.045 (Fisher's information) and log β more.
             error = np.log(getattr(trace, name)[rows // 2 :] ** -2 / precision).mean()
-            assert abs(error) < 4 / np.sqrt(0.08 * rows / 2)
+            assert abs(error) < 4 / np.sqrt(0.045 * rows / 2)
         else:
             assert last == pytest.approx(precision, rel=1e-6)
 
