@@ -115,8 +115,9 @@ def test_categories_may_be_declared(read):
         read(column("1"), categories=("X",))
 
 
-def test_levels_that_differ_only_in_case_are_pointed_out(read):
-    assert "'north' and 'North' count as different" in read(column("north", "North")).summary
+@pytest.mark.parametrize("twin", ["North", "north.", "ｎｏｒｔｈ"])
+def test_levels_that_look_alike_are_pointed_out(read, twin):
+    assert f"'north' and '{twin}' count as different" in read(column("north", twin)).summary
 
 
 def test_a_later_file_is_read_by_the_saved_decisions(read):

@@ -18,8 +18,8 @@ _SEPARATOR_WORDS = {
 class ReadOptions:
     """The command line's reading options, by the same names. None leaves a choice open.
 
-    `growing` has no option: it says that the file is still being written, so that a last line without a line end
-    may be incomplete and is left for the next run.
+    `growing`, which has no option, says that the file is still being written, so that a last line
+    without a line end may be incomplete and is left for the next run.
     """
 
     encoding: str | None = None

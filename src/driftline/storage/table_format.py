@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -78,7 +79,7 @@ class TableFormat:
     def _note_similar_levels(self, name: str, cells: np.ndarray) -> None:
         seen: dict[str, str] = {}
         for level in dict.fromkeys(tidy_text(as_written(cell)) for cell in cells.tolist()):
-            twin = seen.setdefault(level.casefold().rstrip("."), level)
+            twin = seen.setdefault(normalize("NFKC", level).casefold().rstrip("."), level)
             if twin != level and not self.missing.covers(level):
                 self.notes["levels"] = (
                     f"{quoted(twin)} and {quoted(level)} count as different categories of {name}"
