@@ -154,7 +154,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("folder", type=Path, help="CSV files of numbers, with the target y last")
+    parser.add_argument(
+        "folder", type=Path, help="CSV files of numbers, with the target in column y"
+    )
     parser.add_argument("--efforts", default="default", help="with commas; empty for peers only")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--peers", type=Path, help="take the peers' scores from this file")

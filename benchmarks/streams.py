@@ -1,9 +1,13 @@
-"""A stream of the benchmarks: numeric features and a target, in a CSV file with `y` last."""
+"""A stream of the benchmarks: numeric features and a target, in a CSV file with a column `y`."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+
+from driftline.storage.tables import ReadOptions, open_table
+
+_BLOCK_ROWS = 4096
 
 
 class Stream(NamedTuple):
@@ -47,14 +51,15 @@ def write_stream(path: Path, stream: Stream) -> None:
 
 
 def read_stream(path: Path) -> Stream:
-    with path.open(encoding="utf-8-sig") as file:
-        *names, last = file.readline().strip().split(",")
-        if last != "y":
-            raise ValueError(f"{path}: the last column must be the target 'y', not {last!r}")
-        try:
-            table = np.loadtxt(file, delimiter=",", ndmin=2)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
-    if table.shape[1] != len(names) + 1 or not np.isfinite(table).all():
-        raise ValueError(f"{path}: every row needs a finite number in each column")
+    with open_table(path, ReadOptions()) as file:
+        if "y" not in file.columns:
+            raise ValueError(f"{path}: the target's column must be named 'y'")
+        names = [name for name in file.columns if name != "y"]
+        blocks = [
+            np.column_stack([block.numbers(name) for name in (*names, "y")])
+            for block in file.blocks(_BLOCK_ROWS)
+        ]
+    if not blocks or not all(np.isfinite(block).all() for block in blocks):
+        raise ValueError(f"{path}: the peers need rows with a number in every column")
+    table = np.concatenate(blocks)
     return Stream(names, table[:, :-1].copy(), table[:, -1].copy())

@@ -7,7 +7,7 @@ import math
 
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import kernel, vector_kernel
-from driftline.numerics.polynomial import mills_ratio, normal_density, normal_tail
+from driftline.numerics.polynomial import normal_tail
 from driftline.numerics.resampling import normalise
 from driftline.numerics.vectors import clip
 
@@ -36,16 +36,13 @@ def _tail(means: Floats, spreads: Floats, value: float, side: float) -> tuple[fl
 @vector_kernel
 def _densities(means: Floats, spreads: Floats, value: float, out: Floats) -> tuple[float, float]:
     mass = total = 0.0
-    # Two short loops overlap better in the processor than one long chain of dependent steps.
-    for index in range(len(means)):
-        out[index] = normal_density((value - means[index]) / spreads[index])
     for index in range(len(means)):
         inverse = 1.0 / spreads[index]
         z = (value - means[index]) * inverse
-        beyond = out[index] * mills_ratio(abs(z))
+        beyond, height = normal_tail(abs(z))
         mass += beyond if z < 0.0 else 1.0 - beyond
-        out[index] *= inverse
-        total += out[index]
+        out[index] = height * inverse
+        total += height * inverse
     return mass, total
 
 

@@ -31,6 +31,7 @@ def _interpolate(
 
 
 def _scaled_tail(nearness: float) -> float:
+    """Mills's ratio over the nearness, which is smooth enough for a short polynomial."""
     distance = _TAIL_PIVOT / nearness - _TAIL_PIVOT
     return (
         math.erfc(distance * _ROOT_HALF)
@@ -84,25 +85,14 @@ def exp(x: float) -> float:
 
 
 @vector_kernel
-def normal_density(z: float) -> float:
-    return exp(-0.5 * z * z) / math.sqrt(2 * math.pi)
-
-
-@vector_kernel
-def mills_ratio(distance: float) -> float:
-    """The standard normal's mass beyond `distance` ≥ 0, over its density there."""
-    nearness = _TAIL_PIVOT / (_TAIL_PIVOT + distance)
-    return nearness * _long_horner(_TAIL, nearness - 0.5)
-
-
-@vector_kernel
 def normal_tail(distance: float) -> tuple[float, float]:
     """The standard normal's mass beyond `distance` ≥ 0, and its density there.
 
     Both are within a relative 1e-11 up to a distance of 37, and below 1e-297 past it.
     """
-    density = normal_density(distance)
-    return density * mills_ratio(distance), density
+    nearness = _TAIL_PIVOT / (_TAIL_PIVOT + distance)
+    density = exp(-0.5 * distance * distance) / math.sqrt(2 * math.pi)
+    return density * nearness * _long_horner(_TAIL, nearness - 0.5), density
 
 
 @vector_kernel
