@@ -6,7 +6,7 @@ from curve_references import FUNCTIONS, RULES, TIMES, by_components, reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftline.curves import effective_batch, floor, long_time_law, theory
+from driftline.curves import dynamics, effective_batch, floor, long_time_law, theory
 
 
 def assert_same(first, second, rtol=1e-7):
@@ -104,11 +104,21 @@ def test_steady_errors_do_not_depend_on_the_rate(rule, options, steady, rate):
     assert_same(curve.error, steady, 3e-4)
 
 
-def test_a_steady_state_reached_in_a_spiral_does_not_stall_the_solver():
-    curve = theory("adatron", [1e9, 1e20], batch=52, similarity=0.7, rate=2550, decay=1e-5)
-    # Both velocities vanish there: at small θ, s = 3 and λ = K θ³/π.
-    assert_same(curve.error, (np.pi * 1e-5 / 52) ** (1 / 3) / np.pi, 0.1)
-    assert_same(curve.error[0], curve.error[1])
+def test_hebb_without_decay_ends_up_guessing_about_a_drifting_teacher():
+    assert_same(theory("hebb", 1e20, batch=11, similarity=0.4, rate=0.03, drift=0.6).error, 0.5)
+
+
+def test_adatron_with_decay_and_large_correlated_batches_never_settles():
+    errors = theory(
+        "adatron", np.linspace(300, 400, 500), batch=100, similarity=0.6, decay=0.1
+    ).error
+    assert errors.max() > 100 * errors.min()
+
+
+def test_a_curve_that_oscillates_too_fast_is_refused(monkeypatch):
+    monkeypatch.setattr(dynamics, "_MOST_STEPS", 10_000)
+    with pytest.raises(ValueError, match="changes too fast to be followed past t = "):
+        theory("adatron", 1e9, batch=1000, decay=1e-6)
 
 
 def test_a_varying_rate_is_followed_through_a_short_pulse():

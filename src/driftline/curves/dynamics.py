@@ -8,12 +8,12 @@ solver's absolute tolerance is a relative one in the error and the length.
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.integrate import solve_ivp
+from scipy.integrate import LSODA, OdeSolver, Radau
+from scipy.optimize import brentq
 
 from driftline.curves.closed_forms import Moments
 from driftline.curves.setting import Setting
@@ -23,7 +23,9 @@ MAX_FIXED_STEPS = 10**6
 
 # Past these bounds the equations have reached their limiting form, and floats would overflow.
 _TILT_BOUND, _LOG_LENGTH_BOUND = 100.0, 150.0
-_MOST_EVALUATIONS = {"LSODA": 20_000, "Radau": 500_000}
+_MOST_STEPS = 300_000
+_FRUITLESS_SWINGS, _SMALLEST_SWING = 2, 1e-4
+_PATIENCE, _STANDSTILL = 500, 1e-6  # So many steps with so little movement are a crawl.
 # On the logarithmic clock: a varying rate is read at least each time that t grows by this share.
 _RATE_RESOLUTION = 0.02
 
@@ -62,59 +64,97 @@ class Flow:
         return turning * math.cosh(tilt), growth
 
 
-class _Stalled(ValueError):
-    """A solver has failed, or used up its evaluations."""
+def _steps(flow: Flow, end: float) -> Iterator[OdeSolver]:
+    """The solver after each step on the clock ln(1 + t/τ), which spreads out both ends of a curve.
 
-
-def _solve(flow: Flow, end: float, **options: Any) -> Any:
-    """LSODA is ten times quicker, but stalls where a steady state is approached in a spiral."""
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "lsoda")
-            return _solve_by("LSODA", flow, end, rtol=1e-11, atol=1e-13, **options)
-    except _Stalled:
-        return _solve_by("Radau", flow, end, rtol=1e-9, atol=1e-10, **options)
-
-
-def _solve_by(method: str, flow: Flow, end: float, **options: Any) -> Any:
-    """Integrate on the clock ln(1 + t/τ), which spreads the first transient and the long tail."""
-    scale, evaluations = flow.first_transient, 0
+    LSODA is much the quicker, but its higher orders crawl at a steady state that was approached
+    in a spiral, and rounding can defeat it at very long times. Radau then takes over.
+    """
+    scale = flow.first_transient
 
     def slope(clock: float, state: Floats) -> tuple[float, float]:
-        nonlocal evaluations
-        time, evaluations = scale * math.expm1(min(clock, end)), evaluations + 1
-        if evaluations > _MOST_EVALUATIONS[method]:
-            raise _Stalled(f"the equations of this rule and rate stall the solver at t = {time:g}")
+        time = scale * math.expm1(min(clock, end))
         turning, growth = flow.velocity(time, *state.tolist())
         return (time + scale) * turning, (time + scale) * growth
 
-    start = [0.0, math.log(flow.start_length)]
     longest = math.inf if flow.setting.rate.constant else _RATE_RESOLUTION
-    with np.errstate(all="ignore"):  # A trial step may overflow, and is then rejected.
-        solution = solve_ivp(slope, (0.0, end), start, method, max_step=longest, **options)
-    if not solution.success or not np.isfinite(solution.y).all():
-        raise _Stalled(f"the equations of this rule and rate defeat the solver: {solution.message}")
-    return solution
+    start = np.array([0.0, math.log(flow.start_length)])
+    solver = LSODA(slope, 0.0, start, end, max_step=longest, rtol=1e-11, atol=1e-13)
+    recent: list[Floats] = []
+    for _ in range(_MOST_STEPS):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # A failure shows in the status.
+            solver.step()
+        stuck = solver.status == "failed"
+        if not stuck:
+            yield solver
+            if solver.status == "finished":
+                return
+            recent.append(solver.y)
+        if len(recent) == _PATIENCE:
+            stuck, recent = np.ptp(recent, axis=0).max() < _STANDSTILL, []
+        if stuck and isinstance(solver, LSODA):
+            solver = Radau(slope, solver.t, solver.y, end, max_step=longest, rtol=1e-8, atol=1e-8)
+        elif solver.status == "failed":
+            break
+    time = scale * math.expm1(solver.t)
+    raise ValueError(f"the curve changes too fast to be followed past t = {time:.3g}")
 
 
 def solve_stiff(flow: Flow, times: Floats) -> Floats:
     """The tilt and ln l at each time, as two rows."""
-    clocks, places = np.unique(np.log1p(times / flow.first_transient), return_inverse=True)
-    if clocks[-1] == 0:
-        return np.tile([[0.0], [math.log(flow.start_length)]], times.size)
-    return _solve(flow, clocks[-1], t_eval=clocks).y[:, places]
+    clocks = np.log1p(times / flow.first_transient)
+    states = np.tile([[0.0], [math.log(flow.start_length)]], times.size)
+    done = np.count_nonzero(clocks == 0)
+    for solver in _steps(flow, clocks[-1]) if done < times.size else ():
+        if solver.t >= clocks[done]:
+            passed = np.searchsorted(clocks, solver.t, side="right")
+            states[:, done:passed] = solver.dense_output()(clocks[done:passed])
+            done = passed
+            if done == times.size:
+                break
+    return states
+
+
+class _Swings:
+    """Counts the troughs of a series that have come since its last new low."""
+
+    def __init__(self) -> None:
+        self.least = self._extreme = 0.0
+        self.fruitless = 0
+        self._direction = -1
+        self._lowest_trough = math.inf
+
+    def add(self, value: float) -> None:
+        self.least = min(self.least, value)
+        onward = self._direction * (value - self._extreme)
+        if onward > 0:
+            self._extreme = value
+        elif onward < -_SMALLEST_SWING:
+            if self._direction < 0:
+                lower = self._extreme < self._lowest_trough - _SMALLEST_SWING
+                self.fruitless = 0 if lower else self.fruitless + 1
+                self._lowest_trough = min(self._lowest_trough, self._extreme)
+            self._direction, self._extreme = -self._direction, value
 
 
 def first_passage(flow: Flow, tilt: float, horizon: float) -> tuple[float, float]:
     """When the tilt first falls to `tilt` (infinity if not by `horizon`), and its least value."""
-
-    def arrival(clock: float, state: Floats) -> float:
-        return state[0] - tilt
-
-    arrival.terminal = True  # type: ignore[attr-defined]
-    solution = _solve(flow, math.log1p(horizon / flow.first_transient), events=arrival)
-    time = flow.first_transient * math.expm1(solution.t[-1]) if solution.status else math.inf
-    return time, float(solution.y[0].min())
+    swings = _Swings()
+    for solver in _steps(flow, math.log1p(horizon / flow.first_transient)):
+        if solver.y[0] <= tilt:
+            break
+        swings.add(solver.y[0])
+        # At a constant rate a path in the plane cannot cross itself, so it will go no lower.
+        if swings.fruitless >= _FRUITLESS_SWINGS and flow.setting.rate.constant:
+            return math.inf, swings.least
+    else:
+        return math.inf, swings.least
+    path = solver.dense_output()
+    clock = solver.t_old
+    if path(clock)[0] > tilt:
+        clock = brentq(lambda clock: path(clock)[0] - tilt, solver.t_old, solver.t)
+    return flow.first_transient * math.expm1(clock), tilt
 
 
 def solve_fixed_step(flow: Flow, times: Floats, step: float) -> Floats:

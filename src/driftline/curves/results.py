@@ -16,7 +16,7 @@ _ROWS_SHOWN = 20
 
 
 def _cell(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:.5g}"
+    return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.5g}"
 
 
 class Tabular:
