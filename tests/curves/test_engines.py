@@ -12,7 +12,7 @@ from driftline.curves.setting import make_setting
 
 
 @pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize(("dimension", "batch"), [(3, 1), (70, 13), (128, 8)])
+@pytest.mark.parametrize(("dimension", "batch"), [(3, 1), (70, 13), (128, 8), (9, 700)])
 @pytest.mark.parametrize("angle", [1.0, 1e-9])
 def test_a_packed_step_equals_the_step_on_its_unpacked_inputs(rule, dimension, batch, angle):
     engine, setting = microscopic.ENGINE, make_setting(rule, batch, 0.6, decay=0.5)
@@ -33,7 +33,7 @@ def test_a_packed_step_equals_the_step_on_its_unpacked_inputs(rule, dimension, b
     np.testing.assert_allclose(fields.teacher, v, rtol=0, atol=1e-6)
     np.testing.assert_allclose(fields.student - fields.teacher, u - v, rtol=0, atol=1e-5 * angle)
     expected = (1 - 0.5 / dimension) * student + 0.7 * FUNCTIONS[rule](u, v) @ inputs
-    np.testing.assert_allclose(weights[1], expected, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(weights[1], expected, rtol=0, atol=1e-6 * batch)
 
 
 def direct_errors(rule, engine, *, dimension, batch, similarity, drift, label_noise, decay, runs):

@@ -24,6 +24,9 @@ Singles = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
+_EACH_BYTE = np.uint64(0x0101010101010101)
+_ROWS_A_COUNT = 31  # Of eight inputs each, before a byte could overflow.
+
 
 class Scratch(NamedTuple):
     """Rows are padded to whole lanes, and the padding of `along` and `across` stays zero."""
@@ -35,6 +38,8 @@ class Scratch(NamedTuple):
     along: Singles  # Each coordinate's term in the parent's field on the teacher,
     across: Singles  # and in its field on the rest of the student.
     flipped: Singles  # Each coordinate's sum of responses over the inputs that flip it.
+    counts: Bytes  # Part of that sum, where the responses are signs.
+    count_words: Words  # The same memory.
 
 
 def _start(dimension: int, random: np.random.Generator) -> Floats:
@@ -49,7 +54,18 @@ def _new_scratch(constants: Constants) -> Scratch:
     flips = flip_words.view(np.uint8)[: rows * width].reshape(rows, width)
     along, across, flipped = np.zeros((3, width), np.float32)
     words = np.zeros(width, np.uint64)
-    return Scratch(np.zeros(width), words, flips, flip_words, along, across, flipped)
+    counts = np.zeros(width // 8, np.uint64)
+    return Scratch(
+        np.zeros(width),
+        words,
+        flips,
+        flip_words,
+        along,
+        across,
+        flipped,
+        counts.view(np.uint8),
+        counts,
+    )
 
 
 @vector_kernel
@@ -144,6 +160,43 @@ def _add_four_inputs(responses: Floats, first: int, scratch: Scratch) -> None:
         )
 
 
+@kernel
+def _bits_in_each_byte(word: np.uint64) -> np.uint64:
+    pairs, nibbles = _EACH_BYTE * np.uint64(0x55), _EACH_BYTE * np.uint64(0x33)
+    word -= (word >> np.uint64(1)) & pairs
+    word = (word & nibbles) + ((word >> np.uint64(2)) & nibbles)
+    return (word + (word >> np.uint64(4))) & (_EACH_BYTE * np.uint64(0x0F))
+
+
+@kernel
+def _count_eight_inputs(signs: Floats, words: Words, counts: Words) -> int:
+    """Add Σ sign × flip, plus the number of negative signs, which it returns, to each count."""
+    active = negative = negatives = 0
+    for bit in range(signs.size):
+        active |= int(signs[bit] != 0.0) << bit
+        negative |= int(signs[bit] < 0.0) << bit
+        negatives += int(signs[bit] < 0.0)
+    chosen, inverted = np.uint64(active) * _EACH_BYTE, np.uint64(negative) * _EACH_BYTE
+    for index in range(counts.size if active else 0):
+        counts[index] += _bits_in_each_byte((words[index] ^ inverted) & chosen)
+    return negatives
+
+
+@vector_kernel
+def _add_signs(signs: Floats, scratch: Scratch) -> None:
+    """For responses of −1, 0 and 1 the sums are counts of bits, eight coordinates a word."""
+    counts, size, rows = scratch.count_words, scratch.count_words.size, len(scratch.flips)
+    for first in range(0, rows, _ROWS_A_COUNT):
+        negatives = 0
+        for row in range(first, min(first + _ROWS_A_COUNT, rows)):
+            words = scratch.flip_words[row * size : (row + 1) * size]
+            negatives += _count_eight_inputs(signs[8 * row : 8 * row + 8], words, counts)
+        for index in range(scratch.flipped.size):
+            scratch.flipped[index] += np.float32(scratch.counts[index]) - np.float32(negatives)
+        for index in range(size):
+            counts[index] = 0
+
+
 @vector_kernel
 def _move_teacher(constants: Constants, stream: Words, teacher: Floats, scratch: Scratch) -> None:
     fill_normals(stream, scratch.words, scratch.parent)
@@ -167,11 +220,15 @@ def _update(
     flipped, student = scratch.flipped, weights[1]
     for index in range(flipped.size):
         flipped[index] = 0.0
-    for first in range(0, constants.batch, 4):
-        _add_four_inputs(fields.responses, first, scratch)
-    total = 0.0
+    total, only_signs = 0.0, True
     for response in fields.responses:
         total += response
+        only_signs &= (response == 0.0) | (abs(response) == 1.0)
+    if only_signs:
+        _add_signs(fields.responses, scratch)
+    else:
+        for first in range(0, constants.batch, 4):
+            _add_four_inputs(fields.responses, first, scratch)
     kept = 1.0 - constants.decay / constants.dimension
     gain = rate / math.sqrt(constants.dimension)
     for index in range(student.size):
