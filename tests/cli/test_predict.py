@@ -78,11 +78,11 @@ def test_bounds_hold_every_prediction(source):
 
 def test_alarms_reach_the_output_and_the_summary():
     frame = plant(600)
-    frame.loc[300, "y"] += 30
-    frame.loc[450:, "y"] += 3
+    frame.loc[550, "y"] += 30
+    frame.loc[300:, "y"] += 3
     summary = predict(saved(frame, "in.csv"), "--out", "out.csv").summary
     alarms = read_rows("out.csv")["alarm"]
-    assert alarms[300] == "outlier" and "change" in set(alarms[450:480])
+    assert alarms[550] == "outlier" and "change" in set(alarms[300:330])
     assert [summary["outliers"], summary["changes"]] == [
         (alarms == name).sum() for name in ("outlier", "change")
     ]

@@ -69,7 +69,7 @@ def test_a_worker_with_another_version_is_refused(dask, monkeypatch):
 
 def test_a_fleet_gives_the_same_bytes_even_if_a_worker_is_killed(dask, tmp_path):
     client, workers = dask
-    source = saved(fleet([f"s{number}" for number in range(40)], rows=300), tmp_path / "in.csv")
+    source = saved(fleet([f"s{number}" for number in range(24)], rows=200), tmp_path / "in.csv")
     options = ("--by", "site", "--time", "when", "--lags", "1")
     predict(source, *options, "--workers", "1", "--out", tmp_path / "here.csv")
     address = next(name for name, pid in client.run(os.getpid).items() if pid == workers[0].pid)

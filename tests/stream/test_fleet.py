@@ -86,6 +86,17 @@ def test_a_bad_row_is_reported_and_stops_nothing(column, cell, cause):
     assert rows["mean"].drop(index=100).tolist() == read_rows("clean_out.csv")["mean"].tolist()
 
 
+def test_a_fault_in_most_series_uses_up_no_rows():
+    frame = fleet().astype(object)
+    frame.loc[30:, "flow"] = "seized"
+    outcome = predict(saved(frame, "in.csv"), *FLEET, "--state", "state", status=2)
+    assert "row 31, column 'flow'" in outcome.err
+    assert (
+        predict("in.csv", *FLEET, "--state", "state", "--missing", "seized").summary["learned"]
+        == 180
+    )
+
+
 def test_the_summary_names_the_worst_series_first():
     frame = fleet(rows=200)
     walk = np.random.default_rng(0).normal(size=200).cumsum()

@@ -65,6 +65,12 @@ def test_the_same_file_again_teaches_nothing(clock):
     assert len(read_rows("out.csv")) == 0
 
 
+def test_a_table_that_ends_before_the_saved_stamp_gets_a_warning():
+    assert run(plant(), *TIME, *STATE)["warnings"] == run(plant(), *STATE)["warnings"] == []
+    (warning,) = run(plant()[:50], *STATE)["warnings"]
+    assert "end before the state's last time, 2024-01-19 23:00:00" in warning
+
+
 def test_overlapping_exports_with_a_stamp_shared_across_the_cut():
     frame = plant()
     frame.loc[48:52, "when"] = frame.loc[48, "when"]
@@ -112,8 +118,10 @@ def test_a_target_filled_in_before_it_is_due_changes_nothing():
     frame, options = plant(), (*TIME, "--delay", "5", "--lags", "5")
     run(frame[:100].assign(y=frame["y"].where(frame.index < 97)), *options, *STATE)
     run(frame, *STATE, "--out", "out.csv")
-    unbroken(frame, *options)
-    assert read_rows("out.csv").equals(read_rows("whole.csv")[100:].reset_index(drop=True))
+    assert (
+        Path("out.csv").read_bytes().splitlines()[1:]
+        == unbroken(frame, *options).splitlines()[101:]
+    )
 
 
 def test_an_hourly_job_whose_newest_target_is_always_empty_keeps_its_lags():

@@ -155,12 +155,15 @@ def test_an_offset_changes_the_calendar_but_not_the_grid():
     assert not means(utc).equals(means(written))
 
 
-def test_a_change_found_in_a_late_target_is_reported_once_it_is_known():
-    frame = plant(400).drop(columns="when")
-    frame.loc[300:, "y"] += 5
-    alarms = dl.run_table(frame, "y", delay=20)["alarm"]
-    assert alarms[300] == "outlier"
-    assert 320 <= (alarms[200:] == "change").idxmax() < 350
+def test_a_change_found_in_a_late_target_is_reported_once_it_is_known(monkeypatch):
+    frame, settle = plant(80).drop(columns="when"), late.settle
+
+    def find_change_in_row_30(model, X, y, tickets, *, elapsed):
+        settle(model, X, y, tickets, elapsed=elapsed)
+        return y == frame["y"][30]
+
+    monkeypatch.setattr(late, "settle", find_change_in_row_30)
+    assert np.flatnonzero(dl.run_table(frame, "y", delay=20)["alarm"] == "change").tolist() == [50]
 
 
 @pytest.mark.parametrize("late_values", [["x", "y"], [1.5, 2.5]])

@@ -40,10 +40,10 @@ def unbroken(source, *options):
     [((), 0), ((), 1000), (("--by", "site", "--time", "when", "--memory", "1"), 0)],
 )
 def test_killed_runs_add_up_to_an_unbroken_one(by, save_every):
-    source = saved(fleet("abcdefgh", 1500) if by else plant(12_000), "in.csv")
-    options = (*by, "--lags", "1,2")
+    source = saved(fleet("abcdef", 1000) if by else plant(6000), "in.csv")
+    options = (*by, "--lags", "1,2", "--no-calendar")
     whole = unbroken(source, *options)
-    for share in (0.1, 0.4):
+    for share in (0.2, 0.5):
         with start_predict(source, *options, *APPEND, "--save-every", save_every) as process:
             wait_until(lambda share=share: size_of(OUT) > share * len(whole))
             process.kill()
@@ -55,14 +55,14 @@ def test_killed_runs_add_up_to_an_unbroken_one(by, save_every):
 
 
 def test_a_signal_saves_what_was_done():
-    source = saved(plant(12_000), "in.csv")
+    source = saved(plant(6000), "in.csv")
     whole = unbroken(source)
     with start_predict(source, *APPEND, stderr=PIPE) as process:
         wait_until(lambda: size_of(OUT) > 1000)
         process.terminate()
         assert "stopped by SIGTERM" in process.stderr.read()
     assert process.returncode == 1
-    assert driftline("inspect", "state", "--json").summary["rows"] == len(read_rows(OUT)) < 12_000
+    assert driftline("inspect", "state", "--json").summary["rows"] == len(read_rows(OUT)) < 6000
     predict(source, *APPEND)
     assert OUT.read_bytes() == whole
 

@@ -1,5 +1,7 @@
 """Figures of a stream's predictions, readable however many rows it has."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
@@ -14,7 +16,7 @@ from driftline.stream.history import History
 _BAND_OPACITY = 0.25
 _WINDOWS = 25
 _MOST_NAMED_SERIES = 25
-_LEGEND = {
+LEGEND: dict[str, Any] = {
     "loc": "lower right",
     "bbox_to_anchor": (1, 1),
     "ncols": 5,
@@ -32,17 +34,17 @@ def prediction_figure(history: History, *, target: str, level: float) -> Figure:
     figure, panels = new_figure(len(heights), size=(11.0, 1.15 * sum(heights)), heights=heights)
     whole, error, spread = panels[:3]
     grouped = f", in groups of {history.group:,}" if history.group > 1 else ""
-    _draw_band(whole, bins, history, level, grouped=history.group > 1)
+    draw_band(whole, bins, history, level, grouped=history.group > 1)
     _title(whole, f"{plain(target)}: {history.rows:,} rows{grouped}")
     _draw_error(error, bins, history)
     _draw_spread(spread, bins, history)
     error.sharex(whole)
     spread.sharex(whole)
     if has_detail:
-        _draw_band(panels[3], recent, history, level, grouped=False)
+        draw_band(panels[3], recent, history, level, grouped=False)
         _title(panels[3], f"The last {len(recent['mean'])} rows")
     for axes in panels:
-        axes.legend(**_LEGEND)
+        axes.legend(**LEGEND)
         axes.margins(x=0.005)
         if history.is_calendar:
             axes.xaxis.set_major_formatter(
@@ -86,12 +88,16 @@ def _times(rows: Columns, history: History) -> np.ndarray:
     return rows["time"].astype("datetime64[us]") if history.is_calendar else rows["time"]
 
 
-def _draw_band(axes: Axes, rows: Columns, history: History, level: float, *, grouped: bool) -> None:
+def draw_band(
+    axes: Axes, rows: Columns, history: History, level: float | None, *, grouped: bool
+) -> None:
+    """Rows of a history, or groups of them, in their intervals and with their alarms."""
     times = _times(rows, history)
-    label = f"{100 * level:g}% interval"
-    axes.fill_between(
-        times, rows["lower"], rows["upper"], color=BLUE, alpha=_BAND_OPACITY, lw=0, label=label
-    )
+    if level is not None:
+        label = f"{100 * level:g}% interval"
+        axes.fill_between(
+            times, rows["lower"], rows["upper"], color=BLUE, alpha=_BAND_OPACITY, lw=0, label=label
+        )
     if grouped:
         extremes = rows["lowest"], rows["highest"]
         axes.vlines(times, *extremes, color=INK, linewidth=0.7, alpha=0.45, label="actual, range")

@@ -206,6 +206,7 @@ class Run:
         )
 
     def _save(self) -> None:
+        self.ledger.check_most_are_sound()
         began = time.monotonic()
         if self._delivery is not None:
             self._mark = self._delivery.mark() or self._mark

@@ -12,7 +12,7 @@ import narwhals as nw
 import numpy as np
 
 from driftline._checks import real_number, whole_number
-from driftline.models.base import Bounds, checked_bounds
+from driftline.models.options import Bounds, checked_bounds
 from driftline.storage.tables import ReadOptions
 from driftline.stream.columns import Columns, join
 from driftline.stream.driver import Operation, Run, open_run

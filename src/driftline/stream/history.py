@@ -9,6 +9,7 @@ MOST_SINGLE_ROWS = 1500
 MOST_GROUPS = 400
 RECENT_ROWS = 200
 _AVERAGED = ("time", "mean", "noise", "drift")
+_PREDICTED = ("mean", "lower", "upper", "noise", "drift")
 _MERGERS = {
     **dict.fromkeys(("lower", "lowest"), np.fmin),
     **dict.fromkeys(("upper", "highest", "outlier"), np.fmax),
@@ -52,13 +53,15 @@ class History:
     def _as_groups(self, answers: Columns) -> Columns:
         actual = answers["actual"]
         scored = ~np.isnan(actual - answers["baseline"])
+        # Before any target is known, a prediction is not even in the target's units.
+        blind = np.isnan(answers["baseline"])
         if self.time_name is None:
             time = answers["row"].astype(np.float64)
         else:
             time = answers["wall_time"] / (1 if self.is_calendar else SECOND)
         with np.errstate(over="ignore"):
             return {
-                **{name: answers[name] for name in ("mean", "lower", "upper", "noise", "drift")},
+                **{name: np.where(blind, np.nan, answers[name]) for name in _PREDICTED},
                 "time": time,
                 "count": np.ones(len(actual), np.int64),
                 "lowest": actual,

@@ -61,7 +61,7 @@ class Intake:
         self.skipped = 0
         self._earlier_rows = saved["rows_read"] if saved else 0
         self._rows_read = 0
-        self._placer = Placer(
+        self.placer = Placer(
             self.stamps, earlier_rows=self._earlier_rows, is_fleet=job.by is not None
         )
         self.recognizer: Recognizer | None = None
@@ -122,7 +122,7 @@ class Intake:
         else:
             accounts = [self._ledger.account(cell.strip()) for cell in block.cells(job.by)]
         problems: Problems = {}
-        facts = self._placer.place(block, accounts, problems)
+        facts = self.placer.place(block, accounts, problems)
         status = facts["status"]
         self.skipped += int((status <= SEEN).sum())
         readable = np.flatnonzero((status == SEEN) | (status == NEW))

@@ -68,6 +68,13 @@ class Ledger:
             raise ValueError(f"the fleet has no series {key!r}{suggestion(key, self._by_key)}")
         return self._by_key[key]
 
+    def check_most_are_sound(self) -> None:
+        """A fault in most rows of most series is the table's, and must not use the rows up."""
+        active = [account for account in self.accounts if account.run_rows]
+        bad = [account for account in active if 2 * account.refused_rows > account.run_rows]
+        if len(bad) > max(1, len(active) / 2):
+            raise ValueError(bad[0].problem)
+
     def to_tree(self) -> dict[str, Any]:
         sums = np.array([account.total_sums for account in self.accounts])
         return {

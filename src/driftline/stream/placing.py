@@ -50,6 +50,11 @@ class Placer:
             "status": np.array(statuses, np.int8),
         }
 
+    def ends_early(self, account: Account) -> bool:
+        """Whether the series' stamps in this table all lie before the last one that it has seen."""
+        last = self._last.get(account.number)
+        return self._stamps is not None and last is not None and last[0] < account.instant
+
     def _status_without_place(self, row: int) -> int:
         """A row with a bad stamp is old if it lies among the rows that the last run read."""
         is_old = self._is_fleet and self._among_old_rows and row <= self._earlier_rows

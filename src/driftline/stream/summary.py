@@ -33,7 +33,7 @@ def describe_run(run: Run) -> Summary:
         "skipped": intake.skipped,
         "features": list(intake.roles.features),
         "format": run.table.format.describe() + (intake.stamps.describe() if intake.stamps else []),
-        "warnings": table_warnings(run),
+        "warnings": table_warnings(run) + _stale_warnings(run),
         "stopped_by": run.stop.signal,
     }
     if run.job.by is not None:
@@ -59,6 +59,23 @@ def table_warnings(run: Run) -> list[str]:
             "count as new; with --time, rows are known by their stamps"
         )
     return warnings
+
+
+def _stale_warnings(run: Run) -> list[str]:
+    """An old export, or one wild stamp in the past of the state, would otherwise pass unnoticed."""
+    stamps, behind = (
+        run.intake.stamps,
+        list(filter(run.intake.placer.ends_early, run.ledger.accounts)),
+    )
+    if stamps is None or not behind or run.stop():
+        return []
+    whose = (
+        "" if run.job.by is None else f" of series {listed([repr(each.key) for each in behind])}"
+    )
+    return [
+        f"all rows{whose} were skipped, as they end before the state's last time, "
+        f"{stamps.render(behind[0].instant)}"
+    ]
 
 
 def summarize(run: Run) -> Summary:
