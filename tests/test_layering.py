@@ -18,7 +18,8 @@ LAYERS = [
     {"filters", "curves"},
     {"features"},
     {"numerics", "storage", "parallel"},
-    {"_checks", "_extras", "_notebook", "__version__"},
+    {"_notebook"},
+    {"_checks", "_extras", "__version__"},
 ]
 DEPTH = {package: depth for depth, row in enumerate(LAYERS) for package in row}
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from driftline.features.rows import LARGEST_VALUE, Column, Name, Rows
 from driftline.numerics.arrays import Floats
 
 MAX_COLUMNS = 10_000
+# Compiled code cannot be interrupted, so long inputs go through it in parts.
+_PART = 4096
 MAX_LEVELS = 64  # A feature's later levels count as none of the first ones.
 
 
@@ -54,7 +56,7 @@ class Columns:
                 labels.update({f"{name}={level}": at for level, at in self.levels[name].items()})
         return labels
 
-    def encode_plain(self, x: object, row: Floats) -> bool:
+    def encode_plain(self, x: Any, row: Floats) -> bool:
         """The quick path: fill `row` if `x` holds known features as ordinary numbers."""
         if type(x) is dict and not self.levels:
             values = [math.nan] * self.width
@@ -65,10 +67,10 @@ class Columns:
                 values[at] = value
             row[:] = values
             return True
-        if self.positional and type(x) is np.ndarray and x.shape == row.shape:
-            if x.dtype.kind == "f" and not self.levels and abs(x).max() <= LARGEST_VALUE:
-                row[:] = x
-                return True
+        is_array = self.positional and type(x) is np.ndarray and not self.levels
+        if is_array and x.dtype.kind == "f" and x.shape == row.shape:
+            row[:] = x
+            return bool(abs(row).max() <= LARGEST_VALUE)
         return False
 
     def check(self, rows: Rows) -> Rows:
@@ -90,7 +92,24 @@ class Columns:
                 raise ValueError(f"feature {name!r} has been text, but is now a number")
         return rows
 
-    def arrivals(self, rows: Rows) -> dict[int, list[tuple[Name, str | None]]]:
+    def parts(
+        self, rows: Rows, *, on_growth: Callable[[], None] | None
+    ) -> Iterator[tuple[int, Floats]]:
+        """Check all the rows, then give them as (first row, matrix), part by part.
+
+        With `on_growth`, new features get their columns at the row where they appear, and it is
+        called then. Without it they are passed over, and nothing changes.
+        """
+        rows = self.check(rows)
+        arrivals = self._arrivals(rows) if on_growth else {}
+        starts = sorted({*range(0, rows.size, _PART), *arrivals})
+        for start, stop in zip(starts, [*starts[1:], rows.size], strict=False):
+            if on_growth and start in arrivals:
+                self._add(arrivals[start], positional=rows.positional)
+                on_growth()
+            yield start, self.encode(rows.part(start, stop))
+
+    def _arrivals(self, rows: Rows) -> dict[int, list[tuple[Name, str | None]]]:
         """The (feature, level) pairs that need new columns, by the row at which each appears."""
         arrivals: dict[int, list[tuple[Name, str | None]]] = {}
         for name, column in rows.columns.items():
@@ -115,7 +134,7 @@ class Columns:
             if len(present):
                 yield int(present[0]), None
 
-    def add(self, arrivals: list[tuple[Name, str | None]], *, positional: bool) -> None:
+    def _add(self, arrivals: list[tuple[Name, str | None]], *, positional: bool) -> None:
         self.positional |= positional and not self.names
         self.names += [n for n, _ in arrivals if n not in self.numeric and n not in self.levels]
         for name, level in sorted(arrivals, key=lambda arrival: _natural_order(arrival[0])):

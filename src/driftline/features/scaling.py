@@ -30,7 +30,8 @@ SCALER = record_type(
 
 WILD = 8.0  # standard deviations from the centre
 YOUNG = 16  # Up to this count, the scale in use is the running one.
-_FIRST_JUDGED = 8  # Fewer values cannot tell what is wild.
+_FIRST_JUDGED = 8  # Fewer values cannot tell what is wild, only what is absurd.
+_ABSURD = 1e4
 _MEMORY = 5000
 _PERSISTENCE_RATE = 0.01
 _SCALE_SLACK = 1.5
@@ -157,12 +158,15 @@ def _changes(values: Floats, kept: Floats) -> int:
 @kernel
 def _blank_wild(values: Floats, scratch: Floats) -> None:
     count = _changes(values, scratch)
-    if count < _FIRST_JUDGED:
+    if count < 3:
         return
     median = order_statistic(scratch[:count], count // 2)
     for i in range(count):
         scratch[i] = abs(scratch[i] - median)
-    limit = 3.0 * WILD * order_statistic(scratch[:count], 3 * count // 4)
+    if count < _FIRST_JUDGED:
+        limit = _ABSURD * order_statistic(scratch[:count], count // 2)
+    else:
+        limit = 3.0 * WILD * order_statistic(scratch[:count], 3 * count // 4)
     for i in range(len(values)):
         if limit > 0.0 and abs(values[i] - median) > limit:
             values[i] = math.nan

@@ -16,11 +16,12 @@ from driftline.numerics.vectors import fill
 _ALTERNATIVES = np.array([(1.0, 1.0), (-1.0, 1.0), (2.0, 1.0), (-2.0, 1.0), (0.0, 2.0), (0.0, 0.5)])
 _TESTS = len(_ALTERNATIVES)
 # No row counts for more than this score, so that no single spike makes a change.
-_LARGEST_SCORE = 3.0
+_LARGEST_SCORE = 3.5
 _WARM_UP = 100
 _QUIET_ROWS = 50
+_SETTLING_ROWS = 300
 
-MONITOR = record_type(threshold=float, muted=int, sums=_TESTS)
+MONITOR = record_type(threshold=float, muted=int, settling=int, sums=_TESTS)
 
 
 def new_monitor(false_alarm_rate: float) -> np.ndarray:
@@ -28,7 +29,7 @@ def new_monitor(false_alarm_rate: float) -> np.ndarray:
     # One sum waits at least exp(threshold) rows for a false alarm (Lorden 1971), and in fact
     # about ten times as long, which pays for there being six.
     monitor["threshold"] = -math.log(false_alarm_rate)
-    monitor["muted"] = _WARM_UP
+    monitor["muted"], monitor["settling"] = _WARM_UP, _SETTLING_ROWS
     return monitor
 
 
@@ -45,8 +46,10 @@ def normal_score(probability: float) -> float:
 def watch(monitor: Record, probability: float) -> bool:
     """Take in the predicted cumulative probability of a target. True when a change begins."""
     score = min(max(normal_score(probability), -_LARGEST_SCORE), _LARGEST_SCORE)
+    monitor.settling = max(0, monitor.settling - 1)
     largest = 0.0
-    for test in range(_TESTS):
+    # While a model learns or learns again, its errors shrink: that is no change.
+    for test in range(_TESTS - 1 if monitor.settling else _TESTS):
         mean, spread = _ALTERNATIVES[test, 0], _ALTERNATIVES[test, 1]
         log_ratio = 0.5 * (score**2 - ((score - mean) / spread) ** 2) - math.log(spread)
         monitor.sums[test] = max(0.0, monitor.sums[test] + log_ratio)
@@ -57,5 +60,5 @@ def watch(monitor: Record, probability: float) -> bool:
         return False
     # One shift is one alarm: the monitor stays silent until the model has settled again.
     fill(monitor.sums, 0.0)
-    monitor.muted = max(monitor.muted, _QUIET_ROWS)
+    monitor.muted, monitor.settling = max(monitor.muted, _QUIET_ROWS), _SETTLING_ROWS
     return not was_muted

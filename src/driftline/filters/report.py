@@ -9,6 +9,7 @@ from driftline.numerics.jit import kernel
 PREDICT = 1
 LEARN = 2
 DESCRIBE = 4  # Fill the whole report; without this only MEAN, STD and CHANGE are needed.
+REPEAT = 8  # The last pass predicted this very row, so a model may reuse that work.
 
 # The columns of a report. The quantiles asked for follow them.
 MEAN, STD, NOISE, DRIFT, TAIL, CRPS, CHANGE, EVIDENCE, EFFECTIVE_SIZE = range(9)

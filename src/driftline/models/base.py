@@ -4,38 +4,25 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from os import PathLike
-from typing import Any, ClassVar, NamedTuple, Self
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from driftline._checks import probability, real_number, whole_number
+from driftline._checks import probability, whole_number
 from driftline.features.columns import Columns
 from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
 from driftline.filters import report
+from driftline.models.batch import Batch, checked_elapsed, elapsed_of_rows
+from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
 from driftline.models.predictive import Law, Predictive, central
-from driftline.models.trace import Trace
+from driftline.models.trace import Trace, trace_of
 from driftline.numerics.arrays import Floats
 from driftline.storage.state import write_state
 
-Bounds = tuple[float | None, float | None] | None
-
 MAX_QUANTILES = 10_000
-MAX_ELAPSED = 1e12
-# Compiled code cannot be interrupted, so long inputs go through it in parts.
-_PART = 4096
 _RUN = report.PREDICT | report.LEARN
-
-
-class Batch(NamedTuple):
-    """The arrays of one compiled pass over rows."""
-
-    features: Floats  # (rows, columns), NaN where missing
-    targets: Floats
-    elapsed: Floats
-    tickets: Floats  # (rows, ticket width), or one row that is reused
-    probabilities: Floats
-    report: Floats  # (rows, report.FIRST_QUANTILE + probabilities), filled by the pass
+_FIRST_OUTLIER = 30  # A model that has learned fewer rows is surprised by everything.
 
 
 class Effect(NamedTuple):
@@ -53,10 +40,11 @@ class OnlineRegressor(ABC):
     def __init__(self, *, bounds: Bounds, false_alarm_rate: float, seed: int) -> None:
         self._bounds = checked_bounds(bounds)
         self._false_alarm_rate = probability("false_alarm_rate", false_alarm_rate)
-        self._seed = whole_number("seed", seed, most=2**63 - 1)
+        self._seed = checked_seed(seed)
         self._columns = Columns()
         self._rows_learned = 0
         self._latest = np.empty(0)
+        self._predicted: tuple[bytes, float] | None = None  # the row of the last pass, if one
         self._lock = threading.RLock()
         self._single = self._batch(np.empty((1, 0)), np.empty(1), np.empty(1))
 
@@ -70,7 +58,7 @@ class OnlineRegressor(ABC):
 
     @abstractmethod
     def _slopes(self, features: Floats) -> Floats:
-        """For each column at this row: the slope, its standard deviation, and the column's scale."""
+        """For each column at this row: the slope, its standard deviation and the column's scale."""
 
     @abstractmethod
     def _widen(self, width: int) -> None:
@@ -110,14 +98,16 @@ class OnlineRegressor(ABC):
         elapsed
             Steps since the previous row, which scale the drift.
         """
-        target, steps = number("y", y), _steps(elapsed)
+        target, steps = number("y", y), checked_elapsed(elapsed)
         with self._lock:
             single = self._single
             if not self._columns.encode_plain(x, single.features[0]):
                 self._feed(_RUN, one_row(x), np.array([target]), steps)
                 return
+            repeats = self._predicted == (single.features.tobytes(), steps)
+            self._predicted = None
             single.targets[0], single.elapsed[0] = target, steps
-            self._pass(_RUN, single)
+            self._pass(_RUN | report.REPEAT if repeats else _RUN, single)
             self._rows_learned += not math.isnan(target)
             self._latest[:] = single.features[0]
 
@@ -187,7 +177,7 @@ class OnlineRegressor(ABC):
         with self._lock:
             return sorted(self._effects(self._latest), key=lambda effect: -effect.size)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | Path) -> None:
         """Write the model to a file, atomically. `driftline.load` reads it."""
         write_state(path, {"kind": "model", "model": self.__getstate__()})
 
@@ -215,14 +205,14 @@ class OnlineRegressor(ABC):
         return f"{type(self).__name__}({options})"
 
     def _options(self) -> dict[str, Any]:
-        bounds = tuple(None if math.isinf(bound) else bound for bound in self._bounds)
         return self._own_options() | {
-            "bounds": None if bounds == (None, None) else bounds,
+            "bounds": bounds_option(self._bounds),
             "false_alarm_rate": self._false_alarm_rate,
             "seed": self._seed,
         }
 
     def _effects(self, features: Floats) -> list[Effect]:
+        self._predicted = None
         slopes = self._slopes(features).tolist()
         return [
             Effect(label, slopes[at][0], slopes[at][1], abs(slopes[at][0]) * slopes[at][2])
@@ -230,11 +220,16 @@ class OnlineRegressor(ABC):
         ]
 
     def _asking(self, x: Any, elapsed: float) -> Batch:
-        single = self._single
+        single, steps = self._single, checked_elapsed(elapsed)
         if not self._columns.encode_plain(x, single.features[0]):
             single.features[:] = self._columns.encode(self._columns.check(one_row(x)))
-        single.targets[0], single.elapsed[0] = math.nan, _steps(elapsed)
+        single.targets[0], single.elapsed[0] = math.nan, steps
+        self._predicted = single.features.tobytes(), steps
         return single
+
+    def _grow(self) -> None:
+        self._widen(self._columns.width)
+        self._fit_buffers()
 
     def _fit_buffers(self) -> None:
         self._latest = np.full(self._columns.width, math.nan)
@@ -250,8 +245,7 @@ class OnlineRegressor(ABC):
     ) -> Batch:
         if tickets is None:
             tickets = np.zeros((1, self._TICKET_WIDTH))
-        table = np.full((len(targets), report.FIRST_QUANTILE + len(probabilities)), math.nan)
-        return Batch(features, targets, elapsed, tickets, np.array(probabilities, float), table)
+        return Batch.of(features, targets, elapsed, tickets, probabilities)
 
     def _feed(
         self,
@@ -265,23 +259,20 @@ class OnlineRegressor(ABC):
         """Check everything, then pass over the rows. Also counts the features that each lacks."""
         if len(targets) != rows.size:
             raise ValueError(f"X has {rows.size} rows, but y has {len(targets)}")
-        steps = _steps_of_rows(elapsed, rows.size)
+        steps = elapsed_of_rows(elapsed, rows.size)
         whole = self._batch(np.empty(0), targets, steps, tickets, probabilities)
         missing = np.zeros(rows.size, np.int64)
         with self._lock:
-            rows = self._columns.check(rows)
-            arrivals = self._columns.arrivals(rows) if action & report.LEARN else {}
-            starts = sorted({*range(0, rows.size, _PART), *arrivals})
-            for start, stop in zip(starts, [*starts[1:], rows.size], strict=False):
-                if start in arrivals:
-                    self._columns.add(arrivals[start], positional=rows.positional)
-                    self._widen(self._columns.width)
-                    self._fit_buffers()
-                features = self._columns.encode(rows.part(start, stop))
-                missing[start:stop] = self._columns.count_missing(features)
-                self._pass(action, _part(whole, features, slice(start, stop)))
-                if action & report.LEARN:
-                    self._rows_learned += int(np.count_nonzero(~np.isnan(targets[start:stop])))
+            self._predicted = None
+            learns = action & report.LEARN
+            for start, features in self._columns.parts(
+                rows, on_growth=self._grow if learns else None
+            ):
+                part = slice(start, start + len(features))
+                missing[part] = self._columns.count_missing(features)
+                self._pass(action, whole.part(features, part))
+                if learns:
+                    self._rows_learned += int(np.count_nonzero(~np.isnan(targets[part])))
                     self._latest[:] = features[-1]
         return whole, missing
 
@@ -302,76 +293,12 @@ class OnlineRegressor(ABC):
         tickets = np.zeros((len(targets), self._TICKET_WIDTH)) if keep_tickets else None
         probabilities = asked if level is None else (*asked, *central(level))
         rows = many_rows(X, size=len(targets))
+        known = ~np.isnan(targets) * bool(action & report.LEARN)
+        learned = self._rows_learned + np.cumsum(known) - known
         batch, missing = self._feed(
             action | report.DESCRIBE, rows, targets, elapsed, tickets, probabilities
         )
-        return self._as_trace(batch, missing, level, asked), batch.tickets
-
-    def _as_trace(
-        self, batch: Batch, missing: np.ndarray, level: float | None, asked: tuple[float, ...]
-    ) -> Trace:
-        columns = batch.report.T.copy()
-        lower, upper = np.full((2, len(missing)), math.nan) if level is None else columns[-2:]
-        outlier = np.where(columns[report.TAIL] < self._false_alarm_rate, "outlier", "")
-        return Trace(
-            actual=batch.targets,
-            mean=columns[report.MEAN],
-            std=columns[report.STD],
-            lower=lower,
-            upper=upper,
-            quantiles=columns[report.FIRST_QUANTILE :][: len(asked)].T,
-            noise=columns[report.NOISE],
-            drift=columns[report.DRIFT],
-            tail=columns[report.TAIL],
-            alarm=np.where(columns[report.CHANGE] == 1, "change", outlier),
-            crps=columns[report.CRPS],
-            missing=missing,
-            evidence=columns[report.EVIDENCE],
-            effective_size=columns[report.EFFECTIVE_SIZE],
-            level=level,
-            probabilities=asked,
+        outliers = (batch.report[:, report.TAIL] < self._false_alarm_rate) & (
+            learned >= _FIRST_OUTLIER
         )
-
-
-def checked_bounds(bounds: Bounds) -> tuple[float, float]:
-    """The lower and upper bound, infinite where there is none."""
-    if bounds is None:
-        return -math.inf, math.inf
-    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
-        raise TypeError(f"bounds must be a pair such as (0, None), not {bounds!r}")
-    lower, upper = (
-        unbounded if bound in (None, unbounded) else real_number("each of bounds", bound)
-        for bound, unbounded in zip(bounds, (-math.inf, math.inf), strict=True)
-    )
-    if lower >= upper:
-        raise ValueError(f"the lower of bounds must be below the upper, not {bounds!r}")
-    return lower, upper
-
-
-def _steps(elapsed: Any) -> float:
-    if type(elapsed) is float and 0.0 <= elapsed <= MAX_ELAPSED:
-        return elapsed
-    return real_number("elapsed", elapsed, least=0.0, most=MAX_ELAPSED)
-
-
-def _steps_of_rows(elapsed: Any, size: int) -> Floats:
-    if np.ndim(elapsed) == 0:
-        return np.full(size, _steps(elapsed))
-    steps = numbers("elapsed", elapsed)
-    if len(steps) != size:
-        raise ValueError(f"X has {size} rows, but elapsed has {len(steps)}")
-    for extreme in (steps.min(initial=0.0), steps.max(initial=0.0)):
-        _steps(extreme)
-    return steps
-
-
-def _part(whole: Batch, features: Floats, rows: slice) -> Batch:
-    tickets = whole.tickets[rows] if len(whole.tickets) > 1 else whole.tickets
-    return Batch(
-        features,
-        whole.targets[rows],
-        whole.elapsed[rows],
-        tickets,
-        whole.probabilities,
-        whole.report[rows],
-    )
+        return trace_of(batch, missing, outliers, level, asked), batch.tickets

@@ -13,7 +13,9 @@ from driftline.filters.bootstrap_network import input_slopes, weight_count
 from driftline.filters.bootstrap_particles import FIRST_WEIGHT, SETTINGS
 from driftline.filters.bootstrap_state import CLOCK, State, new_work
 from driftline.filters.monitor import new_monitor
-from driftline.models.base import Batch, Bounds, OnlineRegressor
+from driftline.models.base import OnlineRegressor
+from driftline.models.batch import Batch
+from driftline.models.options import Bounds
 from driftline.models.predictive import Law
 from driftline.numerics.arrays import Floats, Records
 from driftline.numerics.lanes import Singles, aligned

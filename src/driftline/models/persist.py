@@ -1,6 +1,6 @@
 """Models to and from the trees that state files hold."""
 
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import driftline
@@ -22,7 +22,7 @@ def from_tree(tree: dict[str, Any]) -> Any:
     return model
 
 
-def load(path: str | PathLike[str]) -> Any:
+def load(path: str | Path) -> Any:
     """Read a model that `save` wrote, or the one in a command's `--state` file.
 
     Loading runs no code from the file. A damaged or newer file raises ValueError.

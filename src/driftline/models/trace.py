@@ -1,11 +1,14 @@
 """What a model predicted for each row of a run, before it learned that row."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from driftline import _notebook
+from driftline.filters import report
+from driftline.models.batch import Batch
 from driftline.numerics.arrays import Floats, Integers
 
 
@@ -75,11 +78,52 @@ class Trace:
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A "pandas" or "polars" data frame with the columns that `driftline predict` writes."""
-        names = "actual mean std lower upper noise drift tail alarm missing".split()
+        names = [
+            "actual",
+            "mean",
+            "std",
+            "lower",
+            "upper",
+            "noise",
+            "drift",
+            "tail",
+            "alarm",
+            "missing",
+        ]
         columns = {name: getattr(self, name) for name in names}
         columns |= {f"q{p:g}": self.quantiles[:, i] for i, p in enumerate(self.probabilities)}
         return _notebook.to_frame(columns, backend)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the actual values in the predicted band, and return the axes."""
-        return _notebook.draw("traces", "draw_trace", self, ax)
+        return _notebook.draw("results", "draw_trace", self, ax)
+
+
+def trace_of(
+    batch: Batch,
+    missing: Integers,
+    outliers: np.ndarray,
+    level: float | None,
+    probabilities: tuple[float, ...],
+) -> Trace:
+    """From a report whose quantiles are at `probabilities` and then at the interval's ends."""
+    columns = batch.report.T.copy()
+    lower, upper = np.full((2, len(missing)), math.nan) if level is None else columns[-2:]
+    return Trace(
+        actual=batch.targets,
+        mean=columns[report.MEAN],
+        std=columns[report.STD],
+        lower=lower,
+        upper=upper,
+        quantiles=columns[report.FIRST_QUANTILE :][: len(probabilities)].T,
+        noise=columns[report.NOISE],
+        drift=columns[report.DRIFT],
+        tail=columns[report.TAIL],
+        alarm=np.where(columns[report.CHANGE] == 1, "change", np.where(outliers, "outlier", "")),
+        crps=columns[report.CRPS],
+        missing=missing,
+        evidence=columns[report.EVIDENCE],
+        effective_size=columns[report.EFFECTIVE_SIZE],
+        level=level,
+        probabilities=probabilities,
+    )

@@ -12,12 +12,8 @@ Record = Any
 Records = Any
 
 
-def record_type(**fields: type | int | tuple[int, ...]) -> np.dtype:
-    """A structured dtype. A field is `float`, `int`, or the shape of an array of floats."""
-    scalars = {float: "<f8", int: "<i8"}
+def record_type(**fields: type | int | tuple[type, int]) -> np.dtype:
+    """A structured dtype. A field is `float`, `int`, a count of floats, or (`int`, a count)."""
     return np.dtype(
-        [
-            (name, scalars[kind]) if isinstance(kind, type) else (name, "<f8", kind)
-            for name, kind in fields.items()
-        ]
+        [(name, (float, kind) if isinstance(kind, int) else kind) for name, kind in fields.items()]
     )

@@ -1,0 +1,63 @@
+"""Echoes: errors that come back after a fixed number of steps, as a missed season makes them.
+
+It regresses the standardised error on its own past at every lag up to `LAGS`, by backfitting,
+and keeps a coefficient only as far as it stands out from chance (Breiman's garrote).
+"""
+
+from driftline.numerics.arrays import Record, record_type
+from driftline.numerics.jit import kernel, vector_kernel
+from driftline.numerics.vectors import clip, dot
+
+LAGS = 768  # more than a week of quarter hours
+ECHO = record_type(
+    errors=LAGS,  # by steps before the clock; 0 where there was no target
+    sums=LAGS,  # for each lag, Σ (error + the lag's own part) × lagged error
+    coefficients=LAGS,
+    power=float,  # Σ error²
+    chance=float,  # the variance that a sum has by chance
+)
+
+_KEEP = 0.9995
+_THRESHOLD = 10.0  # on the χ² statistic of a lag
+_REACH = 3.0
+
+
+@kernel
+def steps_between(earlier: float, later: float) -> int:
+    return int(clip(round(later) - round(earlier), 0, LAGS))
+
+
+@kernel
+def predict(echo: Record, ahead: int) -> float:
+    """The standardised error expected `ahead` steps after the clock."""
+    return dot(echo.coefficients[ahead:], echo.errors)
+
+
+@kernel
+def advance(echo: Record, steps: int) -> None:
+    for age in range(LAGS - 1, -1, -1):
+        echo.errors[age] = echo.errors[age - steps] if age >= steps else 0.0
+
+
+@vector_kernel
+def _refit(echo: Record, ahead: int, age: int, left: float) -> None:
+    lagged = echo.errors[ahead + age :]
+    sums, coefficients = echo.sums[ahead:], echo.coefficients[ahead:]
+    bar, inverse_power = _THRESHOLD * echo.chance, 1.0 / echo.power
+    for lag in range(len(lagged)):
+        total = _KEEP * sums[lag] + (left + coefficients[lag] * lagged[lag]) * lagged[lag]
+        sums[lag] = total
+        coefficients[lag] = total * inverse_power * (1.0 - bar / max(total * total, bar))
+
+
+@kernel
+def learn(echo: Record, ahead: int, age: int, error: float, expected: float) -> None:
+    """Take in the error of a row `age` steps before the clock, predicted `ahead` steps before."""
+    error = clip(error, -_REACH, _REACH)
+    left = clip(error - expected, -_REACH, _REACH)
+    echo.power = _KEEP * echo.power + error * error
+    echo.chance = _KEEP**2 * echo.chance + (error * left) ** 2
+    if echo.chance > 0.0:
+        _refit(echo, ahead, age, left)
+    if age < LAGS:
+        echo.errors[age] = error

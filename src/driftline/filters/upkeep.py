@@ -1,0 +1,119 @@
+"""Keeping the filters in step with the scalers.
+
+The first scales are guesses. So while the stream is young, the filters start over each time its
+length doubles and replay it under the scales known by then. Later, when a scale steps, the
+weights are converted so that the functions which they stand for stay the same.
+"""
+
+import math
+
+from driftline.features import scaling
+from driftline.filters import inputs, lifecycle, panel, projection, relevance
+from driftline.filters.inputs import FEATURES, HISTORY_ROWS, SEEN, TARGET, TIME
+from driftline.filters.panel import Panel
+from driftline.numerics.arrays import Floats, Record
+from driftline.numerics.jit import kernel
+
+_KEEP_WEIGHTS_FROM = 128  # rows; weights from fewer are overfitted
+
+
+@kernel
+def _convert_input(own: Panel, place: int, stretch: float, shift: float) -> None:
+    for number in range(len(own.opinions)):
+        lifecycle.convert_input(own.bank, own.bank.groups[number], place, stretch, shift)
+
+
+@kernel
+def _take_up_given(own: Panel) -> None:
+    for number in range(len(own.opinions)):
+        relevance.take_up_given(own.bank, own.bank.groups[number], own.scalers)
+
+
+@kernel
+def _observe_features(own: Panel, features: Floats) -> None:
+    for feature in range(len(features)):
+        scaler, place = own.scalers[feature], inputs.place_of(feature)
+        had_varied = scaler.scale > 0.0
+        stretch, shift = scaling.observe(scaler, features[feature], own.inputs.cleaned[feature])
+        if stretch != 1.0 or shift != 0.0:
+            _convert_input(own, place, stretch, shift)
+            _convert_input(own, place + 1, stretch, 0.0)
+            projection.convert_feature(own.projection, feature, stretch, shift)
+        if scaler.scale > 0.0 and not had_varied and own.target[0].scale > 0.0:
+            _take_up_given(own)
+
+
+@kernel
+def _convert_target(own: Panel, stretch: float, shift: float) -> None:
+    for number in range(len(own.opinions)):
+        lifecycle.convert_output(own.bank, own.bank.groups[number], stretch, shift)
+    projection.convert_output(own.projection, stretch, shift)
+    for place in range(inputs.FIRST_FEATURE):
+        _convert_input(
+            own, place, stretch, shift if place in (inputs.LAST_TARGET, inputs.PROJECTION) else 0.0
+        )
+
+
+@kernel
+def _refit(own: Panel, scaler: Record, column: int, first: int) -> None:
+    last = own.history.clock[0].targets
+    values = own.scratch[: last - first]
+    for number in range(first, last):
+        values[number - first] = inputs.past_row(own.history, number)[column]
+    scaling.refit(scaler, values, own.scratch[HISTORY_ROWS:])
+    for number in range(first, last):
+        inputs.past_row(own.history, number)[column] = values[number - first]
+
+
+@kernel
+def _replay(own: Panel, first: int) -> None:
+    time = inputs.past_row(own.history, first)[TIME]
+    for number in range(first, own.history.clock[0].targets):
+        row = inputs.past_row(own.history, number)
+        if not math.isnan(row[TARGET]):
+            inputs.recall_features(own.inputs, row)
+            panel.forecast(own, int(row[SEEN]), row[TIME], max(0.0, row[TIME] - time))
+            panel.learn(own, row[TARGET], False)
+            time = max(time, row[TIME])
+
+
+@kernel
+def _start_over(own: Panel) -> None:
+    clock = own.history.clock[0]
+    first = max(clock.first_useful, clock.targets - HISTORY_ROWS)
+    _refit(own, own.target[0], TARGET, first)
+    for feature in range(len(own.scalers)):
+        _refit(own, own.scalers[feature], FEATURES + feature, first)
+    _take_up_given(own)
+    for number in range(len(own.opinions)):
+        group = own.bank.groups[number]
+        if group.hidden and own.target[0].count >= _KEEP_WEIGHTS_FROM:
+            lifecycle.loosen(own.bank, group)
+        else:
+            lifecycle.start(own.bank, group, panel.key_of(own, number))
+    projection.start(own.projection)
+    _replay(own, first)
+
+
+@kernel
+def _observe_target(own: Panel, target: float, seen: int, time: float) -> None:
+    scaler = own.target[0]
+    cleaned = scaling.clean(scaler, target)[0]
+    inputs.remember(own.history, own.inputs.cleaned, cleaned, seen, time)
+    count = scaler.count
+    if scaler.scale == 0.0:
+        own.history.clock[0].first_useful = max(0, own.history.clock[0].targets - 2)
+    stretch, shift = scaling.observe(scaler, target, cleaned)
+    if stretch != 1.0 or shift != 0.0:
+        _convert_target(own, stretch, shift)
+    doubled = scaler.count & count == 0 and scaler.count <= HISTORY_ROWS
+    if scaler.count > count and scaler.scale > 0.0 and (doubled or scaler.count <= scaling.YOUNG):
+        _start_over(own)
+
+
+@kernel
+def observe(own: Panel, features: Floats, target: float, ticket: Record) -> None:
+    """Let the scalers and the history take in a row, after the filters have learned it."""
+    _observe_features(own, features)
+    if not math.isnan(target):
+        _observe_target(own, target, int(ticket.seen), ticket.time)

@@ -1,0 +1,101 @@
+"""The default model."""
+
+from typing import Any
+
+import numpy as np
+
+from driftline._checks import one_of
+from driftline.filters import effects, recipes, report
+from driftline.models.base import OnlineRegressor
+from driftline.models.batch import Batch
+from driftline.models.calibrated import CalibratedLaw
+from driftline.models.engine import TICKET_WIDTH, Engine, tickets_of
+from driftline.models.options import Bounds
+from driftline.numerics.arrays import Floats
+
+
+class Regressor(OnlineRegressor):
+    """Online regression with honest intervals, in any units and with nothing to tune.
+
+    Small neural networks and linear models learn side by side. Each is a particle filter over how
+    noisy the data is and how fast the world drifts, with the weights integrated out by an
+    extended Kalman filter. Their blend is calibrated on its own past errors. Time and memory per
+    row do not grow with the stream, and grow linearly with the number of features.
+
+    Parameters
+    ----------
+    effort
+        "fast", "default" or "best": how many networks run, and how large they are.
+    bounds
+        (lower, upper) limits of the target, either of which may be None, such as (0, None).
+    memory
+        Whether the model may use the stream's recent targets, errors and changes of features.
+        Pass False if the rows are not in time order, or to predict a held-out table.
+    false_alarm_rate
+        How often, per row of a steady stream, each kind of alarm may go off.
+    seed
+        One seed gives the same numbers by row, in bulk and after a restart, with one version of
+        Driftline on one kind of processor.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import driftline as dl
+    >>> generator = np.random.default_rng(0)
+    >>> X = generator.uniform(-2, 2, (1000, 2))
+    >>> y = np.sin(2 * X[:, 0]) + X[:, 1] + generator.normal(0, 0.1, 1000)
+    >>> model = dl.Regressor(seed=0)
+    >>> trace = model.run(X, y)
+    >>> print(f"{np.median(trace.noise[500:]):.1f} {model.predict_one([0.0, 1.0]):.1f}")
+    0.1 1.0
+    """
+
+    _TICKET_WIDTH = TICKET_WIDTH
+
+    def __init__(
+        self,
+        *,
+        effort: str = "default",
+        bounds: Bounds = None,
+        memory: bool = True,
+        false_alarm_rate: float = 1e-4,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(bounds=bounds, false_alarm_rate=false_alarm_rate, seed=seed)
+        if not isinstance(memory, bool | np.bool_):
+            raise TypeError(f"memory must be True or False, not {memory!r}")
+        self._effort, self._memory = one_of("effort", effort, recipes.RECIPES), bool(memory)
+        self._engine = Engine(
+            recipes.for_rows(effort, memory=self._memory),
+            memory=self._memory,
+            bounds=self._bounds,
+            false_alarm_rate=self._false_alarm_rate,
+            seed=self._seed,
+        )
+
+    def _pass(self, action: int, batch: Batch) -> None:
+        self._engine.run(action, batch)
+
+    def _law(self, batch: Batch) -> CalibratedLaw:
+        self._pass(report.PREDICT, batch)
+        location, scale = tickets_of(batch)[["location", "scale"]].item()
+        return CalibratedLaw(location, scale, self._engine.stages.warp.copy())
+
+    def _slopes(self, features: Floats) -> Floats:
+        batch = self._batch(features[None, :].copy(), np.full(1, np.nan), np.ones(1))
+        self._pass(report.PREDICT, batch)
+        table = np.empty((len(features), 3))
+        effects.slopes(self._engine.panel, tickets_of(batch), table)
+        return table
+
+    def _widen(self, width: int) -> None:
+        self._engine.widen(width)
+
+    def _own_options(self) -> dict[str, Any]:
+        return {"effort": self._effort, "memory": self._memory}
+
+    def _state_tree(self) -> dict[str, Any]:
+        return self._engine.to_tree()
+
+    def _adopt_state(self, tree: dict[str, Any]) -> None:
+        self._engine.adopt(tree, self._columns.width)
