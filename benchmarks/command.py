@@ -26,7 +26,7 @@ def plant_rows(steps: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     return inputs, signal + 0.1 * rng.normal(size=len(steps))
 
 
-def write_log(path: Path, *, rows: int, series: int = 1) -> Path:
+def write_log(path: Path, *, rows: int, series: int = 1, labelled_every: int = 1) -> Path:
     """`rows` hourly rows for each of `series` interleaved sites, written in little memory."""
     rng = np.random.default_rng(0)
     with path.open("w", encoding="utf-8") as file:
@@ -37,6 +37,7 @@ def write_log(path: Path, *, rows: int, series: int = 1) -> Path:
             )
             stamps = (np.datetime64("2020-01-01T00:00") + steps * 60).astype(str)
             values = np.column_stack(plant_rows(steps, rng)).round(4).astype(str)
+            values[steps % labelled_every != 0, -1] = ""
             file.writelines(
                 f"{stamp},s{site},{','.join(cells)}\n"
                 for stamp, site, cells in zip(stamps, sites, values.tolist(), strict=True)

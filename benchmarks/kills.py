@@ -40,13 +40,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)
-    options: tuple[object, ...] = ("--time", "when", "--lags", "3,24", "--delay", "3")
+    options: tuple[object, ...] = ("--time", "when", "--lags", "8,24", "--delay", "5")
     # So little memory that the fleet's models keep spilling to disk.
     options += ("--by", "site", "--memory", "1") if arguments.series > 1 else ("--ignore", "site")
     with TemporaryDirectory() as name:
         folder = Path(name)
         source = write_log(
-            folder / "log.csv", rows=arguments.rows // arguments.series, series=arguments.series
+            folder / "log.csv",
+            rows=arguments.rows // arguments.series,
+            series=arguments.series,
+            labelled_every=8,
         )
         whole, out = folder / "whole.csv", folder / "out.csv"
         start_up = start_up_seconds(folder, *options)

@@ -17,6 +17,7 @@ from driftline.cli.app import main
 PROGRAM = [sys.executable, "-m", "driftline"]
 # Only against a hang: a first compilation on a busy machine fits many times over.
 PATIENCE = 600
+_FLOATS = ("actual", "mean", "std", "lower", "upper", "noise", "drift", "tail", "q0.5")
 
 
 class Outcome(NamedTuple):
@@ -53,8 +54,13 @@ def saved(frame, path):
     return path
 
 
+def _exact(cell):
+    """The parser of pandas may be off in the last digit."""
+    return float(cell or "nan")
+
+
 def read_rows(path):
-    return pd.read_csv(path, float_precision="round_trip").fillna({"alarm": ""})
+    return pd.read_csv(path, converters=dict.fromkeys(_FLOATS, _exact)).fillna({"alarm": ""})
 
 
 def driftline(*arguments):

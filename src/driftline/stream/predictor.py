@@ -8,6 +8,8 @@ import numpy as np
 
 from driftline.models import late, persist
 from driftline.models.base import OnlineRegressor
+from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.regressor import Regressor
 from driftline.models.trace import Trace
 from driftline.numerics.arrays import Floats, Integers
 from driftline.stream import columns
@@ -47,8 +49,6 @@ class Predictor:
 
     @classmethod
     def start(cls, job: PredictJob, *, resumable: bool) -> "Predictor":
-        from driftline import BootstrapRegressor, Regressor
-
         shared: dict[str, Any] = {"seed": job.seed, "false_alarm_rate": job.false_alarm_rate}
         if job.min is not None or job.max is not None:
             shared["bounds"] = (job.min, job.max)
