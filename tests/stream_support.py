@@ -60,7 +60,7 @@ def _exact(cell):
 
 
 def read_rows(path):
-    return pd.read_csv(path, converters=dict.fromkeys(_FLOATS, _exact)).fillna({"alarm": ""})
+    return pd.read_csv(path, converters=dict.fromkeys(_FLOATS, _exact) | {"alarm": str})
 
 
 def driftline(*arguments):

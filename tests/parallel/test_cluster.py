@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
+from forecast_support import INPUTS, TIME, forecast, shops
 from stream_support import PATIENCE, fleet, predict, saved, size_of, wait_until
 
 from driftline.parallel import cluster
@@ -65,6 +66,19 @@ def test_a_worker_with_another_version_is_refused(dask, monkeypatch):
         pytest.raises(ValueError, match=r"install 0\.0\.0"),
     ):
         list(mapper(abs, [1]))
+
+
+def test_forecasts_are_the_same_bytes_as_on_one_thread(dask, tmp_path):
+    frame = shops(future=5)
+    source = str(saved(frame[(frame["shop"] != "b") | frame["y"].notna()], tmp_path / "in.csv"))
+    places = {"here": ("--workers", 1), "there": ("--cluster", dask[0].scheduler.address)}
+    options = ("--by", "shop", *TIME, *INPUTS, "--backtest")
+    here, there = (
+        forecast(source, *options, *where, "--out", tmp_path / name, status=2).summary
+        for name, where in places.items()
+    )
+    assert here == there and [series["key"] for series in there["bad_series"]] == ["b"]
+    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
 
 
 def test_a_fleet_gives_the_same_bytes_even_if_a_worker_is_killed(dask, tmp_path):

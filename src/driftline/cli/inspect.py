@@ -5,9 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from driftline.cli import forecast_report
 from driftline.cli import stream_report as report
 from driftline.cli.stream_options import Json
 from driftline.cli.terminal import announced_compilation, print_json
+
+# Switches at rest, which no option spells.
+_UNSPOKEN = (("calendar", True), ("backtest", False))
 
 
 def command(
@@ -38,25 +42,27 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
     settings = [
         spell_option(name, value)
         for name, value in summary.get("settings", {}).items()
-        if value is not None and value is not True and value != []
+        if value is not None
+        and (name, value) not in _UNSPOKEN
+        and (value != [] or name == "seasons")
     ]
     if has_scores:
         rows = report.rows_line(summary)
     elif "rows" in summary:
-        rows = report.joined(
-            f"{summary['rows']:,} read", "series" in summary and f"{summary['series']:,} series"
-        )
+        rows = forecast_report.rows_line(summary)
     else:
         rows = f"{summary['learned']:,} learned"
     opening = {
         "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
         "Settings": " ".join(settings),
         "Model": summary.get("model"),
+        "Seasons": forecast_report.seasons_line(summary),
         "Reads": "; ".join(summary.get("format", [])),
         "Rows": rows,
         "Last time": report.joined(
             summary.get("last_time"), summary.get("step") and f"on a step of {summary['step']}"
         ),
+        "Origin": summary.get("origin") and f"{summary['origin']}, the last known value",
         "Open": summary.get("open")
         and f"{report.counted(summary['open'], 'row')} whose target may still be filled in",
         "Alarms": has_scores and report.alarms_line(summary),
@@ -67,4 +73,5 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
         scores,
         report.effects_table(summary),
         report.worst_table(summary),
+        *forecast_report.backtest_tables(summary),
     ]

@@ -9,7 +9,7 @@ import typer
 from driftline.cli import stream_options as shared
 from driftline.cli import stream_report as report
 from driftline.cli import table_options as reading
-from driftline.cli.terminal import announced_compilation, comma_list, notice, progress_bar
+from driftline.cli.terminal import announced_compilation, notice, progress_bar
 
 if TYPE_CHECKING:
     from driftline.stream.driver import Run
@@ -80,44 +80,19 @@ def command(
     as_json: shared.Json = False,
 ) -> None:
     """Predict each row of a table with an interval, then learn from it."""
+    arguments = dict(locals())
+
     from driftline.stream.driver import open_run
     from driftline.stream.predict_job import PredictJob
     from driftline.stream.summary import summarize
 
-    settings = shared.given(
-        target=target,
-        features=shared.column_names(features),
-        ignore=shared.column_names(ignore),
-        lags=comma_list("--lags", lags, int) or None,
+    settings, options, operation = shared.prepare(
+        arguments,
         delay=delay,
-        min=minimum,
-        max=maximum,
-        time=shared.column_names(time),
-        time_format=time_format,
-        time_zone=time_zone,
-        step=step,
         calendar=False if no_calendar else None,
-        by=by,
         method=method,
-        effort=effort,
-        level=level,
-        quantiles=comma_list("--quantiles", quantiles, float) or None,
         false_alarm_rate=false_alarm_rate,
-        seed=seed,
     )
-    options = reading.read_options(
-        missing=missing,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        sheet=sheet,
-        categories=categories,
-    )
-    operation = shared.operation(
-        state=state, workers=workers, cluster=cluster, memory=memory, save_every=save_every
-    )
-    shared.check_paths(file, out=out, append=append, state=state, plot=plot)
     warn = report.Warner()
     with (
         report.quiet_if_unread(),
@@ -171,7 +146,7 @@ def _draw(run: "Run", history: "History", summary: dict[str, Any], path: Path) -
 def _sections(summary: dict[str, Any]) -> list[str]:
     from driftline.storage.table_format import listed
 
-    step, calendar = summary.get("step"), summary.get("calendar")
+    calendar = summary.get("calendar")
     inputs = report.joined(
         listed(summary["features"]),
         summary["lags"] and f"lags {listed(list(map(str, summary['lags'])))}",
@@ -179,8 +154,7 @@ def _sections(summary: dict[str, Any]) -> list[str]:
         between="; ",
     )
     opening = {
-        "Read": f"{summary['source']}: "
-        + report.joined(*summary["format"], step and f"a step of {step}", between="; "),
+        "Read": report.read_line(summary),
         "Target": f"{summary['target']}, from {inputs or 'its own past'}",
         "Rows": report.rows_line(summary),
         "Alarms": report.alarms_line(summary),

@@ -10,8 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from driftline.cli.table_options import read_options
+from driftline.cli.terminal import comma_list
+
 if TYPE_CHECKING:
+    from driftline.storage.tables import ReadOptions
     from driftline.stream.driver import Operation
+
+
+_READING = ("missing", "encoding", "separator", "decimal", "header", "sheet", "categories")
+_OPERATING = ("state", "workers", "cluster", "memory", "save_every")
+_PLAIN_SETTINGS = ("target", "time_format", "time_zone", "step", "by", "effort", "level", "seed")
 
 
 def _option(name: str, metavar: str, help: str) -> Any:
@@ -90,23 +99,47 @@ def column_names(text: str | None) -> tuple[str, ...] | None:
     return tuple(filter(None, map(str.strip, cells)))
 
 
-def given(**settings: Any) -> dict[str, Any]:
+def prepare(
+    arguments: dict[str, Any], **own_settings: Any
+) -> tuple[dict[str, Any], "ReadOptions", "Operation"]:
+    """What `open_run` needs, from a command's `arguments` by name and the settings of its own."""
+    from driftline.stream.driver import Operation
+
+    def chosen(*names: str) -> dict[str, Any]:
+        return {name: arguments[name] for name in names}
+
+    settings = _given(
+        **chosen(*_PLAIN_SETTINGS),
+        **{name: column_names(arguments[name]) for name in ("features", "ignore", "time")},
+        lags=comma_list("--lags", arguments["lags"], int) or None,
+        quantiles=comma_list("--quantiles", arguments["quantiles"], float) or None,
+        min=arguments["minimum"],
+        max=arguments["maximum"],
+        **own_settings,
+    )
+    options = read_options(**chosen(*_READING))
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    operation = Operation(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
+    _check_paths(**chosen("file", "out", "append", "state", "plot"))
+    return settings, options, operation
+
+
+def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def operation(**options: Any) -> "Operation":
-    from driftline.stream.driver import Operation
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    return Operation(**given(**options), signals=on_main_thread)
-
-
-def check_paths(
+def _check_paths(
     file: str, *, out: str | None, append: bool, state: Path | None, plot: Path | None
 ) -> None:
     """Refuse, before any work, outputs that could not be written or would destroy something."""
     if append and out is None:
         raise ValueError("--append needs --out, to name the file that it adds to")
+    if out is not None:
+        from driftline.storage.output import RowWriter
+
+        RowWriter(out)  # Refuses a format that it cannot write.
+        if not Path(out).parent.is_dir():
+            raise ValueError(f"{out}: the folder {Path(out).parent} does not exist")
     if plot is not None:
         from driftline.plots.style import check_figure_path
 

@@ -18,7 +18,12 @@ _BAD_INPUT, _STOPPED = 2, 1
 
 
 def conclude(
-    summary: Summary, sections: Callable[[Summary], list[str]], *, as_json: bool, to_stderr: bool
+    summary: Summary,
+    sections: Callable[[Summary], list[str]],
+    *,
+    as_json: bool,
+    to_stderr: bool,
+    bad_rows: str = "not predicted",
 ) -> None:
     """Print a run's summary and its bad series, and end with the status that they call for."""
     if as_json:
@@ -27,10 +32,11 @@ def conclude(
         print_sections(sections(summary), to_stderr=to_stderr)
     bad = summary.get("bad_series", [])
     for series in bad[:_MOST_BAD_SERIES]:
-        rows = counted(series["rows"], "row")
-        notice(f"error: series {series['key']!r}, {rows} not predicted: {series['problem']}")
+        lost = series["rows"] and f"{counted(series['rows'], 'row')} {bad_rows}"
+        whose = joined(f"series {series['key']!r}", lost)
+        notice(f"error: {whose}: {series['problem']}")
     if len(bad) > _MOST_BAD_SERIES:
-        notice(f"error: {len(bad) - _MOST_BAD_SERIES:,} more series had bad rows; see --json")
+        notice(f"error: {len(bad) - _MOST_BAD_SERIES:,} more series had problems; see --json")
     if summary["stopped_by"]:
         notice(f"stopped by {summary['stopped_by']} after {counted(summary['rows'], 'row')}")
         raise typer.Exit(_STOPPED)
@@ -83,6 +89,11 @@ def facts(rows: Mapping[str, object]) -> str:
 
 def joined(*phrases: object, between: str = ", ") -> str:
     return between.join(str(phrase) for phrase in phrases if phrase)
+
+
+def read_line(summary: Summary) -> str:
+    step = summary.get("step") and f"a step of {summary['step']}"
+    return f"{summary['source']}: {joined(*summary['format'], step, between='; ')}"
 
 
 def rows_line(summary: Summary) -> str:

@@ -203,6 +203,7 @@ def _records(
         for record in reader:
             used = skipped + reader.line_num
             if used <= lines.count or _accepts_last(record, lines.unfinished, layout, width, form):
+                lines.unfinished_was_read = used > lines.count
                 yield record
             if lines.live and lines.would_wait(used):
                 yield None

@@ -34,6 +34,7 @@ class Lines:
         self.count = 0
         self.ended = False
         self.unfinished = ""
+        self.unfinished_was_read = False
         self.stop: Callable[[], bool] = lambda: False
         self._stream = stream
         self._notes = notes

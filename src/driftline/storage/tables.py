@@ -39,7 +39,10 @@ _REFUSED = {
 
 
 class Table:
-    """A table whose format is settled. Its rows can be read once."""
+    """A table whose format is settled. Its rows can be read once.
+
+    `unended_row` is the number of a row of text that had no line end, once it has been read.
+    """
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class Table:
         self._read = read
         self._lines = lines
         self._rows_read = 0
+        self.unended_row: int | None = None
         sample = read(min(SAMPLE_ROWS, self._rows_within(SAMPLE_CELLS)))
         sample = sample or {column: np.empty(0, object) for column in self.columns}
         form.decide_columns(sample, saved)
@@ -82,6 +86,8 @@ class Table:
     def _block(self, data: dict[str, np.ndarray]) -> Block:
         first = self._rows_read + 1
         self._rows_read += len(next(iter(data.values()), ()))
+        if self._lines and self._lines.unfinished_was_read and "footer" not in self.format.notes:
+            self.unended_row = self._rows_read
         return Block(self.name, self.format, np.arange(first, self._rows_read + 1), data)
 
 

@@ -34,8 +34,6 @@ class Delivery:
     ) -> None:
         path = Path(out)
         is_file = str(out) != "-" and (path.is_file() or not path.exists())
-        if is_file and not path.parent.is_dir():
-            raise ValueError(f"{out}: the folder {path.parent} does not exist")
         self._target = path.resolve()
         self._growing: Path | None = None
         self._is_staged = is_file and not append and staging is not None

@@ -31,6 +31,7 @@ from driftline.stream.intake import Batch, Intake
 from driftline.stream.job import Job
 from driftline.stream.ledger import Ledger
 from driftline.stream.placing import NEW
+from driftline.stream.roles import as_in_header
 from driftline.stream.stopping import Stop
 from driftline.stream.store import SingleStore, Store, Tree, open_fleet, read_head, read_series
 
@@ -115,7 +116,8 @@ class Run:
 
     def send_to(self, out: str | Path, names: tuple[str, ...], *, append: bool = False) -> None:
         """Open the output, to which `write` adds the columns `names`."""
-        staging = None if self.operation.state is None else str(self.earlier_rows)
+        is_staged = self.operation.state is not None and self.job.answers_rows
+        staging = str(self.earlier_rows) if is_staged else None
         self._delivery = Delivery(
             out, self._cleanup, append=append, staging=staging, saved=self._mark
         )
@@ -246,8 +248,9 @@ def open_run(
             cleanup.enter_context(locked(operation.state))
             saved = _read_saved(operation.state, job_type)
         if saved is not None and _has_rows(saved):
-            job = job_type.from_tree(saved["settings"]).continued(given, str(operation.state))
             form, ends_lines = TableFormat.from_tree(saved["format"]), saved["ends_lines"]
+            given = as_in_header(given, saved["intake"]["columns"])
+            job = job_type.from_tree(saved["settings"]).continued(given, str(operation.state))
         else:
             job, form, ends_lines = job_type(**given), None, False
         if isinstance(source, str | Path):
@@ -257,6 +260,7 @@ def open_run(
             ends_lines = ends_lines or _ends_line(source)
         else:
             table = frame_table(source, options, form)
+        job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
         if saved is not None and (saved["kind"] == "fleet") != (job.by is not None):
             raise ValueError(
                 f"{operation.state} differs in its use of --by; start a new state file"

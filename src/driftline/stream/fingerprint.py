@@ -99,15 +99,23 @@ class Hasher:
 
 
 class Recognizer:
-    """Passes a table's blocks on once it is known whether they begin with the `earlier` rows."""
+    """Passes a table's blocks on once it is known whether they begin with the `earlier` rows.
+
+    One that `may_shrink` need not repeat the rows after the last target.
+    """
 
     def __init__(
-        self, columns: list[str], earlier: Fingerprint | None, targets: Callable[[Block], Floats]
+        self,
+        columns: list[str],
+        earlier: Fingerprint | None,
+        targets: Callable[[Block], Floats],
+        *,
+        may_shrink: bool,
     ) -> None:
         self.fingerprint = earlier
         self.is_grown = False
         self.was_edited = False
-        self._columns, self._targets = columns, targets
+        self._columns, self._targets, self._may_shrink = columns, targets, may_shrink
 
     def blocks(self, blocks: Iterator[Block], stop: Callable[[], bool]) -> Iterator[Block]:
         """All the rows. `fingerprint` covers at least those that have been passed on."""
@@ -119,7 +127,8 @@ class Recognizer:
                 rest = self._check(checker, earlier, blocks, spool)
                 if stop():
                     return
-                self.is_grown = checker.agrees and checker.fingerprint.rows == earlier.rows
+                least = int(earlier.recent_rows.max()) + 1 if self._may_shrink else earlier.rows
+                self.is_grown = checker.agrees and checker.fingerprint.rows >= max(least, 1)
                 self.was_edited = not self.is_grown and checker.began_alike()
                 if self.is_grown:
                     yield from _replay(spool)

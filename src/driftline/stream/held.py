@@ -37,18 +37,26 @@ class Held:
         return self[np.arange(len(self))] if len(self) else Held({}, {})
 
     def fill_in(self, seen: Rows) -> Integers:
-        """Copy the targets that `seen` has and these rows lack, and give those rows' indices."""
+        """Copy the targets that `seen` has and these rows lack, and give those rows' indices.
+
+        A target brings the features beside it, as the row may have been half written before.
+        """
         if not len(self) or not len(seen):
             return np.empty(0, np.int64)
         identities = zip(seen.instants.tolist(), seen.ties.tolist(), strict=True)
-        offered = dict(zip(identities, seen.targets.tolist(), strict=True))
+        offered = dict(zip(identities, range(len(seen)), strict=True))
         empty = np.flatnonzero(np.isnan(self.facts["target"]))
         wanted = zip(
             *(self.facts[name][empty].tolist() for name in ("instant", "tie")), strict=True
         )
-        found = np.array([offered.get(identity, np.nan) for identity in wanted])
-        self.facts["target"][empty] = found
-        return empty[~np.isnan(found)]
+        sources = np.array([offered.get(identity, -1) for identity in wanted], np.int64)
+        found = (sources >= 0) & ~np.isnan(seen.targets[sources])
+        filled, sources = empty[found], sources[found]
+        self.facts["target"][filled] = seen.targets[sources]
+        for name, values in seen.features.items():
+            if name in self.features and self.features[name].dtype == values.dtype:
+                self.features[name][filled] = values[sources]
+        return filled
 
     def first_unlabelled(self) -> int | None:
         """The instant of the oldest row without a target."""

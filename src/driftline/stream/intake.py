@@ -6,6 +6,7 @@ With one series a bad row raises its error. In a fleet it is refused, and the re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from driftline.storage.tables import Block, Table
 from driftline.stream.columns import Columns, join, take
 from driftline.stream.fingerprint import Fingerprint, Recognizer
 from driftline.stream.job import Job
-from driftline.stream.ledger import Ledger
+from driftline.stream.last_line import LastLine
+from driftline.stream.ledger import Account, Ledger
 from driftline.stream.placing import NEW, REFUSED, SEEN, SKIPPED, Placer
 from driftline.stream.roles import Problems, Roles, read_leniently, read_numbers
 
@@ -64,12 +66,19 @@ class Intake:
         self.placer = Placer(
             self.stamps, earlier_rows=self._earlier_rows, is_fleet=job.by is not None
         )
+        self.last_line = LastLine(job, table, self.roles.features, ledger) if resumable else None
         self.recognizer: Recognizer | None = None
         if resumable and not job.time:
             earlier = saved and saved["fingerprint"]
             hashed = [name for name in table.columns if name not in (job.target, *job.ignore)]
+            if not job.answers_rows:
+                # Rows of future inputs are revised from run to run, and are still the same rows.
+                hashed = list(job.label_columns)
             self.recognizer = Recognizer(
-                hashed, Fingerprint(**earlier) if earlier else None, self._targets_to_hash
+                hashed,
+                Fingerprint(**earlier) if earlier else None,
+                self._targets_to_hash,
+                may_shrink=not job.answers_rows,
             )
 
     def to_tree(self) -> dict[str, Any]:
@@ -84,16 +93,26 @@ class Intake:
     def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[Batch]:
         """One batch for each block, without the rows that no series needs."""
         blocks = self._table.blocks(size, stop=stop)
+        if self.last_line is not None:
+            blocks = self.last_line.without(blocks)
         if self.recognizer is not None:
             blocks = self.recognizer.blocks(blocks, stop)
+        if self.last_line is not None:
+            blocks = chain(blocks, self.last_line.made_safe(self._values))
         for block in blocks:
             if not self._rows_read and self.recognizer and not self.recognizer.is_grown:
                 for account in self._ledger.accounts:
-                    account.origin = max(account.instant + 1, 0)
+                    account.origin = self._first_free_step(account)
             self._rows_read = int(block.rows[-1])
             yield self._take_in(block)
             if stop():
                 return
+
+    def _first_free_step(self, account: Account) -> int:
+        """Where a table of all new rows begins. It takes the place of rows of future inputs."""
+        after = max(account.instant + 1, 0)
+        has_future = not self._job.answers_rows and self._job.features
+        return min(after, account.open_since) if has_future else after
 
     def _stamp_format(self, saved: dict[str, Any] | None) -> StampFormat | None:
         if not self._job.time:
@@ -101,6 +120,8 @@ class Intake:
         if saved is not None:
             return StampFormat.from_tree(saved)
         job, sample = self._job, self._table.sample
+        if 1 < len(sample) == self._table.unended_row:
+            sample = sample.take(slice(-1))
 
         def decide(block: Block) -> StampFormat:
             return StampFormat.decide(block, job.time, job.time_format, job.time_zone)

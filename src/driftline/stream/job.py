@@ -64,6 +64,8 @@ class Job(ABC):
 
     command: ClassVar[str]
     features_by_default: ClassVar[bool] = True
+    answers_rows: ClassVar[bool] = True
+    """If not, the output describes the series' ends, and rows after a last target may change."""
 
     target: str
     features: tuple[str, ...] | None = None
@@ -98,7 +100,7 @@ class Job(ABC):
     @property
     @abstractmethod
     def outputs(self) -> tuple[str, ...]:
-        """The columns with which a series answers each row, if it does."""
+        """The columns of the output that a series fills."""
 
     @property
     @abstractmethod
@@ -150,6 +152,8 @@ def spell_option(name: str, value: object) -> str:
     """A setting as a user would type it."""
     if isinstance(value, bool):
         return option_name(name if value else f"no_{name}")
+    if name == "seasons" and value in ((), []):
+        return "--seasons none"
     if value is None or value in ((), []):
         return f"no {option_name(name)}"
     text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)

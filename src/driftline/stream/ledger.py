@@ -29,6 +29,8 @@ class Account:
     origin: int = 0
     open_since: int = AFTER_ALL
     started: bool = False
+    # How many values the series had learned when a forecast was last appended to an output.
+    appended_at: int = 0
     # Only for this run.
     refused_rows: int = 0
     problem: str | None = None
@@ -45,7 +47,7 @@ class Account:
         self.problem = self.problem or problem
 
 
-_SAVED = ("total_rows", "instant", "tie", "origin", "open_since", "started")
+_SAVED = ("total_rows", "instant", "tie", "origin", "open_since", "started", "appended_at")
 
 
 class Ledger:

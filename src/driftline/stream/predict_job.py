@@ -1,18 +1,18 @@
 """The settings of `driftline predict` and `run_table`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from driftline._checks import one_of, probability, real_number, whole_number
+from driftline._checks import one_of, probability
 from driftline.features.calendar import MONTH, YEAR
-from driftline.features.lags import MAX_LAG, MAX_LAGS, lag_name
+from driftline.features.lags import lag_name
 from driftline.stream.clock import Span
-from driftline.stream.job import Job, Series
+from driftline.stream.job import Series
+from driftline.stream.model_job import ModelJob
 from driftline.stream.scores import TERMS
 
 METHODS = ("default", "bootstrap")
-EFFORTS = ("fast", "default", "best")
 TRACE_COLUMNS = (
     "actual",
     "mean",
@@ -25,47 +25,24 @@ TRACE_COLUMNS = (
     "alarm",
     "missing",
 )
-MAX_QUANTILES = 199
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictJob(Job):
+class PredictJob(ModelJob):
     command: ClassVar[str] = "predict"
 
-    lags: tuple[int, ...] = ()
     delay: str | None = None
     calendar: bool = True
-    min: float | None = None
-    max: float | None = None
     method: str = "default"
-    effort: str = "default"
-    level: float = 0.9
-    quantiles: tuple[float, ...] = field(default=(), metadata={"free": True})
     false_alarm_rate: float = 1e-4
 
     def __post_init__(self) -> None:
         super().__post_init__()
         one_of("--method", self.method, METHODS)
-        one_of("--effort", self.effort, EFFORTS)
         if self.method == "bootstrap" and self.effort != "default":
             raise ValueError("--effort applies to the default method, not to --method bootstrap")
-        probability("--level", self.level)
         probability("--false-alarm-rate", self.false_alarm_rate)
-        for quantile in self.quantiles:
-            probability("--quantiles", quantile)
-        for lag in self.lags:
-            whole_number("--lags", lag, least=1, most=MAX_LAG)
-        _check_list("--quantiles", self.quantiles, MAX_QUANTILES)
-        _check_list("--lags", self.lags, MAX_LAGS)
-        self._check_bounds()
         self._check_delay()
-
-    def _check_bounds(self) -> None:
-        for option, bound in (("--min", self.min), ("--max", self.max)):
-            if bound is not None:
-                real_number(option, bound)
-        if self.min is not None and self.max is not None and self.min >= self.max:
-            raise ValueError(f"--min must be below --max, not {self.min:g} and {self.max:g}")
 
     def _check_delay(self) -> None:
         if self.wait is None:
@@ -92,7 +69,7 @@ class PredictJob(Job):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return TRACE_COLUMNS + tuple(f"q{quantile}" for quantile in self.quantiles)
+        return TRACE_COLUMNS + self.quantile_names
 
     @property
     def term_count(self) -> int:
@@ -115,10 +92,3 @@ class PredictJob(Job):
         from driftline.stream.predictor import Predictor
 
         return Predictor.from_tree(self, tree)
-
-
-def _check_list(option: str, values: tuple[float, ...], most: int) -> None:
-    if len(values) > most:
-        raise ValueError(f"{option} takes at most {most} values, not {len(values):,}")
-    if len(set(values)) < len(values):
-        raise ValueError(f"{option} names a value twice")

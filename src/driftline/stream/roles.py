@@ -1,6 +1,6 @@
 """Which column does what, and the reading of each as its role requires."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from driftline.stream.columns import Columns, blank_like
 from driftline.stream.job import Job
 
 Problems = dict[int, ValueError]
+
+_NAMING_OPTIONS = ("target", "features", "ignore", "time", "by")
 
 
 class Roles:
@@ -46,6 +48,20 @@ class Roles:
         if self._kinds[name] == "text":
             return np.array(block.texts(name), dtype=object)
         return read_numbers(block, name)
+
+
+def as_in_header(settings: dict[str, Any], columns: Collection[str]) -> dict[str, Any]:
+    """The settings, with a column's name respelt where just one header differs only in case."""
+
+    def respelt(name: str) -> str:
+        alike = [column for column in columns if column.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else name
+
+    names = {option: settings[option] for option in _NAMING_OPTIONS if settings.get(option)}
+    return settings | {
+        option: respelt(value) if isinstance(value, str) else tuple(map(respelt, value))
+        for option, value in names.items()
+    }
 
 
 def read_numbers(block: Block, name: str) -> Floats:

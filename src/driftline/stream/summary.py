@@ -12,6 +12,9 @@ from driftline.storage.state import FORMAT_VERSION
 from driftline.storage.table_format import TableFormat, listed
 from driftline.stream.clock import describe_step
 from driftline.stream.driver import Run
+from driftline.stream.forecast_job import ForecastJob, sum_counts
+from driftline.stream.forecast_outlook import describe_series
+from driftline.stream.forecast_series import ForecastSeries
 from driftline.stream.ledger import Account, Ledger
 from driftline.stream.predict_job import PredictJob
 from driftline.stream.predictor import Predictor
@@ -48,6 +51,8 @@ def describe_run(run: Run) -> Summary:
 
 def table_warnings(run: Run) -> list[str]:
     warnings = run.audit.warnings()
+    if run.intake.last_line is not None:
+        warnings += run.intake.last_line.warnings
     if (stamps := run.intake.roles.unused_stamps) and not run.job.time:
         warnings.append(
             f"the times in {listed(list(stamps))} are not used; for gaps and calendar terms, "
@@ -145,8 +150,10 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
     if stamps is not None and started:
         summary["last_time"] = stamps.render(max(account.instant for account in started))
     is_predict = head["command"] == PredictJob.command
-    if is_predict:
-        summary |= _totals(accounts) | {"level": head["settings"]["level"]}
+    summary["level"] = head["settings"]["level"]
+    summary |= (
+        _totals(accounts) if is_predict else sum_counts([each.total_sums for each in accounts])
+    )
     if head["kind"] == "fleet" and key is None:
         summary["series"] = len(accounts)
         return summary | (
@@ -157,8 +164,9 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
 
 def _saved_details(path: Path, head: Tree, account: Account, stamps: StampFormat | None) -> Summary:
     tree = read_series(path, head, account.number)
-    if head["command"] != PredictJob.command:
-        return _model_details(persist.from_tree(tree["model"])) if tree["model"] else {}
+    if head["command"] == ForecastJob.command:
+        job = ForecastJob.from_tree(head["settings"])
+        return describe_series(ForecastSeries.from_tree(job, tree), stamps)
     return _spelt_step(
         _details(Predictor.from_tree(PredictJob.from_tree(head["settings"]), tree)), stamps
     )

@@ -1,0 +1,148 @@
+"""`driftline forecast`: learn a series from a table, and forecast the steps after its end."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driftline.cli import forecast_report
+from driftline.cli import stream_options as shared
+from driftline.cli import stream_report as report
+from driftline.cli import table_options as reading
+from driftline.cli.terminal import announced_compilation, comma_list, progress_bar
+
+if TYPE_CHECKING:
+    from driftline.stream.driver import Run
+    from driftline.stream.forecast_summary import Forecasts
+
+
+def command(
+    file: shared.File,
+    target: shared.Target,
+    horizon: Annotated[
+        int, typer.Option(metavar="H", help="How many steps to forecast after the last value.")
+    ],
+    seasons: Annotated[
+        str | None,
+        typer.Option(
+            metavar="48,336", help="Lengths of cycles in steps, or none. [default: from --time]"
+        ),
+    ] = None,
+    backtest: Annotated[
+        bool | None,
+        typer.Option(
+            "--backtest/--no-backtest",
+            help="Score forecasts from earlier origins against naive and seasonal naive ones.",
+            show_default=False,
+        ),
+    ] = None,
+    features: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="Outside inputs. Their future values are the last rows, whose target is empty.",
+        ),
+    ] = None,
+    ignore: shared.Ignore = None,
+    lags: Annotated[
+        str | None,
+        typer.Option(metavar="1,2,24", help="Use exactly these lags. Chosen if not given."),
+    ] = None,
+    minimum: shared.Minimum = None,
+    maximum: shared.Maximum = None,
+    time: shared.Time = None,
+    time_format: reading.TimeFormat = None,
+    time_zone: reading.TimeZone = None,
+    step: shared.Step = None,
+    missing: reading.Missing = None,
+    categories: reading.Categories = None,
+    encoding: reading.Encoding = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    header: reading.Header = None,
+    sheet: reading.Sheet = None,
+    by: shared.By = None,
+    workers: shared.Workers = None,
+    cluster: shared.Cluster = None,
+    memory: shared.Memory = None,
+    state: shared.State = None,
+    save_every: shared.SaveEvery = None,
+    effort: shared.Effort = None,
+    level: shared.Level = None,
+    quantiles: shared.Quantiles = None,
+    seed: shared.Seed = None,
+    out: shared.Out = None,
+    append: shared.Append = False,
+    plot: shared.Plot = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Forecast the steps after a series' last value, with intervals."""
+    arguments = dict(locals())
+
+    from driftline.stream.driver import open_run
+    from driftline.stream.forecast_job import ForecastJob
+    from driftline.stream.forecast_summary import Forecasts
+
+    settings, options, operation = shared.prepare(
+        arguments, horizon=horizon, seasons=_seasons(seasons), backtest=backtest
+    )
+    with (
+        report.quiet_if_unread(),
+        announced_compilation(),
+        open_run(ForecastJob, settings, file, options, operation) as run,
+    ):
+        bar = progress_bar(run.table.name) if out != "-" else nullcontext(lambda done: None)
+        with bar as progress:
+            for _ in run.answers(progress):
+                pass
+        forecasts = Forecasts(run)
+        # A file that was not read to its end has no last value to forecast from.
+        if run.table.live or not run.stop():
+            _write(run, forecasts, out, append=append)
+        summary = forecasts.summary()
+    report.Warner()(summary["warnings"])
+    if plot is not None and forecasts.shown:
+        _draw(run, forecasts, summary, plot)
+    report.conclude(
+        summary,
+        forecast_report.sections,
+        as_json=as_json,
+        to_stderr=out == "-",
+        bad_rows="not learned",
+    )
+
+
+def _seasons(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    if text.strip().lower() in ("none", ""):
+        return ()
+    lengths = sorted(comma_list("--seasons", text, float))
+    return tuple(int(length) if length.is_integer() else length for length in lengths)
+
+
+def _write(run: "Run", forecasts: "Forecasts", out: str | None, *, append: bool) -> None:
+    """The output is opened only once there is a forecast, so a refusal leaves it as it was."""
+    for index, rows in enumerate(forecasts.rows(append=append)):
+        if out is not None and not index:
+            run.send_to(out, forecasts.names, append=append)
+        run.write(rows)
+
+
+def _draw(run: "Run", forecasts: "Forecasts", summary: dict[str, Any], path: Path) -> None:
+    from driftline.plots.forecasts import forecast_figure
+    from driftline.plots.style import save_figure
+
+    title = f"{run.job.target}: {report.counted(summary['horizon'], 'step')} ahead"
+    if len(forecasts.shown) < forecasts.count:
+        which = "worst" if summary["backtest"] else "first"
+        title += f", the {which} {len(forecasts.shown)} of {forecasts.count:,} series"
+    figure = forecast_figure(
+        {key: outlook.fan for key, outlook in forecasts.shown},
+        title=title,
+        time_name=" ".join(run.job.time) or "row",
+        backtest=summary["backtest"],
+        level=summary["level"],
+    )
+    save_figure(figure, path)
