@@ -1,0 +1,43 @@
+site_name: Driftline
+site_description: Learning from streams that drift.
+theme:
+  name: readthedocs
+use_directory_urls: false  # so that site/ can be read straight from the disk
+
+nav:
+  - Predicting a table: predict.md
+  - Forecasting: forecast.md
+  - Files: files.md
+  - Running unattended: unattended.md
+  - Many series: many-series.md
+  - river, scikit-learn and data frames: ecosystem.md
+  - Learning curves: curves.md
+  - Guides:
+      - A demand forecast: guides/demand-forecast.md
+      - Choosing a batch size: guides/batch-size.md
+  - The first paper's filter: paper-filter.md
+  - State format: state-format.md
+  - Reference: reference.md
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_unknown_params: false  # Parameters that share a description share a line.
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
