@@ -1,6 +1,5 @@
 """The `driftline` program: its commands, and how a failure becomes an exit status."""
 
-import os
 import sys
 from typing import Annotated
 
@@ -8,6 +7,15 @@ import typer
 
 from driftline import __version__
 from driftline._extras import MissingExtraError
+from driftline.cli import (
+    curve,
+    forecast,
+    inspect,
+    plan,
+    predict,
+    reproduce_correlated,
+    reproduce_monte_carlo,
+)
 from driftline.cli.terminal import notice
 
 BAD_INPUT = 2
@@ -20,7 +28,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("predict")(predict.command)
+app.command("forecast")(forecast.command)
+app.command("inspect")(inspect.command)
+app.command("curve")(curve.command)
+app.command("plan")(plan.command)
 reproduce = typer.Typer(help="Repeat a paper's experiments.", no_args_is_help=True)
+reproduce.command("monte-carlo")(reproduce_monte_carlo.command)
+reproduce.command("correlated")(reproduce_correlated.command)
 app.add_typer(reproduce, name="reproduce")
 
 
@@ -43,9 +58,6 @@ def _options(
 def main() -> None:
     try:
         app(prog_name="driftline")
-    except BrokenPipeError:
-        # The reader has seen enough. Python would complain when it flushes the pipe at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, MissingExtraError) as error:
         _fail(str(error), BAD_INPUT)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:

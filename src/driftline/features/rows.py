@@ -90,7 +90,8 @@ def number(label: str, value: Any) -> float:
         if _is_missing(value):
             return math.nan
         raise TypeError(f"{label} must be a number, not {type(value).__name__} {value!r:.40}")
-    if value > LARGEST_VALUE or value < -LARGEST_VALUE:
+    size: Any = abs(value)  # Compared before conversion, which a huge integer would overflow.
+    if size > LARGEST_VALUE:
         raise ValueError(
             f"{label} is {value!s:.40}, but must be finite and within ±{LARGEST_VALUE:g}; "
             "pass None or NaN for a missing value"

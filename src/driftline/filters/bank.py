@@ -11,7 +11,7 @@ from driftline.filters.kalman import Belief
 from driftline.filters.particle import Particle
 from driftline.numerics import triangle
 from driftline.numerics.arrays import Floats, Integers, Record, Records, record_type
-from driftline.numerics.jit import kernel, view_kernel
+from driftline.numerics.jit import inlined_kernel, kernel
 
 MAX_SLOTS = 48
 VECTORS = 3  # that a particle keeps ahead of its covariance
@@ -69,28 +69,28 @@ def block_length(size: int) -> int:
     return VECTORS * size + triangle.entries(size)
 
 
-@view_kernel
+@inlined_kernel
 def priors_of(bank: Bank, group: Record) -> Floats:
     return bank.pool[group.pool_start :][: size_for(group.hidden, group.slots)]
 
 
-@view_kernel
+@inlined_kernel
 def block_of(bank: Bank, group: Record, index: int) -> Floats:
     room = size_for(group.hidden, group.capacity)
     return bank.pool[group.pool_start + room + index * block_length(room) :][: block_length(room)]
 
 
-@view_kernel
+@inlined_kernel
 def slot_values(bank: Bank, group: Record) -> Floats:
     return bank.work[group.work_start :][: group.slots]
 
 
-@view_kernel
+@inlined_kernel
 def shares_of(bank: Bank, group: Record) -> Floats:
     return bank.work[group.work_start + group.capacity :][: group.particles]
 
 
-@view_kernel
+@inlined_kernel
 def particle_of(bank: Bank, group: Record, index: int) -> Particle:
     room, size = size_for(group.hidden, group.capacity), size_for(group.hidden, group.slots)
     block = block_of(bank, group, index)

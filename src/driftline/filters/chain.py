@@ -48,16 +48,17 @@ def _combine(stages: Stages, ticket: Record, target: Record) -> None:
 
 
 @kernel
-def _settle(stages: Stages, ticket: Record, actual: float, now: float) -> bool:
+def _settle(stages: Stages, ticket: Record, actual: float, clock: Record) -> bool:
     """Let each stage learn from the prediction on the ticket. True when a change begins."""
     z = surprise(ticket, actual)
     calibrator.fill_warp(stages.calibrator, stages.warp)
-    changed = monitor.watch(stages.monitor[0], warped.cdf(stages.warp, z))
+    overlap = 1.0 + clock.targets - ticket.seen
+    changed = monitor.watch(stages.monitor[0], warped.cdf(stages.warp, z), overlap)
     ensemble.learn(stages.ensemble[0], ticket, actual)
     spread.learn(stages.spread[0], ticket, actual)
     if len(stages.echo):
         expected = (ticket.location - ticket.blend) / ticket.scale
-        age = echo.steps_between(ticket.time, now)
+        age = echo.steps_between(ticket.time, clock.time)
         echo.learn(stages.echo[0], _lead(ticket), age, z + expected, expected)
     calibrator.learn(stages.calibrator, z)
     return changed
@@ -122,6 +123,6 @@ def process(
         elif target.scale > 0.0:
             if not action & report.PREDICT:
                 panel.forecast(filters, int(ticket.seen), ticket.time, elapsed[i])
-            row[report.EFFECTIVE_SIZE] = panel.learn(filters, actual, True)
-            row[report.CHANGE] = ticket.ready and _settle(stages, ticket, actual, clock.time)
+            row[report.EFFECTIVE_SIZE] = panel.learn(filters, actual)
+            row[report.CHANGE] = ticket.ready and _settle(stages, ticket, actual, clock)
         upkeep.observe(filters, features[i], actual, ticket)

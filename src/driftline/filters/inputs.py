@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record, Records, record_type
-from driftline.numerics.jit import kernel, view_kernel
+from driftline.numerics.jit import inlined_kernel, kernel
 from driftline.numerics.vectors import clip, copy, fill
 
 # Places in the vector of inputs. Each feature then has two: its value, and its change since the
@@ -21,7 +21,8 @@ TIME, SEEN, TARGET, FEATURES = range(4)
 CLOCK = record_type(
     time=float,  # steps since the first row
     targets=int,  # rows with a target so far
-    first_useful=int,  # the last of them before the target first varied
+    replaying=int,  # 1 while the filters go over the history again
+    first_useful=int,  # the last row before the target first varied
     same_targets=int,  # how often the last target has come again
     repeats=int,  # how often the whole row has
     usual_gap=float,  # running mean of the time from the last known target to the next
@@ -56,7 +57,7 @@ def kind_of(place: int) -> int:
     return PROJECTED if place == PROJECTION else PAST
 
 
-@view_kernel
+@inlined_kernel
 def past_row(history: History, number: int) -> Floats:
     return history.rows[number % HISTORY_ROWS]
 

@@ -27,7 +27,7 @@ def plan_drift(belief: Belief, priors: Floats, level: float, weights: float) -> 
     Growth stops at the prior, so that directions which the data never visit stay bounded.
     """
     for i in range(len(belief.mean)):
-        room = priors[i] - belief.covariance[triangle.position(i, i)]
+        room = priors[i] - belief.covariance[triangle.diagonal(i)]
         belief.growth[i] = max(0.0, min(weights * priors[i], room))
     belief.growth[network.BIAS] = level
 
@@ -48,7 +48,7 @@ def project(belief: Belief) -> tuple[float, float]:
 def drift(belief: Belief) -> None:
     """P ← P + Q."""
     for i in range(len(belief.mean)):
-        belief.covariance[triangle.position(i, i)] += belief.growth[i]
+        belief.covariance[triangle.diagonal(i)] += belief.growth[i]
 
 
 @kernel
@@ -72,7 +72,7 @@ def reset_weight(belief: Belief, weight: int, mean: float, variance: float) -> N
     """Forget one weight, and make it independent of the others."""
     triangle.scale_variable(belief.covariance, len(belief.mean), weight, 0.0)
     belief.mean[weight] = mean
-    belief.covariance[triangle.position(weight, weight)] = variance
+    belief.covariance[triangle.diagonal(weight)] = variance
 
 
 @kernel

@@ -73,7 +73,7 @@ def loosen(bank: Bank, group: Record) -> None:
         block = block_of(bank, group, index)
         fill(block[room:], 0.0)
         for weight in range(len(priors)):
-            block[VECTORS * room + triangle.position(weight, weight)] = priors[weight]
+            block[VECTORS * room + triangle.diagonal(weight)] = priors[weight]
         log_drift = bank.particles[group.first_particle + index].log_drift
         for kind in range(len(log_drift)):
             log_drift[kind] = min(log_drift[kind], particle.FIRST_LOG_DRIFT)

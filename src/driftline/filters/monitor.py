@@ -43,8 +43,11 @@ def normal_score(probability: float) -> float:
 
 
 @kernel
-def watch(monitor: Record, probability: float) -> bool:
-    """Take in the predicted cumulative probability of a target. True when a change begins."""
+def watch(monitor: Record, probability: float, overlap: float = 1.0) -> bool:
+    """Take in the predicted cumulative probability of a target. True when a change begins.
+
+    `overlap` predictions were open at once. Their errors are related, so each counts for less.
+    """
     score = min(max(normal_score(probability), -_LARGEST_SCORE), _LARGEST_SCORE)
     monitor.settling = max(0, monitor.settling - 1)
     largest = 0.0
@@ -52,7 +55,7 @@ def watch(monitor: Record, probability: float) -> bool:
     for test in range(_TESTS - 1 if monitor.settling else _TESTS):
         mean, spread = _ALTERNATIVES[test, 0], _ALTERNATIVES[test, 1]
         log_ratio = 0.5 * (score**2 - ((score - mean) / spread) ** 2) - math.log(spread)
-        monitor.sums[test] = max(0.0, monitor.sums[test] + log_ratio)
+        monitor.sums[test] = max(0.0, monitor.sums[test] + log_ratio / math.sqrt(overlap))
         largest = max(largest, monitor.sums[test])
     was_muted = monitor.muted > 0
     monitor.muted = max(0, monitor.muted - 1)

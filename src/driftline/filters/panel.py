@@ -10,7 +10,7 @@ from driftline.filters.inputs import History, Inputs
 from driftline.filters.projection import Projection
 from driftline.numerics import keyed
 from driftline.numerics.arrays import Floats, Record, Records
-from driftline.numerics.jit import kernel
+from driftline.numerics.jit import inlined_kernel, kernel
 
 _STUCK_FROM = 3  # repeats of the target
 
@@ -59,8 +59,9 @@ def is_sound(opinion: Record) -> bool:
     return math.isfinite(opinion.mean) and 0.5 * opinion.noise < opinion.variance < math.inf
 
 
-@kernel
-def _learn_group(panel: Panel, number: int, target: float, fresh: bool) -> float:
+@inlined_kernel
+def _learn_group(panel: Panel, number: int, target: float) -> float:
+    fresh = not panel.history.clock[0].replaying
     bank, opinion, key = panel.bank, panel.opinions[number], key_of(panel, number)
     own, error = bank.groups[number], target - opinion.mean
     effective, restart = 0.0, True
@@ -69,7 +70,7 @@ def _learn_group(panel: Panel, number: int, target: float, fresh: bool) -> float
         moving = not fresh or panel.history.clock[0].same_targets < _STUCK_FROM
         row_key = keyed.derive(keyed.derive(key, -own.starts), own.age)
         effective = group.learn(bank, own, target, row_key, moving)
-        if fresh and own.tested:
+        if fresh and own.tested:  # A replayed row has given its evidence already.
             relevance.weigh(bank, number, panel.inputs.values, error / math.sqrt(opinion.variance))
             relevance.review(bank, number, opinion.variance)
         size = panel.target[0].scale * math.sqrt(error * error + 0.1 * opinion.variance)
@@ -80,15 +81,12 @@ def _learn_group(panel: Panel, number: int, target: float, fresh: bool) -> float
 
 
 @kernel
-def learn(panel: Panel, target: float, fresh: bool) -> float:
-    """Learn the row last forecast, and return the effective number of particles of all groups.
-
-    Only a `fresh` row, not one replayed, tests new inputs.
-    """
+def learn(panel: Panel, target: float) -> float:
+    """Learn the row last forecast, and return the effective number of particles of all groups."""
     standard = scaling.standardise(panel.target[0], target)
     effective = 0.0
     for number in range(len(panel.opinions)):
-        effective += _learn_group(panel, number, standard, fresh)
+        effective += _learn_group(panel, number, standard)
     if len(panel.projection.means):
         projection.learn(panel.projection, standard - panel.inputs.values[inputs.PROJECTION])
     return effective
@@ -107,7 +105,7 @@ def _add_last_target(panel: Panel, ticket: Record) -> None:
     ticket.scales[expert] = math.sqrt(variance) if known else target.scale
 
 
-@kernel
+@inlined_kernel
 def issue(panel: Panel, ticket: Record, elapsed: float) -> None:
     """Write each expert's forecast on the ticket, for a row `elapsed` steps after the clock."""
     clock, target = panel.history.clock[0], panel.target[0]

@@ -53,9 +53,8 @@ def _block(projection: Projection, index: int) -> Belief:
 
 
 @kernel
-def diagonal_of(weight: int) -> int:
-    within = weight % BLOCK
-    return weight // BLOCK * triangle.entries(BLOCK) + triangle.position(within, within)
+def _diagonal(weight: int) -> int:
+    return weight // BLOCK * triangle.entries(BLOCK) + triangle.diagonal(weight % BLOCK)
 
 
 @entry
@@ -64,7 +63,7 @@ def start(projection: Projection) -> None:
     fill(projection.means, 0.0)
     fill(projection.covariances, 0.0)
     for weight in range(len(projection.means)):
-        projection.covariances[diagonal_of(weight)] = 1.0 / len(projection.means) if weight else 1.0
+        projection.covariances[_diagonal(weight)] = 1.0 / len(projection.means) if weight else 1.0
 
 
 @kernel
@@ -85,7 +84,7 @@ def learn(projection: Projection, error: float) -> None:
     summary.rows += 1
     variance = noise = math.exp(summary.log_noise)
     for weight in range(weights):
-        room = 1.0 / weights - projection.covariances[diagonal_of(weight)]
+        room = 1.0 / weights - projection.covariances[_diagonal(weight)]
         projection.work[1, weight] = clip(room, 0.0, _DRIFT * noise / weights)
     for index in range(_blocks(projection)):
         variance += kalman.project(_block(projection, index))[0]

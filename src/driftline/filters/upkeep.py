@@ -12,7 +12,7 @@ from driftline.filters import inputs, lifecycle, panel, projection, relevance
 from driftline.filters.inputs import FEATURES, HISTORY_ROWS, SEEN, TARGET, TIME
 from driftline.filters.panel import Panel
 from driftline.numerics.arrays import Floats, Record
-from driftline.numerics.jit import kernel
+from driftline.numerics.jit import inlined_kernel, kernel
 
 _KEEP_WEIGHTS_FROM = 128  # rows; weights from fewer are overfitted
 
@@ -29,7 +29,7 @@ def _take_up_given(own: Panel) -> None:
         relevance.take_up_given(own.bank, own.bank.groups[number], own.scalers)
 
 
-@kernel
+@inlined_kernel
 def _observe_features(own: Panel, features: Floats) -> None:
     for feature in range(len(features)):
         scaler, place = own.scalers[feature], inputs.place_of(feature)
@@ -43,7 +43,7 @@ def _observe_features(own: Panel, features: Floats) -> None:
             _take_up_given(own)
 
 
-@kernel
+@inlined_kernel
 def _convert_target(own: Panel, stretch: float, shift: float) -> None:
     for number in range(len(own.opinions)):
         lifecycle.convert_output(own.bank, own.bank.groups[number], stretch, shift)
@@ -54,7 +54,7 @@ def _convert_target(own: Panel, stretch: float, shift: float) -> None:
         )
 
 
-@kernel
+@inlined_kernel
 def _refit(own: Panel, scaler: Record, column: int, first: int) -> None:
     last = own.history.clock[0].targets
     values = own.scratch[: last - first]
@@ -65,7 +65,7 @@ def _refit(own: Panel, scaler: Record, column: int, first: int) -> None:
         inputs.past_row(own.history, number)[column] = values[number - first]
 
 
-@kernel
+@inlined_kernel
 def _replay(own: Panel, first: int) -> None:
     time = inputs.past_row(own.history, first)[TIME]
     for number in range(first, own.history.clock[0].targets):
@@ -73,11 +73,11 @@ def _replay(own: Panel, first: int) -> None:
         if not math.isnan(row[TARGET]):
             inputs.recall_features(own.inputs, row)
             panel.forecast(own, int(row[SEEN]), row[TIME], max(0.0, row[TIME] - time))
-            panel.learn(own, row[TARGET], False)
+            panel.learn(own, row[TARGET])
             time = max(time, row[TIME])
 
 
-@kernel
+@inlined_kernel
 def _start_over(own: Panel) -> None:
     clock = own.history.clock[0]
     first = max(clock.first_useful, clock.targets - HISTORY_ROWS)
@@ -92,10 +92,12 @@ def _start_over(own: Panel) -> None:
         else:
             lifecycle.start(own.bank, group, panel.key_of(own, number))
     projection.start(own.projection)
+    clock.replaying = 1
     _replay(own, first)
+    clock.replaying = 0
 
 
-@kernel
+@inlined_kernel
 def _observe_target(own: Panel, target: float, seen: int, time: float) -> None:
     scaler = own.target[0]
     cleaned = scaling.clean(scaler, target)[0]
@@ -111,7 +113,7 @@ def _observe_target(own: Panel, target: float, seen: int, time: float) -> None:
         _start_over(own)
 
 
-@kernel
+@inlined_kernel
 def observe(own: Panel, features: Floats, target: float, ticket: Record) -> None:
     """Let the scalers and the history take in a row, after the filters have learned it."""
     _observe_features(own, features)

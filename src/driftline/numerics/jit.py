@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from driftline.numerics.linking import SelfContainedCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
@@ -39,20 +41,15 @@ class _Kernel:
         self.py_func = function
         self._options = _OPTIONS | options
         bare: dict[str, Any] = {**self._options, "no_cpython_wrapper": True}
-        self.bare = numba.njit(function, **bare)
-        self._numba_type_ = numba.typeof(self.bare)
+        self._bare = numba.njit(function, **bare)
+        self._numba_type_ = numba.typeof(self._bare)
 
     @cached_property
-    def wrapped(self) -> Any:
+    def _wrapped(self) -> Any:
         return numba.njit(self.py_func, **self._options)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.wrapped(*arguments, **named)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.wrapped, name)
+        return self._wrapped(*arguments, **named)
 
 
 def kernel(function: Function) -> Function:
@@ -65,8 +62,12 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, fastmath=_REORDER))
 
 
-def view_kernel(function: Function) -> Function:
-    """A kernel that returns part of an array, which Numba allows only by inlining it."""
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is pasted into its caller, and that Python cannot call.
+
+    Only so may a kernel return part of an array. It also suits glue above large kernels, as
+    Numba optimises everything below a function again at each level.
+    """
     return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
 
 
@@ -77,7 +78,7 @@ def entry(function: Function) -> Function:
     therefore carries a digest of every kernel that the function could call.
     """
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    compiled = numba.njit(function, **_OPTIONS)
+    compiled = numba.njit(function, pipeline_class=SelfContainedCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -89,7 +90,7 @@ def _digest(package: Path) -> str:
     for folder in (package, *(_ROOT / name for name in _SHARED_PACKAGES)):
         for path in sorted(folder.glob("*.py")):
             source = path.read_bytes()
-            if b"numerics.jit import" in source or path.name == "jit.py":
+            if b"numerics.jit import" in source or path.name in ("jit.py", "linking.py"):
                 digest.update(source)
     return digest.hexdigest()[:12]
 

@@ -31,6 +31,13 @@ def position(row: int, column: int) -> int:
 
 
 @kernel
+def diagonal(row: int) -> int:
+    """`position(row, row)`, in shifts, as this one is in the inner loops."""
+    band = row >> 2
+    return 4 * (band + 1) * (2 * band + (row & 3)) + row
+
+
+@kernel
 def put(matrix: Floats, row: int, column: int, value: float) -> None:
     matrix[position(row, column)] = value
     matrix[position(column, row)] = value
