@@ -60,7 +60,8 @@ def _exact(cell):
 
 
 def read_rows(path):
-    return pd.read_csv(path, converters=dict.fromkeys(_FLOATS, _exact) | {"alarm": str})
+    rows = pd.read_csv(path, converters=dict.fromkeys(_FLOATS, _exact), dtype={"alarm": str})
+    return rows.fillna({"alarm": ""})
 
 
 def driftline(*arguments):
