@@ -29,9 +29,10 @@ def draw_trace(trace: Trace, ax: Axes | None = None) -> Axes:
         raise ValueError("the trace has no rows to plot")
     history = History()
     shown = ("actual", "mean", "lower", "upper", "noise", "drift", "alarm")
+    # No baseline is drawn, but a missing one would hide its row.
     history.add(
         {name: getattr(trace, name) for name in shown}
-        | {"row": np.arange(len(trace)), "baseline": np.full(len(trace), np.nan)}
+        | {"row": np.arange(len(trace)), "baseline": np.zeros(len(trace))}
     )
     axes = _given_or_shown(ax)
     draw_band(axes, history.bins(), history, trace.level, grouped=history.group > 1)
