@@ -24,7 +24,7 @@ class Columns:
     """
 
     def __init__(self) -> None:
-        self.names: list[Name] = []  # in the order first given, which a bare array follows
+        self.names: list[Name] = []  # in the order given, which a bare array follows
         self.numeric: dict[Name, int] = {}
         self.levels: dict[Name, dict[str, int]] = {}
         self.positional = False
@@ -105,7 +105,7 @@ class Columns:
         starts = sorted({*range(0, rows.size, _PART), *arrivals})
         for start, stop in zip(starts, [*starts[1:], rows.size], strict=False):
             if on_growth and start in arrivals:
-                self._add(arrivals[start], positional=rows.positional)
+                self._add(arrivals[start], rows)
                 on_growth()
             yield start, self.encode(rows.part(start, stop))
 
@@ -134,15 +134,28 @@ class Columns:
             if len(present):
                 yield int(present[0]), None
 
-    def _add(self, arrivals: list[tuple[Name, str | None]], *, positional: bool) -> None:
-        self.positional |= positional and not self.names
-        self.names += [n for n, _ in arrivals if n not in self.numeric and n not in self.levels]
+    def _add(self, arrivals: list[tuple[Name, str | None]], rows: Rows) -> None:
+        self.positional |= rows.positional and not self.names
+        self._place_names({name for name, _ in arrivals}, list(rows.columns))
         for name, level in sorted(arrivals, key=lambda arrival: _natural_order(arrival[0])):
             if level is None:
                 self.numeric[name] = self.width
             else:
                 self.levels.setdefault(name, {})[level] = self.width
             self.width += 1
+
+    def _place_names(self, arriving: set[Name], given: list[Name]) -> None:
+        """Put each new name ahead of the known one that follows it, as a table's columns stand."""
+        known = set(self.names)
+        ahead_of: dict[Name, list[Name]] = {}
+        waiting: list[Name] = []
+        for name in given:
+            if name in known:
+                ahead_of[name], waiting = waiting, []
+            elif name in arriving:
+                waiting.append(name)
+        self.names = [name for old in self.names for name in (*ahead_of.get(old, ()), old)]
+        self.names += waiting
 
     def encode(self, rows: Rows) -> Floats:
         """A matrix with NaN for what is missing. Features not yet added are passed over."""
