@@ -86,17 +86,18 @@ def numbers(label: str, values: Any) -> Floats:
 
 def number(label: str, value: Any) -> float:
     """One float, which is NaN if the value is missing."""
-    if not isinstance(value, float | Real | Decimal | np.bool_):
+    if not isinstance(value, float | Real | Decimal | np.bool_) or type(value) is np.timedelta64:
         if _is_missing(value):
             return math.nan
         raise TypeError(f"{label} must be a number, not {type(value).__name__} {value!r:.40}")
-    size: Any = abs(value)  # Compared before conversion, which a huge integer would overflow.
-    if size > LARGEST_VALUE:
+    # A huge integer would overflow a float, and the limit would overflow a float32.
+    converted = value if isinstance(value, int) else float(value)
+    if abs(converted) > LARGEST_VALUE:
         raise ValueError(
             f"{label} is {value!s:.40}, but must be finite and within ±{LARGEST_VALUE:g}; "
             "pass None or NaN for a missing value"
         )
-    return float(value)
+    return float(converted)
 
 
 def _cells(values: Any) -> np.ndarray:
@@ -110,7 +111,7 @@ def _is_missing(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return (
         value is None
-        or (isinstance(value, float | np.floating) and math.isnan(value))
+        or (isinstance(value, float | np.floating | Decimal) and math.isnan(value))
         or (pandas is not None and value is pandas.NA)
     )
 
