@@ -84,7 +84,7 @@ class Predictive:
         given = np.asarray(y, dtype=np.float64)
         flat = given.flatten()
         values = self._law.cdf(flat)
-        values[flat < self._lower] = 0.0
+        values[(flat < self._lower) | (flat == -math.inf)] = 0.0
         values[flat >= self._upper] = 1.0
         values[np.isnan(flat)] = math.nan
         return _shaped(values, given)
