@@ -129,7 +129,7 @@ def test_each_series_of_a_fleet_is_forecast_as_if_alone(workers):
     frame = shops(future=5)
     short = demand(4).assign(shop="new")
     options = (*TIME, *INPUTS, "--backtest")
-    fleet = ("--by", "shop", "--workers", workers, "--memory", 1, "--out", "out.csv")
+    fleet = ("--by", "shop", "--workers", workers, "--max-memory", 1, "--out", "out.csv")
     outcome = forecast(pd.concat([short, frame]), *options, *fleet, status=2)
     assert "series 'new': the series is too short" in outcome.err
     rows, ratios = read_rows("out.csv"), [each["ratio"] for each in outcome.summary["worst"]]

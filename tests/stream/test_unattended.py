@@ -37,7 +37,7 @@ def unbroken(source, *options):
 
 @pytest.mark.parametrize(
     ("by", "save_every"),
-    [((), 0), ((), 1000), (("--by", "site", "--time", "when", "--memory", "1"), 0)],
+    [((), 0), ((), 1000), (("--by", "site", "--time", "when", "--max-memory", "1"), 0)],
 )
 def test_killed_runs_add_up_to_an_unbroken_one(by, save_every):
     source = saved(fleet("abcdef", 1000) if by else plant(6000), "in.csv")

@@ -65,7 +65,7 @@ def command(
     by: shared.By = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
-    memory: shared.Memory = None,
+    max_memory: shared.MaxMemory = None,
     state: shared.State = None,
     save_every: shared.SaveEvery = None,
     effort: shared.Effort = None,

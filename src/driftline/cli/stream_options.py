@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 _READING = ("missing", "encoding", "separator", "decimal", "header", "sheet", "categories")
-_OPERATING = ("state", "workers", "cluster", "memory", "save_every")
+_OPERATING = ("state", "workers", "cluster", "max_memory", "save_every")
 _PLAIN_SETTINGS = ("target", "time_format", "time_zone", "step", "by", "effort", "level", "seed")
 
 
@@ -63,10 +63,12 @@ Workers = Annotated[
 Cluster = Annotated[
     str | None, _option("--cluster", "ADDRESS", "Run the models on this Dask scheduler's workers.")
 ]
-Memory = Annotated[
+MaxMemory = Annotated[
     float | None,
     _option(
-        "--memory", "MB", "Memory for the models of --by; the rest wait on disk. [default: 1000]"
+        "--max-memory",
+        "MB",
+        "Memory for the models of --by; the rest wait on disk. [default: 1000]",
     ),
 ]
 State = Annotated[

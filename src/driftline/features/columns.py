@@ -31,7 +31,10 @@ class Columns:
         self.width = 0
 
     def to_tree(self) -> dict[str, Any]:
-        features = [[name, self.numeric.get(name, self.levels.get(name))] for name in self.names]
+        features = [
+            [name, dict(self.levels[name]) if name in self.levels else self.numeric[name]]
+            for name in self.names
+        ]
         return {"features": features, "positional": self.positional, "width": self.width}
 
     @classmethod

@@ -23,6 +23,7 @@ SCALER = record_type(
     age=int,  # rows since then
     persistence=float,  # running mean of z·z_previous
     power=float,  # running mean of z²
+    extent=float,  # the furthest that ordinary values have lately been from the centre
     wild_run=int,  # wild values in a row, negative below the centre
     wild_record=int,  # how many more excursions have lasted than have not
     reach=float,  # extra doublings of the limit on what the moments take in
@@ -32,6 +33,10 @@ WILD = 8.0  # standard deviations from the centre
 YOUNG = 16  # Up to this count, the scale in use is the running one.
 _FIRST_JUDGED = 8  # Fewer values cannot tell what is wild, only what is absurd.
 _ABSURD = 1e4
+_HEADROOM = 1.7
+_EXTENT_KEEP = 0.999
+_SMOOTH = 0.85  # correlation of one value with the next
+_LARGEST_STEP = 500.0
 _MEMORY = 5000
 _PERSISTENCE_RATE = 0.01
 _SCALE_SLACK = 1.5
@@ -56,10 +61,26 @@ def _impute(scaler: Record) -> tuple[float, float]:
 
 
 @kernel
+def usual_limit(scaler: Record) -> float:
+    """In standard units. It widens for a column that is heavy-tailed or steadily growing."""
+    return max(WILD, _HEADROOM * scaler.extent / scaler.scale) if scaler.scale > 0.0 else WILD
+
+
+@kernel
 def _wild_side(scaler: Record, z: float) -> int:
-    if scaler.count < _FIRST_JUDGED or abs(z) <= WILD:
+    if scaler.count < _FIRST_JUDGED or abs(z) <= usual_limit(scaler):
         return 0
     return 1 if z > 0.0 else -1
+
+
+@kernel
+def _is_believed(scaler: Record, z: float, side: int) -> bool:
+    if side * scaler.wild_run > 0:
+        return True
+    if scaler.wild_record:
+        return scaler.wild_record > 0
+    # With no record to go by, a smooth column has more likely stepped than spiked.
+    return scaler.persistence > _SMOOTH * scaler.power and abs(z) < _LARGEST_STEP
 
 
 @kernel
@@ -70,13 +91,14 @@ def clean(scaler: Record, value: float) -> tuple[float, float]:
         return scaler.centre + scaler.scale * z if scaler.count else value, doubt
     z = standardise(scaler, value)
     side = _wild_side(scaler, z)
-    if side == 0 or side * scaler.wild_run > 0 or scaler.wild_record > 0:
+    if side == 0 or _is_believed(scaler, z, side):
         return value, 0.0
     # The further out it lies, the more a doubted value is treated as missing.
     imputed, doubt = _impute(scaler)
-    belief = WILD / abs(z)
-    used = imputed + belief * (side * WILD - imputed)
-    return scaler.centre + scaler.scale * used, doubt + belief * (1.0 - belief) * WILD**2
+    limit = usual_limit(scaler)
+    belief = limit / abs(z)
+    used = imputed + belief * (side * limit - imputed)
+    return scaler.centre + scaler.scale * used, doubt + belief * (1.0 - belief) * limit**2
 
 
 @kernel
@@ -117,6 +139,19 @@ def _adopt_moments(scaler: Record) -> None:
 
 
 @kernel
+def _follow_moments(scaler: Record) -> tuple[float, float]:
+    centre, scale = scaler.centre, scaler.scale
+    if scale > 0.0 and scaler.count > YOUNG:
+        in_scale = 1.0 / _SCALE_SLACK < math.sqrt(scaler.variance) / scale < _SCALE_SLACK
+        if in_scale and abs(scaler.mean - centre) < _CENTRE_SLACK * scale:
+            return 1.0, 0.0
+    _adopt_moments(scaler)
+    if scale == 0.0 or scaler.scale == 0.0:
+        return 1.0, 0.0
+    return scaler.scale / scale, (scaler.centre - centre) / scale
+
+
+@kernel
 def observe(scaler: Record, value: float, used: float) -> tuple[float, float]:
     """Take in a value, and what `clean` made of it.
 
@@ -126,22 +161,16 @@ def observe(scaler: Record, value: float, used: float) -> tuple[float, float]:
     if math.isnan(value):
         scaler.age += 1
         return 1.0, 0.0
-    _note_excursion(scaler, _wild_side(scaler, standardise(scaler, value)))
+    side = _wild_side(scaler, standardise(scaler, value))
+    _note_excursion(scaler, side)
+    if side == 0 and scaler.count > YOUNG:
+        scaler.extent = max(_EXTENT_KEEP * scaler.extent, abs(value - scaler.centre))
     _note_persistence(scaler, used)
     if scaler.count > 0 and value == scaler.previous:
         return 1.0, 0.0
     scaler.previous = value
     _add_to_moments(scaler, value)
-    centre, scale = scaler.centre, scaler.scale
-    if scaler.count <= YOUNG or scale == 0.0:
-        _adopt_moments(scaler)
-        return 1.0, 0.0
-    stretch = math.sqrt(scaler.variance) / scale
-    shift = (scaler.mean - centre) / scale
-    if 1.0 / _SCALE_SLACK < stretch < _SCALE_SLACK and abs(shift) < _CENTRE_SLACK:
-        return 1.0, 0.0
-    _adopt_moments(scaler)
-    return scaler.scale / scale, shift
+    return _follow_moments(scaler)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftline.features.scaling import SCALER
-from driftline.filters import bank, inputs, projection, relevance
+from driftline.filters import bank, inputs, kin, projection, relevance
 from driftline.filters.bank import GROUP, Bank
 from driftline.filters.chain import Stages
 from driftline.filters.echo import ECHO
@@ -30,10 +30,17 @@ def new_stages(groups: int, *, memory: bool, false_alarm_rate: float) -> Stages:
         ensemble,
         new_spreads(1),
         np.zeros(int(memory), ECHO),
+        np.zeros(0, kin.KIN),
         np.zeros(warped.BINS),
         new_monitor(false_alarm_rate),
         np.zeros(warped.BINS + 1),
     )
+
+
+def widened_stages(old: Stages, features: int) -> Stages:
+    kins = np.zeros(min(features, kin.MOST_FEATURES) if len(old.echo) else 0, kin.KIN)
+    kins[: len(old.kins)] = old.kins
+    return old._replace(kins=kins)
 
 
 def new_panel(recipes: list[Recipe], features: int, seed: int) -> Panel:
@@ -52,7 +59,7 @@ def new_panel(recipes: list[Recipe], features: int, seed: int) -> Panel:
     )
 
 
-def widened(old: Panel, recipes: list[Recipe], features: int) -> Panel:
+def widened_panel(old: Panel, recipes: list[Recipe], features: int) -> Panel:
     """The same filters with room for more features. Every array grows at its end."""
     new = new_panel(recipes, features, old.seed)
     for target, source in [

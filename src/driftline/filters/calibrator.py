@@ -12,7 +12,8 @@ from driftline.numerics.jit import kernel
 
 _LONGEST_MEMORY = 2000.0
 _PRIOR_ROWS = 25.0
-_RARE_BINS = 2  # on each side
+_RARE_BINS = 3  # on each side
+_NEIGHBOURS = 2
 
 
 def _prior_counts() -> Floats:
@@ -26,12 +27,26 @@ _PRIOR = _prior_counts()
 
 
 @kernel
+def _rare_count(counts: Floats, index: int) -> float:
+    """Too few targets fall in the outermost bins to measure them, so they follow their neighbours.
+
+    Their own counts matter from the second on: one accident does not make a heavy tail.
+    """
+    first = _RARE_BINS if index < _RARE_BINS else warped.BINS - _RARE_BINS - _NEIGHBOURS
+    near = 0.0
+    for neighbour in range(first, first + _NEIGHBOURS):
+        near += counts[neighbour]
+    width = warped.GRID[index + 1] - warped.GRID[index]
+    followed = near * width / (warped.GRID[first + _NEIGHBOURS] - warped.GRID[first])
+    return max(followed, counts[index] - 1.0)
+
+
+@kernel
 def fill_warp(counts: Floats, warp: Floats) -> None:
     warp[0] = 0.0
     for index in range(warped.BINS):
-        count = counts[index]
-        if min(index, warped.BINS - 1 - index) < _RARE_BINS:
-            count = max(0.0, count - 1.0)  # One accident does not make a heavy tail.
+        is_rare = min(index, warped.BINS - 1 - index) < _RARE_BINS
+        count = _rare_count(counts, index) if is_rare else counts[index]
         warp[index + 1] = warp[index] + count + _PRIOR[index]
     for index in range(warped.BINS + 1):
         warp[index] /= warp[warped.BINS]

@@ -8,6 +8,7 @@ from driftline.filters import (
     echo,
     ensemble,
     inputs,
+    kin,
     monitor,
     panel,
     report,
@@ -27,6 +28,7 @@ class Stages(NamedTuple):
     ensemble: Records
     spread: Records
     echo: Records  # none in a model without memory
+    kins: Records  # likewise
     calibrator: Floats
     monitor: Records
     warp: Floats
@@ -38,17 +40,18 @@ def _lead(ticket: Record) -> int:
 
 
 @kernel
-def _combine(stages: Stages, ticket: Record, target: Record) -> None:
+def _combine(stages: Stages, ticket: Record, target: Record, features: Floats) -> None:
     """From the experts' forecasts to one location and scale."""
-    ensemble.blend(stages.ensemble[0], ticket)
+    ensemble.blend(stages.ensemble[0], ticket, len(stages.echo) > 0 and target.wild_record > 0)
     spread.set_scale(stages.spread[0], ticket, (ticket.blend - target.centre) / target.scale)
     ticket.location = ticket.blend
     if len(stages.echo):
-        ticket.location += ticket.scale * echo.predict(stages.echo[0], _lead(ticket))
+        expected = echo.predict(stages.echo[0], _lead(ticket)) + kin.predict(stages.kins, features)
+        ticket.location += ticket.scale * expected
 
 
 @kernel
-def _settle(stages: Stages, ticket: Record, actual: float, clock: Record) -> bool:
+def _settle(stages: Stages, ticket: Record, features: Floats, actual: float, clock: Record) -> bool:
     """Let each stage learn from the prediction on the ticket. True when a change begins."""
     z = surprise(ticket, actual)
     calibrator.fill_warp(stages.calibrator, stages.warp)
@@ -57,9 +60,12 @@ def _settle(stages: Stages, ticket: Record, actual: float, clock: Record) -> boo
     ensemble.learn(stages.ensemble[0], ticket, actual)
     spread.learn(stages.spread[0], ticket, actual)
     if len(stages.echo):
-        expected = (ticket.location - ticket.blend) / ticket.scale
+        error = echo.limited((actual - ticket.blend) / ticket.scale)
+        left = echo.limited(error - (ticket.location - ticket.blend) / ticket.scale)
         age = echo.steps_between(ticket.time, clock.time)
-        echo.learn(stages.echo[0], _lead(ticket), age, z + expected, expected)
+        echo.learn(stages.echo[0], _lead(ticket), age, error, left)
+        if overlap == 1.0:  # Otherwise it knows errors now that it did not when it predicted.
+            kin.learn(stages.kins, features, error, left, clock.targets)
     calibrator.learn(stages.calibrator, z)
     return changed
 
@@ -101,7 +107,7 @@ def process(
         if action & report.PREDICT and not action & report.REPEAT:
             panel.issue(filters, ticket, elapsed[i])
             if ticket.ready:
-                _combine(stages, ticket, target)
+                _combine(stages, ticket, target, features[i])
             calibrator.fill_warp(stages.calibrator, stages.warp)
             row[report.MEAN], row[report.STD] = warped.censored_moments(
                 stages.warp, ticket.location, ticket.scale, bounds[0], bounds[1]
@@ -124,5 +130,7 @@ def process(
             if not action & report.PREDICT:
                 panel.forecast(filters, int(ticket.seen), ticket.time, elapsed[i])
             row[report.EFFECTIVE_SIZE] = panel.learn(filters, actual)
-            row[report.CHANGE] = ticket.ready and _settle(stages, ticket, actual, clock)
+            row[report.CHANGE] = ticket.ready and _settle(
+                stages, ticket, features[i], actual, clock
+            )
         upkeep.observe(filters, features[i], actual, ticket)

@@ -17,7 +17,7 @@ ECHO = record_type(
     chance=float,  # the variance that a sum has by chance
 )
 
-_KEEP = 0.9995
+KEEP = 0.9995
 _THRESHOLD = 10.0  # on the χ² statistic of a lag
 _REACH = 3.0
 
@@ -27,10 +27,14 @@ def steps_between(earlier: float, later: float) -> int:
     return int(clip(round(later) - round(earlier), 0, LAGS))
 
 
-@kernel
+@vector_kernel
 def predict(echo: Record, ahead: int) -> float:
     """The standardised error expected `ahead` steps after the clock."""
-    return dot(echo.coefficients[ahead:], echo.errors)
+    coefficients, size = echo.coefficients[ahead:], 0.0
+    for lag in range(len(coefficients)):
+        size += abs(coefficients[lag])
+    # Related lags that are refitted at once can overshoot together. An echo must never amplify.
+    return dot(coefficients, echo.errors) / max(size, 1.0)
 
 
 @kernel
@@ -39,24 +43,37 @@ def advance(echo: Record, steps: int) -> None:
         echo.errors[age] = echo.errors[age - steps] if age >= steps else 0.0
 
 
+@kernel
+def limited(error: float) -> float:
+    return clip(error, -_REACH, _REACH)
+
+
+@vector_kernel
+def garrote(total: float, power: float, chance: float) -> float:
+    """The least-squares coefficient total/power, shrunk to 0 as far as chance explains it."""
+    bar = _THRESHOLD * chance
+    return total / power * (1.0 - bar / max(total * total, bar))
+
+
 @vector_kernel
 def _refit(echo: Record, ahead: int, age: int, left: float) -> None:
     lagged = echo.errors[ahead + age :]
     sums, coefficients = echo.sums[ahead:], echo.coefficients[ahead:]
-    bar, inverse_power = _THRESHOLD * echo.chance, 1.0 / echo.power
+    # Errors predicted from far back overlap, and so agree by chance more often.
+    power, chance = echo.power, echo.chance * max(ahead, 1)
     for lag in range(len(lagged)):
-        total = _KEEP * sums[lag] + (left + coefficients[lag] * lagged[lag]) * lagged[lag]
-        sums[lag] = total
-        coefficients[lag] = total * inverse_power * (1.0 - bar / max(total * total, bar))
+        total = KEEP * sums[lag] + (left + coefficients[lag] * lagged[lag]) * lagged[lag]
+        sums[lag], coefficients[lag] = total, garrote(total, power, chance)
 
 
 @kernel
-def learn(echo: Record, ahead: int, age: int, error: float, expected: float) -> None:
-    """Take in the error of a row `age` steps before the clock, predicted `ahead` steps before."""
-    error = clip(error, -_REACH, _REACH)
-    left = clip(error - expected, -_REACH, _REACH)
-    echo.power = _KEEP * echo.power + error * error
-    echo.chance = _KEEP**2 * echo.chance + (error * left) ** 2
+def learn(echo: Record, ahead: int, age: int, error: float, left: float) -> None:
+    """Take in the error of a row `age` steps before the clock, of which `left` was not expected.
+
+    The row was predicted `ahead` steps before its time.
+    """
+    echo.power = KEEP * echo.power + error * error
+    echo.chance = KEEP**2 * echo.chance + (error * left) ** 2
     if echo.chance > 0.0:
         _refit(echo, ahead, age, left)
     if age < LAGS:

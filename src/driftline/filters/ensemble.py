@@ -15,27 +15,32 @@ from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip
 
-ENSEMBLE = record_type(experts=int, merits=MAX_EXPERTS, uses=MAX_EXPERTS)
+ENSEMBLE = record_type(experts=int, shocked=int, merits=MAX_EXPERTS, uses=MAX_EXPERTS)
 
 _MERIT_RATE, _MERIT_KEEP = 0.07, 0.99
 _USE_RATE, _USE_KEEP = 0.07, 0.9997
+_SHOCK = 15.0  # scales
+_AFTER_SHOCK = 30.0
 _LARGEST_GRADIENT = 4.0
 _FURTHEST_BEHIND = 6.0  # So that an expert can come back within a few rows.
 
 
 @kernel
-def blend(ensemble: Record, ticket: Record) -> None:
+def blend(ensemble: Record, ticket: Record, shocks_last: bool) -> None:
+    """After a shock, if this stream's `shocks_last`, only the last expert has caught up."""
     weights = ticket.weights[: ensemble.experts]
     for expert in range(ensemble.experts):
         record = ensemble.merits[expert] + ensemble.uses[expert]
         weights[expert] = record - 2.0 * math.log(ticket.scales[expert])
+    if ensemble.shocked and shocks_last:
+        weights[-1] += _AFTER_SHOCK
     resampling.normalise(weights, weights)
     # Summed as offsets from one expert, so that experts who agree give exactly their value.
-    offset = log_scale = discord = 0.0
+    offset = variance = discord = 0.0
     for expert in range(ensemble.experts):
         offset += weights[expert] * (ticket.means[expert] - ticket.means[0])
-        log_scale += weights[expert] * math.log(ticket.scales[expert])
-    ticket.blend, ticket.blend_scale = ticket.means[0] + offset, math.exp(log_scale)
+        variance += weights[expert] * ticket.scales[expert] ** 2
+    ticket.blend, ticket.blend_scale = ticket.means[0] + offset, math.sqrt(variance)
     for expert in range(ensemble.experts):
         discord += weights[expert] * (ticket.means[expert] - ticket.blend) ** 2
     ticket.discord = math.sqrt(discord)
@@ -52,6 +57,7 @@ def _keep_together(scores: Floats) -> None:
 
 @kernel
 def learn(ensemble: Record, ticket: Record, target: float) -> None:
+    ensemble.shocked = abs(target - ticket.blend) > _SHOCK * ticket.scale
     pull = student.location_score((target - ticket.blend) / ticket.scale)
     for expert in range(ensemble.experts):
         mean = ticket.means[expert]

@@ -42,6 +42,7 @@ class Past(NamedTuple):
     terms: Records
     seasons: Floats
     ring: Floats  # the series, with predictions in place of missing values
+    recent: Floats  # a ring of the last values as they came
     habit: Records
     knots: Records
     outlook: Records
@@ -77,7 +78,7 @@ def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
     if age == 0:
         outlook.base, outlook.base_scale = origin.first_location, origin.first_scale
     # A short series says little about a long horizon.
-    outlook.base_scale *= math.sqrt(1.0 + 2.0 * age / origin.step)
+    outlook.base_scale *= math.sqrt(1.0 + age / origin.step * (2.0 + 50.0 / origin.step))
     horizons.set_offsets(outlook, origin, past.ring, past.seasons)
     horizons.correct(past.knots, outlook)
 
@@ -139,6 +140,7 @@ def rehearse(
     else:
         value = series.value_at(past.ring, habit.steps - 1)
     past.ring[habit.steps % len(past.ring)] = value
+    past.recent[habit.steps % len(past.recent)] = actual
     habit.steps += 1
     habit.gap = 0 if known else min(habit.gap + 1, _LONGEST_GAP)
 

@@ -84,9 +84,9 @@ def staleness(history: History, seen: int, time: float) -> float:
 
 
 @kernel
-def _leverage(value: float) -> float:
+def _leverage(scaler: Record, value: float) -> float:
     """Far outside the usual range, what has been learned is in doubt by as much."""
-    return max(0.0, abs(value) - scaling.WILD) ** 2
+    return max(0.0, abs(value) - scaling.usual_limit(scaler)) ** 2
 
 
 @kernel
@@ -114,8 +114,8 @@ def _fill_features(inputs: Inputs, scalers: Records, history: History, seen: int
         if math.isnan(change) or not _holds(history, seen - 1):
             change = 0.0
         inputs.values[place], inputs.values[place + 1] = value, change
-        inputs.doubts[place + 1] = inputs.doubts[place] + _leverage(change)
-        inputs.doubts[place] += _leverage(value)
+        inputs.doubts[place + 1] = inputs.doubts[place] + _leverage(scaler, change)
+        inputs.doubts[place] += _leverage(scaler, value)
 
 
 @kernel
@@ -126,7 +126,7 @@ def _fill_past(inputs: Inputs, target: Record, history: History, seen: int, time
     else:
         inputs.values[LAST_TARGET] = last
         stale = staleness(history, seen, time) / target.scale**2
-        inputs.doubts[LAST_TARGET] = stale + _leverage(last)
+        inputs.doubts[LAST_TARGET] = stale + _leverage(target, last)
     limit = scaling.WILD * math.sqrt(history.clock[0].step_power)
     for back in range(2):
         step = last_target(history, seen - back) - last_target(history, seen - back - 1)

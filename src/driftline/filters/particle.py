@@ -30,7 +30,7 @@ FORECAST = record_type(mean=float, noise=float, uncertainty=float, drifted=float
 FIRST_LOG_DRIFT = -7.0
 _FIRST_LOG_NOISE = -1.5
 _FIRST_SPREAD = 2.0
-_LOG_NOISE_RANGE = (-50.0, 10.0)
+_LOG_NOISE_RANGE = (-29.0, 10.0)  # Below it, rounding in the covariance would outweigh the noise.
 _SLOWEST, _FASTEST, _FASTEST_IF_STEADY = (-14.0, -16.0), (4.0, 2.0), (-9.0, -11.0)
 _STEP = 0.05  # σ_β and σ_γ, and the rate of the score-driven moves
 _LEAP, _LEAP_CHANCE = 2.0, 0.005

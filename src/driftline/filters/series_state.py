@@ -16,6 +16,7 @@ from driftline.numerics.arrays import Floats, Records
 WORK = frozenset({"work", "outlook", "terms", "seasons"})
 
 _LEAST_WINDOW = 1000
+_SHOWN = 1000
 
 
 def new_past(terms: Records, seasons: Sequence[float], seed: int) -> Past:
@@ -29,6 +30,7 @@ def new_past(terms: Records, seasons: Sequence[float], seed: int) -> Past:
         terms=terms,
         seasons=np.array(seasons, dtype=np.float64),
         ring=np.full(reach, np.nan),
+        recent=np.full(_SHOWN, np.nan),
         habit=np.zeros(1, HABIT),
         knots=np.zeros(KNOTS, KNOT),
         outlook=np.zeros(1, OUTLOOK),
@@ -55,4 +57,4 @@ def rehearsal_lanes(panel: Panel) -> Lanes:
 def recent(past: Past) -> Floats:
     """The last values of the series, oldest first."""
     steps = int(past.habit["steps"][0])
-    return past.ring[np.arange(max(0, steps - past.window), steps) % len(past.ring)]
+    return past.recent[np.arange(max(0, steps - _SHOWN), steps) % _SHOWN]

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from driftline.filters.ticket import CLUES, surprise
+from driftline.filters.ticket import CLUES
 from driftline.numerics import student
 from driftline.numerics.arrays import Record, Records, record_type
 from driftline.numerics.jit import kernel
@@ -38,6 +38,11 @@ def new_spreads(count: int) -> Records:
 
 
 @kernel
+def _corrected_scale(spread: Record, ticket: Record) -> float:
+    return ticket.blend_scale * math.exp(dot(ticket.clues, spread.coefficients))
+
+
+@kernel
 def set_scale(spread: Record, ticket: Record, level: float) -> None:
     """`level` is the blend in the target's standard units."""
     scale, clues = ticket.blend_scale, ticket.clues
@@ -48,7 +53,7 @@ def set_scale(spread: Record, ticket: Record, level: float) -> None:
     clues[4] = level
     for i in range(CLUES):
         clues[i] = clip(clues[i], -_LARGEST_CLUE, _LARGEST_CLUE)
-    ticket.scale = scale * math.exp(dot(clues, spread.coefficients))
+    ticket.scale = _corrected_scale(spread, ticket)
 
 
 @kernel
@@ -67,9 +72,11 @@ def _newton_step(spread: Record, ticket: Record, score: float) -> None:
 
 @kernel
 def learn(spread: Record, ticket: Record, target: float) -> None:
-    z = surprise(ticket, target)
+    # Scored by today's coefficients: a late target would repeat corrections already made.
+    scale = _corrected_scale(spread, ticket)
+    z = (target - ticket.location) / scale
     _newton_step(spread, ticket, student.scale_score(z))
     spread.rows += 1
-    error = ticket.scale * min(abs(z), _LARGEST_ERROR)
+    error = scale * min(abs(z), _LARGEST_ERROR)
     spread.recent_error += max(_RECENT_RATE, 1.0 / spread.rows) * (error - spread.recent_error)
     spread.usual_error += max(_USUAL_RATE, 1.0 / spread.rows) * (error - spread.usual_error)

@@ -46,7 +46,8 @@ class Engine:
         )
 
     def widen(self, features: int) -> None:
-        self.panel = allocation.widened(self.panel, self._recipes, features)
+        self.panel = allocation.widened_panel(self.panel, self._recipes, features)
+        self.stages = allocation.widened_stages(self.stages, features)
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -55,7 +56,7 @@ class Engine:
         }
 
     def adopt(self, tree: dict[str, Any], features: int) -> None:
-        self.panel = allocation.new_panel(self._recipes, features, self.panel.seed)
+        self.widen(features)
         fill_from_tree(self.panel, tree["filters"], skip=allocation.WORK)
         fill_from_tree(self.stages, tree["stages"], skip=allocation.WORK)
 

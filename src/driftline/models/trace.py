@@ -39,7 +39,7 @@ class Trace:
     missing
         How many of the features seen so far the row lacks.
     evidence
-        The log of the predictive density at the actual value.
+        The log of the predictive density at the actual value, before `bounds` censor it.
     effective_size
         The effective number of particles after weighing them by the row.
     """

@@ -98,7 +98,9 @@ def scale_variable(matrix: Floats, size: int, variable: int, factor: float) -> N
 @kernel
 def add_variable(matrix: Floats, size: int, target: int, source: int, factor: float) -> None:
     """The covariance after w[target] ← w[target] + factor · w[source]."""
+    cross, own = matrix[position(target, source)], matrix[diagonal(source)]
+    variance = matrix[diagonal(target)] + factor * (2.0 * cross + factor * own)
     for other in range(size):
         value = matrix[position(target, other)] + factor * matrix[position(source, other)]
         put(matrix, target, other, value)
-    matrix[position(target, target)] += factor * matrix[position(target, source)]
+    matrix[diagonal(target)] = variance

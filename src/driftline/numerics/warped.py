@@ -17,6 +17,7 @@ _LOWER_HALF = np.array(
     [0, 1e-5, 1e-4, 5e-4, 0.002, 0.006, 0.015, 0.03, 0.06, 0.11, 0.18, 0.27, 0.38]
 )
 GRID = np.concatenate([_LOWER_HALF, [0.5], 1 - _LOWER_HALF[::-1]])
+_ROUNDING = 1e-12
 BINS = len(GRID) - 1
 EDGES = np.array(
     [-student.FAR, *(student.quantile.py_func(p) for p in GRID[1:-1]), student.FAR]  # type: ignore[attr-defined]
@@ -75,6 +76,8 @@ def moments(warp: Floats, lower: float, upper: float) -> tuple[float, float]:
     if upper == student.FAR:
         above = 0.0
     first += below * lower + above * upper
+    if abs(first) < _ROUNDING:  # So that a symmetric law's mean is exactly its location.
+        first = 0.0
     second += below * lower * lower + above * upper * upper
     return first, math.sqrt(max(second - first * first, 0.0))
 

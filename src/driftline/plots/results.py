@@ -11,7 +11,7 @@ from driftline.models.predictive import Predictive
 from driftline.models.trace import Trace
 from driftline.numerics.arrays import Floats
 from driftline.plots.predictions import LEGEND, draw_band
-from driftline.plots.style import BLUE, INK, style_axes
+from driftline.plots.style import BLUE, INK, axes_or_new
 from driftline.stream.history import History
 
 FAN_LEVELS = (0.5, 0.9)
@@ -34,7 +34,7 @@ def draw_trace(trace: Trace, ax: Axes | None = None) -> Axes:
         {name: getattr(trace, name) for name in shown}
         | {"row": np.arange(len(trace)), "baseline": np.zeros(len(trace))}
     )
-    axes = _given_or_shown(ax)
+    axes = axes_or_new(ax)
     draw_band(axes, history.bins(), history, trace.level, grouped=history.group > 1)
     _finish(axes, f"row, in groups of {history.group:,}" if history.group > 1 else "row")
     return axes
@@ -44,7 +44,7 @@ def draw_steps(forecast: tuple[Floats, Sequence[Predictive]], ax: Axes | None = 
     """A fan chart of the steps ahead, after the series' last values, which end at step 0."""
     recent, steps = forecast
     past = recent[-max(_LEAST_PAST, _PAST_PER_STEP * len(steps)) :]
-    axes = _given_or_shown(ax)
+    axes = axes_or_new(ax)
     draw_past(axes, np.arange(1 - len(past), 1), past)
     means = np.array([step.mean for step in steps])
     draw_fan(axes, np.arange(1, len(steps) + 1), means, bands_of(steps))
@@ -76,15 +76,6 @@ def draw_fan(axes: Axes, positions: np.ndarray, means: Floats, bands: Bands) -> 
             axes.vlines(positions, *bands[level], linewidth=8, label=label, **look)
     marker = "." if len(positions) <= _MOST_MARKED_STEPS else ""
     axes.plot(positions, means, marker=marker, color=BLUE, linewidth=1.4, label="forecast")
-
-
-def _given_or_shown(axes: Axes | None) -> Axes:
-    if axes is not None:
-        return axes
-    # Notebooks and `pyplot.show` display only the figures that pyplot has made.
-    from matplotlib import pyplot
-
-    return style_axes(pyplot.subplots(figsize=(9.0, 4.0), layout="constrained")[1])
 
 
 def _finish(axes: Axes, label: str) -> None:

@@ -1,6 +1,6 @@
 """The look that all figures share, and how a figure reaches a file.
 
-Figures are made without pyplot, so drawing needs no display and changes no global setting.
+Figures for files are made without pyplot, so drawing needs no display and changes no global setting.
 """
 
 import errno
@@ -49,7 +49,12 @@ def style_axes(axes: Axes) -> Axes:
 
 def axes_or_new(axes: Axes | None) -> Axes:
     """The caller's axes, left in the caller's style, or those of a new figure."""
-    return new_figure()[1][0] if axes is None else axes
+    if axes is not None:
+        return axes
+    # Notebooks and `pyplot.show` display only the figures that pyplot has made.
+    from matplotlib import pyplot
+
+    return style_axes(pyplot.subplots(figsize=(9.0, 4.5), layout="constrained")[1])
 
 
 def plain(text: str) -> str:

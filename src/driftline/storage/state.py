@@ -18,6 +18,7 @@ from driftline.storage.atomic import atomic_path
 FORMAT_VERSION = 1
 
 # The line ends and the high byte reveal a transfer that treated the file as text.
+FLEET_MAGIC = b"SQLite format 3\0"  # The state of many series is a database of states.
 _MAGIC = b"\x89DRIFTLINE\r\n"
 _PREAMBLE = struct.Struct(f"<{len(_MAGIC)}sIQ")
 _CHECKSUM_BYTES = 32
@@ -40,6 +41,11 @@ def write_state(path: str | Path, tree: Any) -> None:
 def read_state(path: str | Path) -> Any:
     with Path(path).open("rb") as file:
         start = file.read(len(_MAGIC))
+        if start == FLEET_MAGIC[: len(_MAGIC)]:
+            raise ValueError(
+                f"{path} is a database, as the state of many series is, not a single model; "
+                "`driftline inspect` describes such a state"
+            )
         # A large table passed by mistake is refused without being read.
         rest = file.read() if start == _MAGIC else b""
     return state_from_bytes(start + rest, name=str(path))

@@ -51,7 +51,7 @@ class Operation:
     state: Path | None = None
     workers: int | None = None
     cluster: str | None = None
-    memory: float = 1000.0
+    max_memory: float = 1000.0
     """Megabytes for a fleet's models, and half as much again for the rows in hand."""
     save_every: float | None = 30.0
     signals: bool = False
@@ -61,7 +61,7 @@ class Operation:
             whole_number("--workers", self.workers, least=1, most=MAX_WORKERS)
             if self.cluster is not None:
                 raise ValueError("--workers counts threads here; leave it out with --cluster")
-        real_number("--memory", self.memory, least=1)
+        real_number("--max-memory", self.max_memory, least=1)
         if self.save_every is not None:
             real_number("--save-every", self.save_every, least=0)
 
@@ -159,7 +159,7 @@ class Run:
             yield from self.intake.batches(_BLOCK_ROWS, self.stop)
             return
         row_bytes = _BYTES_A_ROW + _BYTES_A_FEATURE * len(self.intake.roles.features)
-        most_rows = self.operation.memory * 1e6 / 2 / row_bytes
+        most_rows = self.operation.max_memory * 1e6 / 2 / row_bytes
         threads = self.operation.workers or os.cpu_count() or 1
         parts: list[Batch] = []
         present: set[int] = set()
@@ -193,7 +193,7 @@ class Run:
     def _open_store(self, saved: Tree | None) -> Store:
         path = self.operation.state
         if self.job.by is not None:
-            budget = int(self.operation.memory * 1e6)
+            budget = int(self.operation.max_memory * 1e6)
             return self._cleanup.enter_context(open_fleet(path, self.job.restore, budget))
         if path is None or saved is None:
             return SingleStore(path, None)

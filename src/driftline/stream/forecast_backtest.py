@@ -1,7 +1,6 @@
 """Forecasts from rolling origins, scored by horizon beside the naive and seasonal naive ones."""
 
 import math
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import count
 from statistics import NormalDist
@@ -63,7 +62,7 @@ class Backtest:
         periods = [1, *map(round, seasons)]
         baselines = np.array([repeat_cycle(recent, each, self.horizon) for each in periods])
         forecast = None if has_inputs else self._forecast(model, None)
-        copy = deepcopy(persist.to_tree(model)) if has_inputs else None
+        copy = persist.to_tree(model) if has_inputs else None
         self.trials.append(Trial(origin, forecast, copy, baselines, np.empty(0), {}))
         least = max(math.ceil(self.horizon / _MOST_OPEN), origin // _STEPS_PER_SPACING)
         # A spacing that shared a factor with a season would test only some of its phases.

@@ -47,7 +47,7 @@ def run_table(
     by: str | int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-    memory: float = Operation.memory,
+    max_memory: float = Operation.max_memory,
     state: str | PathLike[str] | None = None,
     return_summary: bool = False,
 ) -> Any:
@@ -75,7 +75,7 @@ def run_table(
         The target's lowest and highest possible values, such as `(0, None)`.
     method, effort, level, quantiles, false_alarm_rate, seed
         The model and its outputs. By default `Regressor(seed=0)` with 90% intervals.
-    by, workers, cluster, memory
+    by, workers, cluster, max_memory
         One model for each value of the column `by`, on threads or on a Dask cluster.
     state
         A state file to go on from and to save to. Rows that it has answered are left out.
@@ -135,7 +135,7 @@ def run_table(
         state=None if state is None else Path(state),
         workers=workers,
         cluster=cluster,
-        memory=memory,
+        max_memory=max_memory,
         save_every=None,
     )
     with open_run(PredictJob, given, frame, options, operation) as run:

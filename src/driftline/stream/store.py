@@ -15,12 +15,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from driftline.storage.atomic import atomic_path
-from driftline.storage.state import read_state, state_from_bytes, state_to_bytes, write_state
+from driftline.storage.state import (
+    FLEET_MAGIC,
+    read_state,
+    state_from_bytes,
+    state_to_bytes,
+    write_state,
+)
 from driftline.stream.job import Series
 
 Tree = dict[str, Any]
 
-_SQLITE_MAGIC = b"SQLite format 3\0"
 _APPLICATION_ID = int.from_bytes(b"DRFT")
 _SCHEMA = f"""
 PRAGMA page_size = 16384;
@@ -137,7 +142,7 @@ def open_fleet(
 def read_head(path: Path) -> Tree | None:
     """A state's top level, or None for a fleet that was killed before its first save."""
     with path.open("rb") as file:
-        is_fleet = file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+        is_fleet = file.read(len(FLEET_MAGIC)) == FLEET_MAGIC
     if not is_fleet:
         return read_state(path)
     with _translated(str(path)), closing(sqlite3.connect(path.resolve())) as database:
