@@ -42,7 +42,9 @@ def main() -> None:
     rng = np.random.default_rng(arguments.seed)
     options: tuple[object, ...] = ("--time", "when", "--lags", "8,24", "--delay", "5")
     # So little memory that the fleet's models keep spilling to disk.
-    options += ("--by", "site", "--max-memory", "1") if arguments.series > 1 else ("--ignore", "site")
+    options += (
+        ("--by", "site", "--max-memory", "1") if arguments.series > 1 else ("--ignore", "site")
+    )
     with TemporaryDirectory() as name:
         folder = Path(name)
         source = write_log(

@@ -1,11 +1,15 @@
 import os
+import re
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
+from driftline.numerics import triangle
 from driftline.numerics.jit import kernel, vector_kernel
+from driftline.numerics.linking import SelfContainedCompiler
 
 CALLEE = """
 from driftline.numerics.jit import kernel
@@ -95,3 +99,20 @@ def test_a_kernel_keeps_its_order_of_arithmetic_under_a_reordering_caller():
 
 def test_division_by_zero_follows_numpy():
     assert kernel(lambda x: 1.0 / x)(0.0) == np.inf
+
+
+def test_an_entry_shares_no_kernel_with_other_code():
+    """Copies of a shared kernel would differ in their last digits, and any of them could run."""
+
+    def twice(matrix, vector, product):
+        triangle.multiply(matrix, vector, product)
+        triangle.multiply(matrix, product, vector)
+
+    def shared_kernels(**options):
+        compiled = numba.njit(twice, **options)
+        compiled(np.zeros(16), np.zeros(4), np.zeros(4))
+        code = compiled.inspect_llvm(compiled.signatures[0])
+        return re.findall("define linkonce_odr .*driftline", code)
+
+    assert shared_kernels()
+    assert not shared_kernels(pipeline_class=SelfContainedCompiler)

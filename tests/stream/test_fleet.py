@@ -38,7 +38,11 @@ def test_threads_batches_and_spilling_change_no_byte(monkeypatch):
     first = predict(source, *FLEET, "--workers", "1", "--out", "one.csv").summary
     monkeypatch.setattr(driver, "_FLEET_BLOCK_ROWS", 50)
     monkeypatch.setattr(driver, "_ROWS_A_SERIES", 2)
-    for options in (("--workers", "3"), ("--max-memory", "1"), ("--max-memory", "1", "--state", "state")):
+    for options in (
+        ("--workers", "3"),
+        ("--max-memory", "1"),
+        ("--max-memory", "1", "--state", "state"),
+    ):
         summary = predict(source, *FLEET, *options, "--out", "other.csv").summary
         assert Path("other.csv").read_bytes() == Path("one.csv").read_bytes()
         assert summary.items() >= first.items()

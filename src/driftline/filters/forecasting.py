@@ -81,6 +81,7 @@ def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
     outlook.base_scale *= math.sqrt(1.0 + age / origin.step * (2.0 + 50.0 / origin.step))
     horizons.set_offsets(outlook, origin, past.ring, past.seasons)
     horizons.correct(past.knots, outlook)
+    outlook.scale = min(outlook.scale, max(outlook.base_scale, rollout.width(origin, age + 1) / 4))
 
 
 @kernel

@@ -32,11 +32,13 @@ ORIGIN = record_type(
     lowest=float,  # of the recent values
     highest=float,
     trend=float,  # their change in a step, unsigned
+    surge=float,  # the same over the last few steps, if the series is at the edge of its range
     mean=float,
 )
 MEMBER = record_type(hidden=int, saturating=int, slots=int, weight=float, columns=(int, MAX_SLOTS))
 
 _SMALLEST_WEIGHT = 0.02
+_SURGE_STEPS = 20
 _MARGIN = 0.05  # of the range
 
 
@@ -90,6 +92,11 @@ def _note_range(origin: Record, ring: Floats, window: int) -> None:
         older += (value - origin.centre) * (back > half)
     origin.trend = abs(newer - older) / (half * half)
     origin.mean = origin.centre + (newer + older) / (2 * half)
+    back = min(_SURGE_STEPS, 2 * half - 1)
+    last = series.value_at(ring, origin.step - 1)
+    slope = abs(last - series.value_at(ring, origin.step - 1 - back)) / back
+    inset = min(last - origin.lowest, origin.highest - last)
+    origin.surge = slope if inset <= slope else 0.0
 
 
 @kernel
@@ -137,12 +144,23 @@ def _blend(sketch: Sketch, features: Floats, work: Floats) -> tuple[float, float
 
 
 @kernel
-def _held(origin: Record, value: float) -> float:
-    """A network fed its own output can run away, so paths stay near where the series has been."""
-    steps = origin.age + 1.0
+def _margin(origin: Record, steps: int) -> float:
     span = origin.highest - origin.lowest
     wander = min(4.0 * origin.noise * math.sqrt(steps), 0.5 * span + 2.0 * origin.noise)
-    margin = _MARGIN * span + 3.0 * origin.trend * steps + wander
+    growth = 3.0 * origin.trend * steps + min(3.0 * origin.surge * steps, span)
+    return _MARGIN * span + growth + wander
+
+
+@kernel
+def width(origin: Record, steps: int) -> float:
+    """Of the range in which paths stay."""
+    return origin.highest - origin.lowest + 2.0 * _margin(origin, steps)
+
+
+@kernel
+def _held(origin: Record, value: float) -> float:
+    """A network fed its own output can run away, so paths stay near where the series has been."""
+    margin = _margin(origin, origin.age + 1)
     if math.isnan(value):
         return origin.mean
     return clip(value, origin.lowest - margin, origin.highest + margin)

@@ -39,7 +39,7 @@ def issue(
     level: float | None = 0.9,
     quantiles: Iterable[float] = (),
 ) -> tuple[Trace, Floats]:
-    """Predict rows that lie `ahead` steps after the model's clock. `y` serves only to score them."""
+    """Predict rows `ahead` steps after the model's clock. `y` serves only to score them."""
     return model._trace(report.PREDICT, X, y, ahead, level, quantiles, keep_tickets=True)
 
 

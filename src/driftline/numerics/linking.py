@@ -17,6 +17,8 @@ class _SelfContained(JITCodeLibrary):
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
+                # The optimiser may now change how it is called, so no one else may find it by name.
+                function.name += ".private"
         super()._optimize_final_module()
 
 

@@ -1,6 +1,6 @@
 """The look that all figures share, and how a figure reaches a file.
 
-Figures for files are made without pyplot, so drawing needs no display and changes no global setting.
+Figures for files are made without pyplot, so they need no display and change no setting.
 """
 
 import errno
