@@ -5,11 +5,11 @@ of a ratio are timed in turns, and each is the best of its repeats.
 """
 
 import math
-import time
 from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from timing import best_seconds
 
 from driftline import curves
 from driftline.cli.reporting import print_table
@@ -35,22 +35,13 @@ def plain_numpy(rule, dimension, batch, steps):
         student += responses @ inputs
 
 
-def best_seconds(*functions):
-    best = [math.inf] * len(functions)
-    for _ in range(REPEATS):
-        for place, function in enumerate(functions):
-            start = time.perf_counter()
-            function()
-            best[place] = min(best[place], time.perf_counter() - start)
-    return best
-
-
 def step_rows():
     for engine, dimension, batch, plain_steps, steps in CASES:
         options = {"batch": batch, "similarity": SIMILARITY, "dimension": dimension}
         options |= {"engine": engine, "runs": 1, "workers": 1}
         for rule in RULES:
             plain, ours = best_seconds(
+                REPEATS,
                 partial(plain_numpy, rule, dimension, batch, plain_steps),
                 partial(curves.simulate, rule, steps / dimension, **options),
             )
@@ -65,7 +56,7 @@ def theory_rows():
             partial(curves.theory, rule, times, batch=batch, similarity=SIMILARITY)
             for batch in (1, 100, 100_000)
         ]
-        yield rule, *(1e3 * seconds for seconds in best_seconds(*solvers))
+        yield rule, *(1e3 * seconds for seconds in best_seconds(REPEATS, *solvers))
 
 
 def main():

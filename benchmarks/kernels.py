@@ -11,7 +11,8 @@ import re
 import numba
 import numpy as np
 from public import victoria_demand
-from speed import best_seconds, by_run, row_times, use_one_core
+from speed import by_run, row_times
+from timing import best_seconds, use_one_core
 
 import driftline as dl
 from driftline.cli.reporting import print_table

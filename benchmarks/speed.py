@@ -8,12 +8,9 @@ time. Compilation is left out on both sides.
 """
 
 import argparse
-import math
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +20,7 @@ from peers import predict_then_learn
 from public import victoria_demand
 from river import forest, linear_model, preprocessing
 from streams import Stream, from_matrix, read_stream, write_stream
+from timing import best_seconds, use_one_core
 
 import driftline as dl
 from driftline.cli.reporting import print_table
@@ -32,26 +30,6 @@ HEADINGS = ("what", "time", "unit", "against", "its time", "its time ÷ ours")
 Line = tuple[str, float, str, str | None, float | None, float | None]
 
 _WARM_UP_ROWS = 100
-
-
-def use_one_core() -> None:
-    """Pin every thread, including those that the numerical libraries have already started."""
-    if not hasattr(os, "sched_setaffinity"):
-        print("This system cannot pin a process, so JAX may use several cores.", file=sys.stderr)
-        return
-    core = max(os.sched_getaffinity(0))
-    for thread in Path("/proc/self/task").iterdir():
-        os.sched_setaffinity(int(thread.name), {core})
-
-
-def best_seconds(repeats: int, *jobs: Callable[[], object]) -> list[float]:
-    best = [math.inf] * len(jobs)
-    for _ in range(repeats):
-        for index, job in enumerate(jobs):
-            start = time.perf_counter()
-            job()
-            best[index] = min(best[index], time.perf_counter() - start)
-    return best
 
 
 def row_times(

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from known_misses import missed
 from numpy.testing import assert_allclose
 
 from driftline.filters import recipes, report
@@ -50,7 +49,7 @@ def test_widening_changes_no_prediction(effort, width, wider):
     "growth",
     [
         pytest.param(1 + np.arange(2000) / 4, id="steady"),
-        missed(np.exp(np.arange(2000) / 300), id="exponential", reason="true values are doubted"),
+        pytest.param(np.exp(np.arange(2000) / 300), id="exponential"),
     ],
 )
 def test_steps_of_the_scales_do_not_disturb_a_function_that_stays(growth):

@@ -7,7 +7,6 @@ import hard_streams as streams
 import numpy as np
 import pytest
 from hard_streams import EVENT, NOISE
-from known_misses import missed
 from scipy import stats
 
 import driftline as dl
@@ -28,7 +27,7 @@ def steady_alarms(make, rate):
         *product([streams.clean, streams.heavy_tailed], [1e-2], ["change", "outlier"]),
         *product([streams.clean, streams.heavy_tailed], [1e-4], ["change"]),
         (streams.clean, 1e-4, "outlier"),
-        missed(streams.heavy_tailed, 1e-4, "outlier", reason="7 in 10,000 rows"),
+        (streams.heavy_tailed, 1e-4, "outlier"),
     ],
 )
 def test_a_steady_stream_keeps_to_the_false_alarm_rate(make, rate, kind):

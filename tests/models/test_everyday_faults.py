@@ -4,7 +4,6 @@ import hard_streams as streams
 import numpy as np
 import pytest
 from hard_streams import NOISE
-from known_misses import known_miss
 
 import driftline as dl
 
@@ -51,7 +50,6 @@ def test_missing_targets_among_the_first_rows_are_passed_over():
     assert np.isnan(trace.crps).tolist() == [True, True, False, False, True, False]
 
 
-@known_miss("the interval narrows by 0.1%")
 def test_a_missing_target_widens_even_one_of_the_first_intervals():
     trace = dl.Regressor().run(np.zeros((6, 0)), [NAN, NAN, 1, 2, NAN, 4])
     assert trace.std[5] > trace.std[4]
@@ -95,3 +93,14 @@ def test_a_target_that_no_particle_can_explain_shows_and_leaves_all_finite(wild)
     assert (trace.effective_size[500:] >= 1).all()
     assert trace.evidence.argmin() == 500
     assert trace.alarm[500] == "outlier"
+
+
+def test_missing_features_leave_the_model_as_good_when_they_return():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1500, 2))
+    # While it is missing the feature sits at its mean, so the errors are far below the doubt.
+    features[500:1400, 0] = NAN
+    targets = np.nansum(features, axis=1) + NOISE * rng.normal(size=1500)
+    model = dl.Regressor(memory=False)
+    trace = model.run(features, targets)
+    assert np.sqrt(np.mean((trace.mean - targets)[1400:] ** 2)) < 2 * NOISE

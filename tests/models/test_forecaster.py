@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from known_misses import known_miss, missed
+from known_misses import missed
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal, stats
 
@@ -152,7 +152,6 @@ def test_paths_never_blow_up(values):
     assert np.abs(forecaster.paths(horizon, count=1, noise=False)).max() < reach
 
 
-@known_miss("at steps 9 and 17 the scale, and with it the mean, is hundreds of times too large")
 def test_paths_do_not_outrun_a_series_that_itself_explodes():
     growth = 1.05 ** np.arange(700)
     assert (np.abs(taught(growth[:200]).paths(500, count=20)) < 2 * growth[200:]).all()

@@ -90,7 +90,7 @@ def test_swapped_features_are_learned_again_soon():
     ("make", "most"),
     [
         missed(streams.late_flag, 1.9, reason="6.3 deviations"),
-        missed(streams.wider_features, 257, reason="323 deviations"),
+        (streams.wider_features, 257),
     ],
 )
 def test_the_first_rows_after_a_surprise_cost_little(make, most):

@@ -3,7 +3,6 @@
 import hard_streams as streams
 import numpy as np
 import pytest
-from known_misses import missed
 from numpy.testing import assert_allclose, assert_array_equal
 
 import driftline as dl
@@ -31,9 +30,7 @@ def test_tickets_settled_at_once_teach_as_run_does():
     assert_allclose(deviations, prompt.run(case.features, case.targets).std, rtol=1e-9)
 
 
-@pytest.mark.parametrize(
-    "delay", [3, missed(15, reason="the echo and the spread feed each other and diverge")]
-)
+@pytest.mark.parametrize("delay", [3, 15])
 def test_intervals_stay_honest_under_a_delay(delay):
     features, noise = streams.draws(0, 5000)
     walk = np.cumsum(np.random.default_rng(1).normal(size=5000))

@@ -5,7 +5,6 @@ from itertools import pairwise
 import hard_streams as streams
 import numpy as np
 import pytest
-from known_misses import missed
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
@@ -107,17 +106,17 @@ def test_the_trace_describes_the_law_predicted(bounds, actual):
     assert trace.crps[0] == pytest.approx(crps + beyond, rel=1e-7)
 
 
-@pytest.mark.parametrize(
-    ("bounds", "actual"),
-    [
-        *((bounds, 0.07) for bounds in BOUNDS),
-        missed((0.0, None), 0.0, reason="on a bound the trace gives the density, not the mass"),
-    ],
-)
-def test_the_evidence_is_the_log_density(bounds, actual):
-    model = taught(bounds)
-    expected = model.predict_dist_one(ORIGIN).logpdf(actual)
-    assert model.run([ORIGIN], [actual]).evidence[0] == pytest.approx(expected)
+@pytest.mark.parametrize("bounds", BOUNDS)
+@pytest.mark.parametrize("actual", [0.0, 0.07])
+def test_the_evidence_is_the_log_density_before_bounds(bounds, actual):
+    expected = taught(None).predict_dist_one(ORIGIN).logpdf(actual)
+    assert taught(bounds).run([ORIGIN], [actual]).evidence[0] == pytest.approx(expected)
+
+
+def test_a_first_guess_near_a_bound_stays_near_the_one_value_seen():
+    model = dl.Regressor(bounds=(None, 100))
+    model.learn_one({}, 98.0)
+    assert model.predict_one({}) == pytest.approx(98, abs=0.05)
 
 
 def test_a_prediction_stays_as_it_was_when_the_model_learns():

@@ -131,7 +131,7 @@ def test_a_stream_cut_at_every_row_gives_the_same_numbers(tmp_path, delay):
 
 def test_calendar_terms_teach_the_weekend():
     frame = plant(500, freq="D")
-    frame["y"] += 5 * (pd.to_datetime(frame["when"]).dt.weekday >= 5)
+    frame["y"] += 5 * (pd.to_datetime(frame["when"]).dt.day_of_week >= 5)
     errors = [
         (dl.run_table(frame, "y", time="when", calendar=calendar)["mean"] - frame["y"])[300:].std()
         for calendar in (True, False)

@@ -162,7 +162,9 @@ def _update_scalers(
     for column in range(len(features)):
         _observe(scalers[1 + column], features[column])
     stretch, shift = _observe(scalers[0], target)
-    if settings.scale and (stretch != 1.0 or shift != 0.0):
+    # The first scales are guesses, and converting would keep a prior that rests on them.
+    is_settled = scalers[0].count > scaling.YOUNG
+    if settings.scale and is_settled and (stretch != 1.0 or shift != 0.0):
         convert_output(particles[FIRST_WEIGHT:], settings.hidden, stretch, shift)
         if settings.noise_step > 0.0:  # A fixed β stays fixed in standard units.
             for particle in range(particles.shape[1]):

@@ -30,7 +30,7 @@ _PRIOR = _prior_counts()
 def _rare_count(counts: Floats, index: int) -> float:
     """Too few targets fall in the outermost bins to measure them, so they follow their neighbours.
 
-    Their own counts matter from the second on: one accident does not make a heavy tail.
+    In the last two, counts matter from the second on: one accident does not make a heavy tail.
     """
     first = _RARE_BINS if index < _RARE_BINS else warped.BINS - _RARE_BINS - _NEIGHBOURS
     near = 0.0
@@ -38,7 +38,7 @@ def _rare_count(counts: Floats, index: int) -> float:
         near += counts[neighbour]
     width = warped.GRID[index + 1] - warped.GRID[index]
     followed = near * width / (warped.GRID[first + _NEIGHBOURS] - warped.GRID[first])
-    return max(followed, counts[index] - 1.0)
+    return max(followed, counts[index] - (min(index, warped.BINS - 1 - index) < 2))
 
 
 @kernel

@@ -47,7 +47,15 @@ def _combine(stages: Stages, ticket: Record, target: Record, features: Floats) -
     ticket.location = ticket.blend
     if len(stages.echo):
         expected = echo.predict(stages.echo[0], _lead(ticket)) + kin.predict(stages.kins, features)
-        ticket.location += ticket.scale * expected
+        ticket.location += ticket.blend_scale * expected
+
+
+@kernel
+def _fit_within(ticket: Record, bounds: Floats) -> None:
+    """A guess made without a scale must not spill over a bound, as that would move its mean."""
+    ticket.location = min(max(ticket.location, bounds[0]), bounds[1])
+    room = min(ticket.location - bounds[0], bounds[1] - ticket.location)
+    ticket.scale = min(ticket.scale, room / 4.0 if room > 0.0 else (bounds[1] - bounds[0]) / 4.0)
 
 
 @kernel
@@ -60,8 +68,8 @@ def _settle(stages: Stages, ticket: Record, features: Floats, actual: float, clo
     ensemble.learn(stages.ensemble[0], ticket, actual)
     spread.learn(stages.spread[0], ticket, actual)
     if len(stages.echo):
-        error = echo.limited((actual - ticket.blend) / ticket.scale)
-        left = echo.limited(error - (ticket.location - ticket.blend) / ticket.scale)
+        error = echo.limited((actual - ticket.blend) / ticket.blend_scale)
+        left = echo.limited(error - (ticket.location - ticket.blend) / ticket.blend_scale)
         age = echo.steps_between(ticket.time, clock.time)
         echo.learn(stages.echo[0], _lead(ticket), age, error, left)
         if overlap == 1.0:  # Otherwise it knows errors now that it did not when it predicted.
@@ -108,6 +116,8 @@ def process(
             panel.issue(filters, ticket, elapsed[i])
             if ticket.ready:
                 _combine(stages, ticket, target, features[i])
+            else:
+                _fit_within(ticket, bounds)
             calibrator.fill_warp(stages.calibrator, stages.warp)
             row[report.MEAN], row[report.STD] = warped.censored_moments(
                 stages.warp, ticket.location, ticket.scale, bounds[0], bounds[1]

@@ -19,7 +19,8 @@ from driftline.numerics.jit import entry, kernel
 
 # Primes, so that each lane starts at every phase of any season in turn.
 LANE_LENGTHS = (2, 5, 11, 17, 29, 53, 67, 127, 257)
-LANE_PATHS = 12
+LANE_PATHS = 24
+_LANE_STARTS = tuple(sum(LANE_LENGTHS[:lane]) for lane in range(len(LANE_LENGTHS)))
 
 HABIT = record_type(
     steps=int,
@@ -27,7 +28,7 @@ HABIT = record_type(
     scored=int,
     error=float,  # running root mean square of the one-step error
     drift=float,  # usual shares of the one-step variance
-    lasting=float,
+    uncertainty=float,
     shares=MAX_EXPERTS,  # the ensemble's usual weights
 )
 
@@ -49,7 +50,10 @@ class Past(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    """The arrays of `Sketch` and `Paths`, with a leading axis for the lane."""
+    """The arrays of `Sketch` and `Paths`, with a leading axis for the lane.
+
+    The `values` of the lanes instead follow each other along the steps.
+    """
 
     origins: Records
     members: Records
@@ -65,7 +69,7 @@ def _lane(lanes: Lanes, lane: int) -> tuple[Sketch, Paths]:
     sketch = Sketch(
         lanes.origins[lane], lanes.members[lane], lanes.weights[lane], lanes.scales[lane]
     )
-    return sketch, Paths(lanes.values[lane], lanes.levels[lane], lanes.work)
+    return sketch, Paths(lanes.values[:, _LANE_STARTS[lane] :], lanes.levels[lane], lanes.work)
 
 
 @kernel
@@ -75,6 +79,8 @@ def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
     outlook.horizon = age + 1
     outlook.base, deviation = rollout.moments(paths, age)
     outlook.base_scale = _SCALE_PER_DEVIATION * math.hypot(deviation, 0.3 * origin.noise)
+    # Few paths measure their spread poorly, which calibration would take for wider errors.
+    outlook.base_scale *= 1.0 + 1.85 / len(paths.values)  # Student's 95% point over the normal's
     if age == 0:
         outlook.base, outlook.base_scale = origin.first_location, origin.first_scale
     # A short series says little about a long horizon.
@@ -92,15 +98,15 @@ def _note_habit(habit: Record, panel: Panel, ticket: Record, actual: float) -> N
     habit.error = math.sqrt(
         habit.error**2 + rate * (error**2 + (0.1 * ticket.scale) ** 2 - habit.error**2)
     )
-    drift = lasting = 0.0
+    drift = uncertainty = 0.0
     for number in range(len(panel.opinions)):
         opinion, weight = panel.opinions[number], ticket.weights[number]
         habit.shares[number] += rate * (weight - habit.shares[number])
         if is_sound(opinion):
             drift += weight * min(opinion.drift / opinion.variance, 1.0)
-            lasting += weight * (1.0 - opinion.noise / opinion.variance)
+            uncertainty += weight * (1.0 - opinion.noise / opinion.variance)
     habit.drift += rate * (drift - habit.drift)
-    habit.lasting += rate * (min(max(lasting, 0.0), 0.9) - habit.lasting)
+    habit.uncertainty += rate * (min(max(uncertainty, 0.0), 0.9) - habit.uncertainty)
 
 
 @kernel

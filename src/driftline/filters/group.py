@@ -84,7 +84,8 @@ def forecast(bank: Bank, group: Record, inputs: Inputs, elapsed: float, opinion:
         if index == 0:
             factor = _noise_factor(group, values, own.mean)
         noise = factor * math.exp(one.own.log_noise)
-        own.noise = noise + _input_noise(group, one, inputs.doubts)
+        own.borrowed = _input_noise(group, one, inputs.doubts)
+        own.noise = noise + own.borrowed
         opinion.mean += one.own.weight * own.mean
         opinion.variance += one.own.weight * particle.variance(own)
         opinion.noise += one.own.weight * noise

@@ -25,7 +25,13 @@ PARTICLE = record_type(
     noise_trend=float,  # running mean of the score of the log noise
     run=int,  # large errors in a row, negative if below the prediction
 )
-FORECAST = record_type(mean=float, noise=float, uncertainty=float, drifted=float)
+FORECAST = record_type(
+    mean=float,
+    noise=float,
+    borrowed=float,  # the part of the noise that comes from doubtful inputs
+    uncertainty=float,
+    drifted=float,  # the part of the uncertainty that is this row's drift
+)
 
 FIRST_LOG_DRIFT = -7.0
 _FIRST_LOG_NOISE = -1.5
@@ -158,7 +164,8 @@ def learn(particle: Particle, target: float, is_linear: bool) -> float:
 def steer_noise(particle: Particle, surprise: float, age: int) -> float:
     """Step the log noise along its score, and return that score."""
     own, forecast = particle.own, particle.forecast
-    share = (forecast.noise + forecast.drifted) / variance(forecast)
+    # Only so much of the variance would follow the noise, and only that can be blamed on it.
+    share = (forecast.noise - forecast.borrowed + forecast.drifted) / variance(forecast)
     score = student.scale_score(surprise)
     own.noise_trend += 0.1 * (score - own.noise_trend)
     # The score is bounded, so a noise that is far off needs longer steps to be found soon.

@@ -32,12 +32,13 @@ ORIGIN = record_type(
     lowest=float,  # of the recent values
     highest=float,
     trend=float,  # their change in a step, unsigned
-    surge=float,  # the same over the last few steps, if the series is at the edge of its range
+    surge=float,  # the same over the last few steps, if a trend is breaking new ground
     mean=float,
 )
 MEMBER = record_type(hidden=int, saturating=int, slots=int, weight=float, columns=(int, MAX_SLOTS))
 
 _SMALLEST_WEIGHT = 0.02
+_LASTING_SHARE = 0.2  # Most of the weights' error varies with the inputs, and acts as noise.
 _SURGE_STEPS = 20
 _MARGIN = 0.05  # of the range
 
@@ -95,8 +96,9 @@ def _note_range(origin: Record, ring: Floats, window: int) -> None:
     back = min(_SURGE_STEPS, 2 * half - 1)
     last = series.value_at(ring, origin.step - 1)
     slope = abs(last - series.value_at(ring, origin.step - 1 - back)) / back
-    inset = min(last - origin.lowest, origin.highest - last)
-    origin.surge = slope if inset <= slope else 0.0
+    at_edge = min(last - origin.lowest, origin.highest - last) <= slope
+    trending = origin.trend * half > 0.1 * (origin.highest - origin.lowest)
+    origin.surge = slope if at_edge and trending else 0.0
 
 
 @kernel
@@ -111,8 +113,9 @@ def freeze(
         return
     origin.centre, origin.scale = target.centre, target.scale
     usual = habit.error if habit.error > 0.0 else ticket.scale
-    origin.drift, origin.lasting = usual * math.sqrt(habit.drift), usual * math.sqrt(habit.lasting)
-    origin.noise = usual * math.sqrt(1.0 - habit.lasting)
+    lasting = _LASTING_SHARE * habit.uncertainty
+    origin.drift, origin.lasting = usual * math.sqrt(habit.drift), usual * math.sqrt(lasting)
+    origin.noise = usual * math.sqrt(1.0 - lasting)
     _note_range(origin, ring, window)
     _freeze_groups(sketch, panel, habit.shares if habit.error > 0.0 else ticket.weights)
     for feature in range(len(panel.scalers)):

@@ -44,14 +44,14 @@ def new_lanes(panel: Panel, lanes: int, paths: int, steps: int) -> Lanes:
         members=np.zeros((lanes, groups), MEMBER),
         weights=np.zeros((lanes, groups, weights)),
         scales=np.zeros((lanes, 2, features)),
-        values=np.zeros((lanes, paths, steps)),
+        values=np.zeros((paths, steps)),
         levels=np.zeros((lanes, paths)),
         work=np.zeros((3, max(features, weights))),
     )
 
 
 def rehearsal_lanes(panel: Panel) -> Lanes:
-    return new_lanes(panel, len(LANE_LENGTHS), LANE_PATHS, max(LANE_LENGTHS))
+    return new_lanes(panel, len(LANE_LENGTHS), LANE_PATHS, sum(LANE_LENGTHS))
 
 
 def recent(past: Past) -> Floats:

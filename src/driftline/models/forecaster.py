@@ -233,7 +233,7 @@ class Forecaster:
         laws = np.empty((len(outside), 2 + warped.BINS + 1))
         panel, tickets = self._engine.panel, tickets_of(self._batch)
         forecasting.forecast(self._past, lane, panel, tickets, outside, seed, shake, laws)
-        return lane.values[0], laws
+        return lane.values, laws
 
 
 def _checked_lags(lags: int | Iterable[int] | None) -> tuple[int, ...] | None:
