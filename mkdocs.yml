@@ -5,19 +5,28 @@ theme:
 use_directory_urls: false  # so that site/ can be read straight from the disk
 
 nav:
-  - Predicting a table: predict.md
-  - Forecasting: forecast.md
-  - Files: files.md
-  - Running unattended: unattended.md
-  - Many series: many-series.md
-  - river, scikit-learn and data frames: ecosystem.md
-  - Learning curves: curves.md
+  - Getting started: index.md
+  - Choosing a method: choosing.md
   - Guides:
+      - A soft sensor: guides/soft-sensor.md
       - A demand forecast: guides/demand-forecast.md
       - Choosing a batch size: guides/batch-size.md
-  - The first paper's filter: paper-filter.md
+  - Using it:
+      - The regressor: regressor.md
+      - Predicting a table: predict.md
+      - Forecasting: forecast.md
+      - Files: files.md
+      - Running unattended: unattended.md
+      - Many series: many-series.md
+      - river, scikit-learn and data frames: ecosystem.md
+  - Methods:
+      - The default model: methods.md
+      - The first paper's filter: paper-filter.md
+      - Learning curves: curves.md
+  - Benchmarks: benchmarks.md
   - State format: state-format.md
   - Reference: reference.md
+  - Architecture: architecture.md
 
 validation:
   omitted_files: warn

@@ -45,15 +45,15 @@ def read(matrices, vector, product):
 @numba.njit
 def rewrite(matrices, vector, product):
     for call in range(_CALLS):
-        matrices[call % len(matrices)] *= 1.0 - vector[0]
+        matrix, factor = matrices[call % len(matrices)], 1.0 - vector[0]
+        for index in range(len(matrix)):
+            matrix[index] *= factor
 
 
-def packed_share(function) -> float:
-    """The share of its multiplications that are vector instructions, on x86."""
-    kinds = re.findall(
-        r"v(?:fn?m(?:add|sub)\d+|mul)([ps])d", "".join(function.inspect_asm().values())
-    )
-    return kinds.count("p") / len(kinds) if kinds else float("nan")
+def is_vectorised(function) -> bool:
+    """Whether it multiplies and adds four or more numbers at a time, on x86."""
+    code = "".join(function.inspect_asm().values())
+    return bool(re.search(r"vfn?m(add|sub)\d+pd\s.*%[yz]mm", code))
 
 
 def pass_seconds(size: int, *jobs) -> list[float]:
@@ -77,7 +77,7 @@ def main() -> None:
     ]
     print(f"One network of {size} weights: {8 * entries / 1000:.0f} kB of covariance.")
     print_table(("kernel", "µs", "GFLOP/s", "GB/s", "share of its limit"), lines)
-    print(f"Vector instructions: {packed_share(multiply):.0%} and {packed_share(update):.0%}.")
+    print(f"Vectorised: {is_vectorised(multiply)} and {is_vectorised(update)}.")
     (row,) = row_times(3, stream, by_run(dl.Regressor))
     share = _NETWORKS * 1e6 * (seconds[0] + seconds[2]) / row
     print(f"A row takes {row:.0f} µs, and {_NETWORKS} such networks would take {share:.0%} of it.")

@@ -10,6 +10,9 @@ from driftline.filters.ticket import TICKET
 from driftline.models.batch import Batch
 from driftline.models.trees import fill_from_tree, tree_of
 from driftline.numerics.arrays import Records
+from driftline.numerics.dispatch import FixedTypes
+
+_process = FixedTypes(chain.process)
 
 TICKET_WIDTH = TICKET.itemsize // 8
 
@@ -32,7 +35,7 @@ class Engine:
         )
 
     def run(self, action: int, batch: Batch) -> None:
-        chain.process(
+        _process(
             self.panel,
             self.stages,
             self._bounds,
