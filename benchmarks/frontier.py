@@ -8,10 +8,10 @@ compare fairly only if one machine measured them all, so take care with `--peers
 """
 
 import argparse
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from scores import summary
@@ -19,42 +19,25 @@ from scores import summary
 from driftline.plots.style import BLUE, GREY, INK, check_figure_path, new_figure, plain, save_figure
 
 _OURS = "driftline "
-_LABEL_GAP = 0.033  # of the axes' height
-_LABEL_WIDTH = 0.17  # of their width
-
-
-def _label_apart(axes: Axes, points: pd.DataFrame) -> None:
-    """Name each point, lifting a label until it clears those below it."""
-    to_axes = axes.transData + axes.transAxes.inverted()
-    placed: list[tuple[float, float]] = []
-    for name, point in points.sort_values("crps_ratio").iterrows():
-        where = point["us_per_row"], point["crps_ratio"]
-        x, y = to_axes.transform(where)
-        y = max([y, *(top + _LABEL_GAP for left, top in placed if abs(left - x) < _LABEL_WIDTH)])
-        placed.append((x, y))
-        axes.annotate(
-            plain(str(name)),
-            where,
-            xytext=(x + 0.025, y),
-            textcoords="axes fraction",
-            va="center",
-            fontsize=8,
-            color=BLUE if str(name).startswith(_OURS) else INK,
-            arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (0, 0.5)},
-        )
+_MARKERS = "osD^v<>PX*h"
 
 
 def draw_frontier(table: pd.DataFrame) -> Figure:
     points = summary(table).dropna(subset=["us_per_row", "crps_ratio"]).sort_values("us_per_row")
     is_ours = points.index.str.startswith(_OURS)
     figure, (axes,) = new_figure(size=(9, 5.5))
-    axes.plot("us_per_row", "crps_ratio", "o", data=points[~is_ours], color=GREY)
-    axes.plot("us_per_row", "crps_ratio", "o-", data=points[is_ours], color=BLUE)
+    for (name, point), marker in zip(points[~is_ours].iterrows(), cycle(_MARKERS)):
+        where = point["us_per_row"], point["crps_ratio"]
+        axes.plot(*where, marker, color=INK, fillstyle="none", label=plain(str(name)))
+    axes.plot("us_per_row", "crps_ratio", "o-", data=points[is_ours], color=BLUE, label="Driftline")
+    for name, point in points[is_ours].iterrows():
+        where, effort = (point["us_per_row"], point["crps_ratio"]), str(name).removeprefix(_OURS)
+        axes.annotate(effort, where, xytext=(4, 7), textcoords="offset points", color=BLUE)
     axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
     axes.set(
         xscale="log",
         yscale="log",
-        xlim=(points["us_per_row"].min() / 2, points["us_per_row"].max() * 6),
+        xlim=(points["us_per_row"].min() / 2, points["us_per_row"].max() * 2),
         ylim=(min(points["crps_ratio"].min(), 1) / 1.1, points["crps_ratio"].max() * 1.15),
         xlabel="µs a row",
         ylabel="CRPS ÷ that of the best peer on each stream",
@@ -64,7 +47,7 @@ def draw_frontier(table: pd.DataFrame) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FormatStrFormatter("%g"))
         axis.set_minor_formatter(NullFormatter())
-    _label_apart(axes, points)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 

@@ -75,7 +75,8 @@ def score_terms(actual: Floats, predicted: Columns, level: float) -> Floats:
     scored = ~np.isnan(actual - predicted["baseline"])
     with np.errstate(all="ignore"):
         baseline_error, spread = np.abs(actual - predicted["baseline"]), predicted["baseline_std"]
-        has_crps = ~np.isnan(predicted["crps"])
+        # Until the target has varied, a spread is a blind guess that could outweigh the rest.
+        has_crps = ~np.isnan(predicted["crps"]) & (spread > 0)
         terms: dict[str, Any] = {
             "scored": 1.0,
             "squared_error": (actual - predicted["mean"]) ** 2,
