@@ -11,6 +11,20 @@ from driftline.filters import report
 from driftline.models.batch import Batch
 from driftline.numerics.arrays import Floats, Integers
 
+# What a trace's frame and the rows of `driftline predict` hold, in this order.
+TRACE_COLUMNS = (
+    "actual",
+    "mean",
+    "std",
+    "lower",
+    "upper",
+    "noise",
+    "drift",
+    "tail",
+    "alarm",
+    "missing",
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Trace:
@@ -78,19 +92,7 @@ class Trace:
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A "pandas" or "polars" data frame with the columns that `driftline predict` writes."""
-        names = [
-            "actual",
-            "mean",
-            "std",
-            "lower",
-            "upper",
-            "noise",
-            "drift",
-            "tail",
-            "alarm",
-            "missing",
-        ]
-        columns = {name: getattr(self, name) for name in names}
+        columns = {name: getattr(self, name) for name in TRACE_COLUMNS}
         columns |= {f"q{p:g}": self.quantiles[:, i] for i, p in enumerate(self.probabilities)}
         return _notebook.to_frame(columns, backend)
 

@@ -7,24 +7,13 @@ from typing import Any, ClassVar
 from driftline._checks import one_of, probability
 from driftline.features.calendar import MONTH, YEAR
 from driftline.features.lags import lag_name
+from driftline.models.trace import TRACE_COLUMNS
 from driftline.stream.clock import Span
 from driftline.stream.job import Series
 from driftline.stream.model_job import ModelJob
 from driftline.stream.scores import TERMS
 
 METHODS = ("default", "bootstrap")
-TRACE_COLUMNS = (
-    "actual",
-    "mean",
-    "std",
-    "lower",
-    "upper",
-    "noise",
-    "drift",
-    "tail",
-    "alarm",
-    "missing",
-)
 
 
 @dataclass(frozen=True, kw_only=True)

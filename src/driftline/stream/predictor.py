@@ -10,13 +10,13 @@ from driftline.models import late, persist
 from driftline.models.base import OnlineRegressor
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.regressor import Regressor
-from driftline.models.trace import Trace
+from driftline.models.trace import TRACE_COLUMNS, Trace
 from driftline.numerics.arrays import Floats, Integers
 from driftline.stream import columns
 from driftline.stream.columns import Columns
 from driftline.stream.held import Held
 from driftline.stream.job import Answer, Rows
-from driftline.stream.predict_job import TRACE_COLUMNS, PredictJob
+from driftline.stream.predict_job import PredictJob
 from driftline.stream.scores import LastValue, counts, score_terms
 from driftline.stream.timeline import Timeline
 
