@@ -19,7 +19,7 @@ LAYERS = [
     {"features"},
     {"numerics", "storage", "parallel"},
     {"_notebook"},
-    {"_checks", "_extras", "__version__"},
+    {"_checks", "_extras", "_text", "__version__"},
 ]
 DEPTH = {package: depth for depth, row in enumerate(LAYERS) for package in row}
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")

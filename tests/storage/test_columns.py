@@ -111,8 +111,8 @@ def test_a_column_empty_in_the_sample_takes_numbers_later(read):
 
 def test_categories_may_be_declared(read):
     assert read(column("1", "2", "3b"), categories=("x",)).columns["x"] == ["1", "2", "3b"]
-    with pytest.raises(ValueError, match="--categories: no column 'X'; did you mean 'x'"):
-        read(column("1"), categories=("X",))
+    with pytest.raises(ValueError, match="--categories: no column 'xx'; did you mean 'x'"):
+        read(column("1"), categories=("xx",))
 
 
 @pytest.mark.parametrize("twin", ["North", "north.", "ｎｏｒｔｈ"])

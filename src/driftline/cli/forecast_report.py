@@ -1,5 +1,6 @@
 """The summary of `driftline forecast`, in words."""
 
+from driftline._text import listed
 from driftline.cli import stream_report as report
 from driftline.cli.reporting import format_table
 from driftline.cli.stream_report import Summary, counted, joined
@@ -9,9 +10,7 @@ _METHODS = {"driftline": "Driftline", "naive": "naive", "seasonal_naive": "seaso
 
 
 def sections(summary: Summary) -> list[str]:
-    from driftline.storage.table_format import listed
-
-    lags = summary["lags"] and f"lags {listed(list(map(str, summary['lags'])))}"
+    lags = summary["lags"] and f"lags {listed(summary['lags'])}"
     opening = {
         "Read": report.read_line(summary),
         "Target": f"{summary['target']}, from "

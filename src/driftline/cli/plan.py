@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from driftline._checks import suggestion
+from driftline._text import printable
 from driftline.cli import curve_options as shared
 from driftline.cli import table_options
 from driftline.cli.reporting import print_table
-from driftline.cli.terminal import comma_list, print_json, printable
+from driftline.cli.terminal import column_names, comma_list, print_json
 
 if TYPE_CHECKING:
     from driftline.curves import Plan, Similarity
@@ -133,7 +134,7 @@ def _count(value: float) -> int | float | None:
 def _input_columns(
     table: "Table", group: str, features: str | None, ignore: str | None
 ) -> list[str]:
-    chosen, ignored = comma_list("--features", features, str), comma_list("--ignore", ignore, str)
+    chosen, ignored = column_names(features) or (), column_names(ignore) or ()
     for name in (group, *chosen, *ignored):
         if name not in table.columns:
             raise ValueError(

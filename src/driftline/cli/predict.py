@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from driftline._text import listed
 from driftline.cli import stream_options as shared
 from driftline.cli import stream_report as report
 from driftline.cli import table_options as reading
@@ -144,12 +145,10 @@ def _draw(run: "Run", history: "History", summary: dict[str, Any], path: Path) -
 
 
 def _sections(summary: dict[str, Any]) -> list[str]:
-    from driftline.storage.table_format import listed
-
     calendar = summary.get("calendar")
     inputs = report.joined(
         listed(summary["features"]),
-        summary["lags"] and f"lags {listed(list(map(str, summary['lags'])))}",
+        summary["lags"] and f"lags {listed(summary['lags'])}",
         calendar and f"the time of {', '.join(calendar)}",
         between="; ",
     )

@@ -10,7 +10,7 @@ from numbers import Integral, Real
 
 from rich.cells import cell_len
 
-from driftline.cli.terminal import printable
+from driftline._text import printable
 
 _GAP = "  "
 _NARROWEST_WRAPPED = 24

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from driftline._checks import whole_number
+from driftline._text import printable
 from driftline.cli import curve_options as shared
 from driftline.cli.reporting import print_table
-from driftline.cli.terminal import announced_compilation, notice, printable
+from driftline.cli.terminal import announced_compilation, notice
 
 
 def command(

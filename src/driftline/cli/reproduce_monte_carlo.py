@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from driftline._checks import whole_number
+from driftline._text import printable
 from driftline.cli.reporting import print_table
-from driftline.cli.terminal import announced_compilation, print_json, printable, progress_bar
+from driftline.cli.terminal import announced_compilation, print_json, progress_bar
 
 SEEDS, FULL_SEEDS = 10, 100
 

@@ -3,7 +3,6 @@
 Each defaults to None, which leaves it to the state file, or else to the job's own default.
 """
 
-import csv
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftline.cli.table_options import read_options
-from driftline.cli.terminal import comma_list
+from driftline.cli.terminal import column_names, comma_list
 
 if TYPE_CHECKING:
     from driftline.storage.tables import ReadOptions
@@ -91,14 +90,6 @@ Append = Annotated[
 ]
 Plot = Annotated[Path | None, _option("--plot", "FILE", "Draw a figure: .png, .svg or .pdf.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
-
-
-def column_names(text: str | None) -> tuple[str, ...] | None:
-    """The names in `A,B`. One that holds a comma is written in double quotes, as in CSV."""
-    if text is None:
-        return None
-    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    return tuple(filter(None, map(str.strip, cells)))
 
 
 def prepare(

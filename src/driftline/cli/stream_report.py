@@ -8,8 +8,9 @@ from typing import Any
 
 import typer
 
+from driftline._text import printable
 from driftline.cli.reporting import format_table
-from driftline.cli.terminal import notice, print_json, printable
+from driftline.cli.terminal import notice, print_json
 
 Summary = dict[str, Any]
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from driftline.cli.terminal import column_names
+
 if TYPE_CHECKING:
     from driftline.storage.tables import ReadOptions
 
@@ -97,5 +99,5 @@ def read_options(
         decimal=decimal,
         header=header,
         sheet=sheet,
-        categories=tuple(name.strip() for name in categories.split(",")) if categories else (),
+        categories=column_names(categories) or (),
     )

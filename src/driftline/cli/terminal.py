@@ -1,5 +1,6 @@
-"""What every command shares at the terminal: safe text, notices, progress and JSON."""
+"""What every command shares at the terminal: notices, progress, JSON and lists in options."""
 
+import csv
 import json
 import math
 import sys
@@ -7,12 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from driftline._text import printable
+
 Value = TypeVar("Value")
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def notice(message: str) -> None:
@@ -32,6 +30,14 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def column_names(text: str | None) -> tuple[str, ...] | None:
+    """The names in `A,B`. One that holds a comma is written in double quotes, as in CSV."""
+    if text is None:
+        return None
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    return tuple(filter(None, map(str.strip, cells)))
 
 
 def comma_list(option: str, text: str | None, convert: Callable[[str], Value]) -> tuple[Value, ...]:

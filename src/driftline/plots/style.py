@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from driftline._text import printable
 from driftline.storage.atomic import atomic_path
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -59,8 +60,7 @@ def axes_or_new(axes: Axes | None) -> Axes:
 
 def plain(text: str) -> str:
     """Users' text as a label: no formula between dollar signs, and control characters spelt out."""
-    spelt = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    escaped = spelt.replace("$", r"\$")
+    escaped = printable(text).replace("$", r"\$")
     # A legend leaves out any label that starts with an underscore.
     return f" {escaped}" if escaped.startswith("_") else escaped
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +78,13 @@ def column_names(header: Record | None, sample: Sequence[Record]) -> dict[int, s
         names[position] = name
         taken.add(name)
     return names
+
+
+def header_spelling(name: str, columns: Collection[str]) -> str:
+    """A typed name as the header has it, if just one column differs only in case or spacing."""
+    tidy = tidy_text(name)
+    alike = [column for column in columns if column.casefold() == tidy.casefold()]
+    return alike[0] if len(alike) == 1 else tidy
 
 
 def lower_half(records: Sequence[Record]) -> list[Record]:

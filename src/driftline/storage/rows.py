@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from driftline._text import listed
 from driftline.storage.cells import is_blank, is_status, is_word, quoted, tidy_text
 from driftline.storage.header import Heading, Record, column_names, filled, is_rule, tidied
 from driftline.storage.limits import check_width
-from driftline.storage.table_format import TableFormat, listed
+from driftline.storage.table_format import TableFormat
 
 # Among records, None marks a moment when a live pipe has nothing more to give.
 Records = Iterable[Record | None]

@@ -8,14 +8,15 @@ from unicodedata import normalize
 import numpy as np
 
 from driftline._checks import suggestion
+from driftline._text import listed
 from driftline.storage.cells import as_written, quoted, tidy_text
 from driftline.storage.columns import ColumnFormat, Missing
+from driftline.storage.header import header_spelling
 from driftline.storage.numerals import Mark
 from driftline.storage.options import ReadOptions
 
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _MARKS: dict[str | None, Mark] = {".": "point", ",": "comma"}
-_MOST_NAMES_LISTED = 5
 
 
 @dataclass
@@ -41,6 +42,8 @@ class TableFormat:
         return Missing(self.options.missing)
 
     def decide_columns(self, sample: dict[str, np.ndarray], saved: "TableFormat | None") -> None:
+        categories = (header_spelling(name, sample) for name in self.options.categories)
+        self.options = replace(self.options, categories=tuple(dict.fromkeys(categories)))
         for name in self.options.categories:
             if name not in sample and not (saved and name in saved.options.categories):
                 raise ValueError(f"--categories: no column {name!r}{suggestion(name, sample)}")
@@ -100,7 +103,7 @@ class TableFormat:
         if units := [f"{name} ({each.unit})" for name, each in numeric.items() if each.unit]:
             lines.append(f"numbers read without their unit: {listed(units)}")
         if self.options.missing:
-            lines.append(f"read as missing: {listed(list(self.options.missing))}")
+            lines.append(f"read as missing: {listed(self.options.missing)}")
         return lines + list(self.notes.values())
 
     def to_tree(self) -> dict[str, Any]:
@@ -140,8 +143,3 @@ class TableFormat:
 
 def _with_lists(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: list(item) if isinstance(item, tuple) else item for key, item in fields.items()}
-
-
-def listed(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMES_LISTED
-    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -8,12 +8,13 @@ from typing import IO, Any
 
 from driftline._checks import suggestion
 from driftline._extras import require
+from driftline._text import listed
 from driftline.storage.cells import is_value
 from driftline.storage.frames import as_cell
 from driftline.storage.header import Record, filled, find_heading
 from driftline.storage.limits import LAYOUT_LINES, check_width
 from driftline.storage.rows import Body, RowReader
-from driftline.storage.table_format import TableFormat, listed
+from driftline.storage.table_format import TableFormat
 
 
 def read_workbook(
@@ -58,7 +59,7 @@ def _choose_sheet(name: str, sheets: list[Any], form: TableFormat) -> Any:
     by_title = {sheet.title: sheet for sheet in sheets}
     wanted = form.options.sheet
     if wanted is not None and wanted not in by_title:
-        hint = suggestion(wanted, by_title) or f"; it has {listed(list(by_title))}"
+        hint = suggestion(wanted, by_title) or f"; it has {listed(by_title)}"
         raise ValueError(f"--sheet: {name} has no sheet {wanted!r}{hint}")
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     if wanted is None and not visible:

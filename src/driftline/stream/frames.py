@@ -170,7 +170,8 @@ def _as_frame(native: Any, run: Run, answers: Columns) -> Any:
     source = nw.from_native(native, eager_only=True)
     rows = source[answers.get("table_row", np.empty(0, int)) - 1]
     backend = nw.get_native_namespace(source)
-    originals = {str(name): name for name in source.columns}
+    # From the end, as an index of times stands before the frame's own columns.
+    originals = dict(zip(reversed(run.table.columns), reversed(source.columns), strict=False))
     copied = {run.job.label_name(name): originals.get(name) for name in run.job.label_columns}
     columns = []
     for name in run.output_names:

@@ -1,14 +1,16 @@
 """Which column does what, and the reading of each as its role requires."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from driftline._checks import suggestion
+from driftline._text import listed
 from driftline.features.rows import LARGEST_VALUE
 from driftline.numerics.arrays import Floats
-from driftline.storage.table_format import listed
+from driftline.storage.header import header_spelling
 from driftline.storage.tables import Block, Table
 from driftline.stream.columns import Columns, blank_like
 from driftline.stream.job import Job
@@ -51,12 +53,8 @@ class Roles:
 
 
 def as_in_header(settings: dict[str, Any], columns: Collection[str]) -> dict[str, Any]:
-    """The settings, with a column's name respelt where just one header differs only in case."""
-
-    def respelt(name: str) -> str:
-        alike = [column for column in columns if column.casefold() == name.casefold()]
-        return alike[0] if len(alike) == 1 else name
-
+    """The settings, with each column's name as the header spells it."""
+    respelt = partial(header_spelling, columns=columns)
     names = {option: settings[option] for option in _NAMING_OPTIONS if settings.get(option)}
     return settings | {
         option: respelt(value) if isinstance(value, str) else tuple(map(respelt, value))
@@ -126,7 +124,7 @@ def _check_names(table: Table, named: dict[str, tuple[str, ...]], known: tuple[s
         for name in names:
             may_vanish = option in ("--features", "--ignore") and name in known
             if name not in table.columns and not may_vanish:
-                hint = suggestion(name, table.columns) or f"; it has {listed(list(table.columns))}"
+                hint = suggestion(name, table.columns) or f"; it has {listed(table.columns)}"
                 raise ValueError(f"{option}: {table.name} has no column {name!r}{hint}")
             if name in owners:
                 where = (

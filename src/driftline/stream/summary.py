@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from driftline._text import listed
 from driftline.models import persist
 from driftline.storage.stamps import StampFormat
 from driftline.storage.state import FORMAT_VERSION
-from driftline.storage.table_format import TableFormat, listed
+from driftline.storage.table_format import TableFormat
 from driftline.stream.clock import describe_step
 from driftline.stream.driver import Run
 from driftline.stream.forecast_job import ForecastJob, sum_counts
@@ -55,7 +56,7 @@ def table_warnings(run: Run) -> list[str]:
         warnings += run.intake.last_line.warnings
     if (stamps := run.intake.roles.unused_stamps) and not run.job.time:
         warnings.append(
-            f"the times in {listed(list(stamps))} are not used; for gaps and calendar terms, "
+            f"the times in {listed(stamps)} are not used; for gaps and calendar terms, "
             f"pass --time {','.join(stamps[:2])}"
         )
     if run.intake.recognizer is not None and run.intake.recognizer.was_edited:
