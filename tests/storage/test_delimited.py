@@ -149,11 +149,12 @@ def test_rows_that_end_early_are_filled_and_reported(read):
     assert "end early, with the rest read as missing: 1, the first at row 2" in result.summary
 
 
-@pytest.mark.parametrize("cut", range(1, len("2024-03-05,12.5,west,6.25") + 1))
+@pytest.mark.parametrize("cut", range(1, len("2024-03-05,12.5,west,")))
 @pytest.mark.parametrize("start", [HEADER, CLEAN])
 def test_a_growing_file_keeps_its_half_written_line_for_later(read, start, cut):
-    result = read(start + "2024-03-05,12.5,west,6.25"[:cut], growing=True)
-    assert result.columns == read(start).columns
+    saved = read(CLEAN).format
+    result = read(start + "2024-03-05,12.5,west,"[:cut], saved=saved)
+    assert result.columns == read(start, saved=saved).columns
     assert "last line was left unread" in result.summary
 
 

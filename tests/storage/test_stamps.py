@@ -1,7 +1,3 @@
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
-
-import numpy as np
 import pytest
 
 from driftline.storage.stamps import StampFormat
@@ -27,7 +23,7 @@ def decide(read):
 def rendered(decide):
     def rendered(cells, *options):
         form, sample = decide(cells, *options)
-        return [form.render(*stamp) for stamp in zip(*form.parse(sample), strict=True)]
+        return [form.render(*stamp) for stamp in zip(*form.parse(sample)[:2], strict=True)]
 
     return rendered
 
@@ -134,21 +130,12 @@ def test_only_dates_have_a_calendar(decide):
     assert [decide([cell])[0].is_calendar for cell in cells] == [False, False, True, True]
 
 
-@pytest.mark.parametrize("start", [datetime(2024, 3, 30, 22), datetime(2024, 10, 26, 22)])
-@pytest.mark.parametrize(("minutes", "copies"), [(60, 1), (15, 1), (15, 2)])
-@pytest.mark.parametrize(
-    ("pattern", "zone"), [("%Y-%m-%d %H:%M", "Europe/Rome"), ("%Y-%m-%dT%H:%M%z", None)]
-)
-def test_time_runs_evenly_through_daylight_saving(decide, start, minutes, copies, pattern, zone):
-    first = start.replace(tzinfo=UTC)
-    moments = [first + timedelta(minutes=minutes * (row // copies)) for row in range(48)]
-    local = [moment.astimezone(ZoneInfo("Europe/Rome")) for moment in moments]
-    form, sample = decide([moment.strftime(pattern) for moment in local], None, zone)
-    whole = form.parse(sample)
-    assert whole.instants.tolist() == [moment.timestamp() * 1e6 for moment in moments]
-    assert whole.offsets.tolist() == [each.utcoffset().seconds * 1e6 for each in local]
-    by_row = [form.parse(sample.take([row])).instants for row in range(len(sample))]
-    np.testing.assert_array_equal(np.concatenate(by_row), whole.instants)
+def test_a_zone_tells_which_times_came_twice(decide):
+    cells = [f"2024-10-27 0{hour}:30" for hour in (1, 2, 3)]
+    form, sample = decide(cells, None, "Europe/Rome")
+    stamps = form.parse(sample)
+    assert (stamps.offsets // HOUR).tolist() == [2, 2, 1]
+    assert (stamps.repeats // HOUR).tolist() == [0, 1, 0]
 
 
 def test_a_zone_gives_utc_times_their_local_calendar(rendered):

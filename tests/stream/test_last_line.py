@@ -1,9 +1,11 @@
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
+import driftline as dl
 from driftline.storage.state import read_state
 
 APPEND = ("--state", "state", "--out", "out.csv", "--append")
@@ -77,3 +79,60 @@ def test_a_forecast_waits_for_the_whole_value():
     saved(frame, "in.csv")
     driftline(*command)
     assert read_state("state")["series"]["recent"].tolist() == frame["y"].tolist()
+
+
+@CLOCKS
+@pytest.mark.parametrize("last", ["y", "when", "site"])
+@pytest.mark.parametrize("grown", [True, False], ids=["grown", "pieces"])
+@pytest.mark.parametrize("first_ends", [True, False], ids=["first ended", "none ended"])
+def test_files_that_never_end_their_last_line_lose_no_row(clock, last, grown, first_ends):
+    frame = ending_in(last, fleet(keys=("s1", "s10"), rows=12))
+    for start, end in pairwise((0, 1, 2, 3, 10, 15, 16)):
+        write_cut(frame[0 if grown else start : end], 0)
+        if first_ends and not start:
+            saved(frame[:end], "in.csv")
+        for _ in range(2):
+            predict("in.csv", *clock, "--by", "site", "--effort", "fast", *APPEND)
+    total = predict(saved(frame[0 if grown else 16 :], "in.csv"), *APPEND).summary["total"]
+    assert (total["rows"], total["learned"]) == (24, 24)
+    assert read_rows("out.csv")["site"].equals(frame["site"])
+
+
+@CLOCKS
+def test_a_file_saved_again_without_its_last_line_end_doubles_no_row(clock):
+    frame = plant(40)
+    predict(saved(frame[:20], "in.csv"), *clock, *APPEND)
+    write_cut(frame[:20], 0)
+    predict("in.csv", *APPEND)
+    total = predict(saved(frame[20:], "in.csv"), *APPEND).summary["total"]
+    assert (total["rows"], total["learned"]) == (40, 40)
+
+
+def test_an_unreadable_last_line_that_is_never_completed_is_reported_once():
+    frame = plant(40)
+    Path("in.csv").write_text(frame[:20].to_csv(index=False) + "2024-01-15 20:00,1,2,3e")
+    predict("in.csv", "--time", "when", *APPEND)
+    saved(frame[21:], "in.csv")
+    assert "table before is lost: '2024-01-15 20:00 | 1" in predict("in.csv", *APPEND).err
+    assert predict("in.csv", *APPEND).summary["warnings"] == []
+
+
+def test_a_frame_that_follows_returns_only_its_own_rows():
+    frame = plant(40)
+    predict(saved(frame[:10], "in.csv"), "--time", "when", *APPEND)
+    write_cut(frame[:20], 0)
+    predict("in.csv", *APPEND)
+    assert dl.run_table(frame[20:], "y", state="state").index.equals(frame.index[20:])
+    assert dl.load("state").rows_learned == 40
+
+
+@CLOCKS
+@pytest.mark.parametrize("inputs", [(), ("--features", "flow")], ids=["alone", "inputs"])
+def test_a_forecast_learns_the_last_value_of_each_file(clock, inputs):
+    frame = plant(62)
+    frame.loc[60:, "y"] = np.nan
+    command = ("forecast", "in.csv", "--target=y", "--horizon=1", "--seasons=none", "--state=state")
+    for start, end in pairwise((0, 20, 40, 62)):
+        write_cut(frame[start:end], 0)
+        assert driftline(*command, *clock, *inputs).status == 0
+    assert read_state("state")["series"]["recent"].tolist() == frame["y"][:60].tolist()

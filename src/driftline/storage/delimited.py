@@ -79,7 +79,7 @@ def _settle(lines: Lines, form: TableFormat, saved: TableFormat | None) -> _Layo
     """Read ahead until the layout can be told: in a live pipe, no further than need be."""
     enough_rows = 1 if saved else LIVE_SAMPLE_ROWS
     while True:
-        head, comments = _leading_lines(lines, form.options)
+        head, comments = _leading_lines(lines, form.options, saved)
         is_full = len(head) < len(lines.ahead) or comments > _MOST_COMMENT_LINES
         if is_full or lines.ended:
             if comments >= len(head):
@@ -94,9 +94,12 @@ def _settle(lines: Lines, form: TableFormat, saved: TableFormat | None) -> _Layo
             lines.read_more()
 
 
-def _leading_lines(lines: Lines, options: ReadOptions) -> tuple[list[str], int]:
+def _leading_lines(
+    lines: Lines, options: ReadOptions, saved: TableFormat | None
+) -> tuple[list[str], int]:
     """The lines to judge by, and how many of them are comments or empty before any other."""
-    is_whole = lines.ended and lines.unfinished and not (options.growing and lines.ahead)
+    # A half-written line could mislead, so it counts only where there is little else to go by.
+    is_whole = lines.ended and lines.unfinished and not (saved and lines.ahead)
     head = lines.ahead + ([lines.unfinished] if is_whole else [])
     comments = 0
     while comments < len(head) and _is_preamble(head[comments]):
@@ -224,9 +227,8 @@ def _accepts_last(
     record: Record, line: str, layout: _Layout, width: int, form: TableFormat
 ) -> bool:
     """Whether to read a last line that has no line end, and so may be still in the writing."""
-    is_cut = len(record) < width and any(map(is_value, record))
-    if form.options.growing or is_cut:
-        form.notes["last line"] = unread_line_note(line, may_be_whole=len(record) >= width)
+    if len(record) < width:
+        form.notes["last line"] = unread_line_note(line, may_be_whole=False)
         return False
     earlier = layout.records[layout.heading.start : -1]
     lengths = sorted(len(row[-1]) for row in earlier if len(row) == len(record))

@@ -16,11 +16,7 @@ _SEPARATOR_WORDS = {
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The command line's reading options, by the same names. None leaves a choice open.
-
-    `growing`, which has no option, says that the file is still being written, so that a last line
-    without a line end may be incomplete and is left for the next run.
-    """
+    """The command line's reading options, by the same names. None leaves a choice open."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -29,7 +25,6 @@ class ReadOptions:
     header: int | None = None
     sheet: str | None = None
     categories: tuple[str, ...] = ()
-    growing: bool = False
 
     def __post_init__(self) -> None:
         for name in ("missing", "categories"):

@@ -1,6 +1,6 @@
 """The time of each row, from one column or from a date and a time of day in two."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,17 +25,22 @@ _CALENDAR_RANGE = tuple((datetime(year, 1, 1) - EPOCH) // MICROSECOND for year i
 
 
 class Stamps(NamedTuple):
-    """Microseconds since 1970 in UTC (wall time if naive), and what to add to get wall time."""
+    """Microseconds since 1970 in UTC (wall time if naive), and what to add to get wall time.
+
+    A local time that came twice is read as its first pass, and `repeats` says how much later the
+    second was. For any other time it is 0.
+    """
 
     instants: np.ndarray
     offsets: np.ndarray
+    repeats: np.ndarray
 
 
 @dataclass(frozen=True)
 class StampFormat:
     """`style` is a key of `STYLE_WORDS` or a `strptime` pattern.
 
-    `hourly` says that the rows of the sample were an hour or more apart.
+    `hourly` says that the distinct times of the sample were an hour or more apart.
     """
 
     columns: tuple[str, ...]
@@ -71,11 +76,11 @@ class StampFormat:
             has_offsets=bool(offsets) and offsets[0] is not None,
             time_zone=time_zone,
             dates_only=not (walls % DAY).any(),
-            hourly=_is_hourly(walls),
+            hourly=bool((np.diff(np.unique(walls)) >= HOUR).all()),
         )
         if time_zone is not None and not found.is_calendar:
             raise ValueError(f"--time-zone needs dates, but {found.describe()[0]}")
-        replace(found).parse(sample)
+        found.parse(sample)
         return found
 
     @property
@@ -84,10 +89,9 @@ class StampFormat:
 
     @cached_property
     def _zone(self) -> Zone | None:
-        return None if self.time_zone is None else Zone(self.time_zone, hourly=self.hourly)
+        return None if self.time_zone is None else Zone(self.time_zone)
 
     def parse(self, block: Block) -> Stamps:
-        """With a time zone, pass the blocks of a table in order, as `Zone` explains."""
         walls, written = self._read(block)
         if self._zone is not None:
             return self._localize(block, self._zone, walls, written)
@@ -96,25 +100,26 @@ class StampFormat:
             cause = "some times have an offset from UTC and others none; pass --time-zone"
             raise block.error(index, self.columns[-1], cause)
         offsets = np.array(written, np.int64) if self.has_offsets else np.zeros_like(walls)
-        return Stamps(walls - offsets, offsets)
+        return Stamps(walls - offsets, offsets, np.zeros_like(walls))
 
     def _localize(
         self, block: Block, zone: Zone, walls: np.ndarray, written: list[int | None]
     ) -> Stamps:
-        instants: list[int] = []
-        offsets: list[int] = []
-        for wall, offset, row in zip(walls.tolist(), written, block.rows.tolist(), strict=True):
-            local = zone.offset_of(wall, row) if offset is None else zone.offset_at(wall - offset)
-            if local is None:
+        stamps = np.empty((len(walls), 3), np.int64)
+        for index, (wall, offset) in enumerate(zip(walls.tolist(), written, strict=True)):
+            if offset is not None:
+                stamps[index] = wall - offset, zone.offset_at(wall - offset), 0
+                continue
+            before, after = zone.offsets_of(wall)
+            if before < after:
                 raise block.error(
-                    len(offsets),
+                    index,
                     self.columns[-1],
                     f"the clocks of {self.time_zone} skipped {EPOCH + wall * MICROSECOND}; if "
                     "these times ignore daylight saving, leave out --time-zone",
                 )
-            instants.append(wall - (local if offset is None else offset))
-            offsets.append(local)
-        return Stamps(np.array(instants, np.int64), np.array(offsets, np.int64))
+            stamps[index] = wall - before, before, before - after
+        return Stamps(*stamps.T)
 
     def _read(self, block: Block) -> tuple[np.ndarray, list[int | None]]:
         """Wall times, and the offsets that are written."""
@@ -201,9 +206,3 @@ class StampFormat:
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "StampFormat":
         return cls(**{**tree, "columns": tuple(tree["columns"])})
-
-
-def _is_hourly(walls: np.ndarray) -> bool:
-    """A few equal stamps are allowed, as the sample may itself hold a repeated hour."""
-    gaps = np.abs(np.diff(walls))
-    return bool((gaps[gaps > 0] >= HOUR).all() and (gaps == 0).sum() <= max(1, len(gaps) // 10))

@@ -107,11 +107,9 @@ class TableFormat:
         return lines + list(self.notes.values())
 
     def to_tree(self) -> dict[str, Any]:
-        options = asdict(self.options)
-        del options["growing"]
         return {
             "container": self.container,
-            "options": _with_lists(options),
+            "options": _with_lists(asdict(self.options)),
             "separator": self.separator,
             "has_header": self.has_header,
             "columns": {name: _with_lists(asdict(each)) for name, each in self.columns.items()},

@@ -80,6 +80,12 @@ class Table:
         while data := self._read(size):
             yield self._block(data)
 
+    @property
+    def ends_line(self) -> bool:
+        """Whether this is a file of text, read to its end, whose last line has a line end."""
+        lines = self._lines
+        return lines is not None and lines.ended and not (lines.live or lines.unfinished)
+
     def _rows_within(self, cells: int) -> int:
         return max(1, cells // max(1, len(self.columns)))
 

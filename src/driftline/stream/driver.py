@@ -12,7 +12,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,8 +74,6 @@ class Run:
         saved: Tree | None,
         operation: Operation,
         cleanup: ExitStack,
-        *,
-        ends_lines: bool,
     ) -> None:
         self.job, self.table, self.operation = job, table, operation
         resumable = operation.state is not None
@@ -88,7 +86,7 @@ class Run:
         self.stop = Stop()
         self.rows = 0
         self.earlier_rows = sum(account.total_rows for account in self.ledger.accounts)
-        self._cleanup, self._ends_lines = cleanup, ends_lines
+        self._cleanup = cleanup
         self._mark = saved["output"] if saved else None
         self._delivery: Delivery | None = None
         self._names: tuple[str, ...] = ()
@@ -218,7 +216,6 @@ class Run:
                     "command": self.job.command,
                     "settings": self.job.to_tree(),
                     "format": self.table.format.to_tree(),
-                    "ends_lines": self._ends_lines,
                     "intake": self.intake.to_tree(),
                     "ledger": self.ledger.to_tree(),
                     "output": self._mark,
@@ -248,16 +245,13 @@ def open_run(
             cleanup.enter_context(locked(operation.state))
             saved = _read_saved(operation.state, job_type)
         if saved is not None and _has_rows(saved):
-            form, ends_lines = TableFormat.from_tree(saved["format"]), saved["ends_lines"]
+            form = TableFormat.from_tree(saved["format"])
             given = as_in_header(given, saved["intake"]["columns"])
             job = job_type.from_tree(saved["settings"]).continued(given, str(operation.state))
         else:
-            job, form, ends_lines = job_type(**given), None, False
+            job, form = job_type(**given), None
         if isinstance(source, str | Path):
-            # Once a writer is known to end its lines, a last line without an end is half written.
-            options = replace(options, growing=ends_lines and str(source) != "-")
             table = cleanup.enter_context(open_table(source, options, form))
-            ends_lines = ends_lines or _ends_line(source)
         else:
             table = frame_table(source, options, form)
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
@@ -265,7 +259,7 @@ def open_run(
             raise ValueError(
                 f"{operation.state} differs in its use of --by; start a new state file"
             )
-        run = Run(job, table, saved, operation, cleanup, ends_lines=ends_lines)
+        run = Run(job, table, saved, operation, cleanup)
         yield run
         run.finish()
 
@@ -283,14 +277,6 @@ def _read_saved(path: Path, job_type: type[Job]) -> Tree | None:
 def _has_rows(saved: Tree | None) -> bool:
     """A state without rows has decided nothing yet."""
     return saved is not None and bool(saved["ledger"]["keys"])
-
-
-def _ends_line(source: str | Path) -> bool:
-    if str(source) == "-" or not Path(source).is_file():
-        return False
-    with Path(source).open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 2))
-        return file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
 
 
 def _report(

@@ -117,8 +117,13 @@ class Recognizer:
         self.was_edited = False
         self._columns, self._targets, self._may_shrink = columns, targets, may_shrink
 
-    def blocks(self, blocks: Iterator[Block], stop: Callable[[], bool]) -> Iterator[Block]:
-        """All the rows. `fingerprint` covers at least those that have been passed on."""
+    def blocks(
+        self, blocks: Iterator[Block], unended: Callable[[], Block | None], stop: Callable[[], bool]
+    ) -> Iterator[Block]:
+        """All the rows. `fingerprint` covers at least those that have been passed on.
+
+        An `unended` last line follows the blocks, and counts only if it was whole the last time.
+        """
         earlier, hasher = self.fingerprint, Hasher(self._columns)
         # A pipe cannot be read twice, so the rows in doubt wait on disk.
         with TemporaryFile() as spool:
@@ -127,6 +132,9 @@ class Recognizer:
                 rest = self._check(checker, earlier, blocks, spool)
                 if stop():
                     return
+                lacks_one = not rest and checker.fingerprint.rows == earlier.rows - 1
+                if lacks_one and (last := unended()) and set(earlier.columns) <= set(last.data):
+                    checker.add(last, self._targets(last))
                 least = int(earlier.recent_rows.max()) + 1 if self._may_shrink else earlier.rows
                 self.is_grown = checker.agrees and checker.fingerprint.rows >= max(least, 1)
                 self.was_edited = not self.is_grown and checker.began_alike()

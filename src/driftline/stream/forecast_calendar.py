@@ -6,7 +6,6 @@ import numpy as np
 
 from driftline.features.calendar import DAY, MONTH, PERIODS
 from driftline.numerics.arrays import Integers
-from driftline.storage.stamps import Stamps
 from driftline.storage.zones import Zone
 
 LONGEST_SEASON = 3000
@@ -34,8 +33,8 @@ class Origin:
     is_calendar: bool
     time_zone: str | None
 
-    def after(self, steps: Integers) -> Stamps:
-        """The times so many steps on. Whole days and months follow the wall clock."""
+    def after(self, steps: Integers) -> tuple[Integers, Integers]:
+        """Instants and offsets so many steps on. Whole days and months follow the wall clock."""
         if abs(self.instant) + int(np.abs(steps).max()) * self.step >= 2**62:
             raise OverflowError
         offsets = np.full(len(steps), self.offset)
@@ -44,12 +43,12 @@ class Origin:
         if by_months:
             instants = self._months_on(steps * (self.step // MONTH)) - self.offset
         if self.time_zone is None:
-            return Stamps(instants, offsets)
-        zone = Zone(self.time_zone, hourly=False)
+            return instants, offsets
+        zone = Zone(self.time_zone)
         if by_months or self.step % DAY == 0:
             walls = (instants + self.offset).tolist()
-            instants = np.array([_instant_of(zone, wall) for wall in walls])
-        return Stamps(instants, np.array([zone.offset_at(each) for each in instants.tolist()]))
+            instants = np.array([wall - zone.offsets_of(wall)[0] for wall in walls])
+        return instants, np.array([zone.offset_at(each) for each in instants.tolist()])
 
     def _months_on(self, months: Integers) -> Integers:
         wall = np.array([self.instant + self.offset])
@@ -58,12 +57,6 @@ class Origin:
         day = self.latest_day if ends_month else day_of_month(wall)
         later = _month(wall) + months
         return np.minimum(_first_day(later) + day, _first_day(later + 1) - 1) * DAY + wall % DAY
-
-
-def _instant_of(zone: Zone, wall: int) -> int:
-    offset = zone.offset_of(wall, 0)
-    # A time that the clocks skip is read by the offset from before they did.
-    return wall - (zone.offset_at(wall - DAY) if offset is None else offset)
 
 
 def _month(walls: Integers) -> Integers:

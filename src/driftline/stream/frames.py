@@ -14,8 +14,9 @@ import numpy as np
 from driftline._checks import real_number, whole_number
 from driftline.models.options import Bounds, checked_bounds
 from driftline.storage.tables import ReadOptions
-from driftline.stream.columns import Columns, join
+from driftline.stream.columns import Columns, join, take
 from driftline.stream.driver import Operation, Run, open_run
+from driftline.stream.last_line import KEPT_ROW
 from driftline.stream.predict_job import PredictJob
 from driftline.stream.summary import Summary, summarize
 
@@ -139,7 +140,7 @@ def run_table(
         save_every=None,
     )
     with open_run(PredictJob, given, frame, options, operation) as run:
-        parts = list(run.answers())
+        parts = [take(part, part["table_row"] != KEPT_ROW) for part in run.answers()]
         result = _as_frame(frame, run, join(parts, [len(part["row"]) for part in parts]))
         summary = summarize(run)
         _warn(summary)

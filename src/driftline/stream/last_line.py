@@ -1,11 +1,11 @@
 """A last line without a line end, which may be whole or half written: 12.3 could become 12.345.
 
-A state must never learn such a line wrongly. Its row is answered as if its target were still
-empty, and so is learned from a later table that has it whole.
+Its target is not learned while a later table may still complete it. The state keeps the line, and
+takes it as whole once a table goes on without repeating it.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,52 +16,91 @@ from driftline.stream.job import Job
 from driftline.stream.ledger import Ledger
 from driftline.stream.roles import faults
 
+# The `table_row` of a kept line, which is no row of the table in hand.
+KEPT_ROW = 0
+
+
+@dataclass
+class KeptLine:
+    """`after` is the place of its series' previous row in its table, if there was one."""
+
+    cells: dict[str, str]
+    row: int
+    after: list[int] | None
+
+    def is_completed_by(self, row: Block) -> bool:
+        return all(row.cells(name)[0].startswith(self.cells.get(name, "")) for name in row.data)
+
+    def as_row_of(self, table: Table) -> Block:
+        data = {name: np.array([self.cells.get(name, "")], dtype=object) for name in table.columns}
+        return Block("the table before", table.format, np.array([KEPT_ROW]), data)
+
 
 class LastLine:
     """Only its last cell is in doubt, as the reader skips a line that lacks cells."""
 
-    def __init__(self, job: Job, table: Table, features: tuple[str, ...], ledger: Ledger) -> None:
+    def __init__(
+        self,
+        job: Job,
+        table: Table,
+        features: tuple[str, ...],
+        ledger: Ledger,
+        saved: dict[str, Any] | None,
+    ) -> None:
         self._job, self._table, self._ledger = job, table, ledger
         self._column = table.columns[-1]
         self._matters = self._column in (job.target, *features, *job.label_columns)
-        self._row: Block | None = None
         self._cell_above = ""
+        # Once a writer is known to end its lines, one without an end is most likely half written.
+        self._ends_lines = bool(saved and saved["ends_lines"])
+        self.kept = KeptLine(**saved["kept"]) if saved and saved["kept"] else None
+        self.row: Block | None = None
         self.warnings: list[str] = []
 
+    def to_tree(self) -> dict[str, Any]:
+        return {"ends_lines": self._ends_lines, "kept": self.kept and asdict(self.kept)}
+
     def without(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        """The rows whose lines have ended."""
+        """The rows whose lines have ended. Any other becomes `row`."""
         for block in blocks:
             whole = block
             if block.rows[-1] == self._table.unended_row:
-                whole, self._row = block.take(slice(-1)), block.take([-1])
+                whole, self.row = block.take(slice(-1)), block.take([-1])
             if len(whole):
                 self._cell_above = whole.take([-1]).cells(self._column)[0]
                 yield whole
+        self._ends_lines |= self._table.ends_line
 
-    def made_safe(self, read: Callable[[Block], Any]) -> Iterator[Block]:
-        """The row that `without` held back, unless `read` refuses it or its place is in doubt."""
-        row, target = self._row, self._job.target
-        if row is None:
-            return
+    def release(self) -> None:
+        """Give up the kept line, whose writer has turned out to leave last lines unended."""
+        self.kept, self._ends_lines = None, False
+
+    def made_safe(self, row: Block, read: Callable[[Block], Any]) -> Block | None:
+        """What can be answered of `row` now: all of it, all but its target, or nothing."""
         if not self._matters:
-            yield row
-            return
+            return row
+        target = self._job.target
         blanked = replace(row, data=row.data | {target: np.array([""], dtype=object)})
-        cell = row.cells(self._column)[0]
-        if self._may_be_misplaced(cell) or faults(blanked, read):
+        is_awaited = self._ends_lines and not self._table.live
+        if (
+            is_awaited
+            or self._may_be_misplaced(row.cells(self._column)[0])
+            or faults(blanked, read)
+        ):
             line = (row.format.separator or ",").join(row.cells(name)[0] for name in row.data)
             row.format.notes["last line"] = unread_line_note(line, may_be_whole=True)
-            return
+            return None
         row.format.notes.pop("last line", None)
         if not row.format.missing.covers(row.cells(target)[0]):
             self.warnings.append(
                 f"the last line has no line end and may be half written, so its {target!r} is "
-                "not learned yet; if it is whole, add a line end and run again"
+                "not learned yet; it will be once the line has ended, or another table follows"
             )
-        yield blanked
+        return blanked
 
     def _may_be_misplaced(self, cell: str) -> bool:
         if self._column == self._job.by:
             key = cell.strip()
-            return [each.key for each in self._ledger.accounts if each.key.startswith(key)] != [key]
+            keys = [each.key for each in self._ledger.accounts]
+            return bool(keys) and [each for each in keys if each.startswith(key)] != [key]
         return self._column in self._job.time and len(cell) < len(self._cell_above)

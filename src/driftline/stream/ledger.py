@@ -25,7 +25,7 @@ class Account:
     # The last row answered.
     instant: int = BEFORE_ALL
     tie: int = 0
-    # Without a time column: how many of the series' rows came before the file last read.
+    # The instant of its first row in the table last read.
     origin: int = 0
     open_since: int = AFTER_ALL
     started: bool = False
@@ -64,6 +64,9 @@ class Ledger:
             self.accounts.append(Account(key, len(self.accounts), self._zeros, self._zeros))
             self._by_key[key] = self.accounts[-1]
         return self._by_key[key]
+
+    def get(self, key: str) -> Account | None:
+        return self._by_key.get(key)
 
     def find(self, key: str) -> Account:
         if key not in self._by_key:
