@@ -126,6 +126,8 @@ class Total:
     def open_since(self):
         return None
 
+    future_since = open_since
+
     def to_tree(self):
         return {"model": None, "value": self.value, "bulk": np.zeros(1000)}
 

@@ -46,6 +46,14 @@ def test_a_backtest_does_not_change_the_forecast():
     assert tested["backtest"]["seasonal_naive"] is None
 
 
+def test_a_long_season_that_has_just_joined_leaves_the_backtest_its_origins():
+    before, after = (
+        forecast(demand(rows, freq="h"), *TIME, "--backtest").summary for rows in (335, 337)
+    )
+    assert (before["seasons"], after["seasons"]) == ([24], [24, 168])
+    assert abs(after["backtest"]["origins"] - before["backtest"]["origins"]) <= 1
+
+
 def test_a_backtest_without_an_origin_says_so():
     assert "--backtest scored nothing" in forecast(demand(12), "--backtest").err
 

@@ -7,7 +7,7 @@ from forecast_support import INPUTS, TIME, demand, forecast, shops, steps
 from stream_support import driftline, read_rows
 
 import driftline as dl
-from driftline.stream import store
+from driftline.stream import forecast_revision, store
 
 STATE = ("--state", "state")
 APPEND = (*STATE, "--out", "out.csv", "--append")
@@ -117,3 +117,40 @@ def test_a_fleets_state_can_be_inspected():
     forecast(shops(), *TIME, "--by", "shop", *STATE)
     assert "120 read in 3 series, 120 learned" in driftline("inspect", "state").out
     assert driftline("inspect", "state", "--key", "b", "--json").summary["seasons"] == [7]
+
+
+@CLOCKS
+@pytest.mark.parametrize("inputs", [(), INPUTS], ids=["alone", "inputs"])
+def test_values_filled_in_before_the_origin_give_the_numbers_of_an_unbroken_run(clock, inputs):
+    options, empty = (*clock, *inputs, "--backtest"), [0, 25, 26, 38]
+
+    def table(known):
+        frame = demand(known, future=5)
+        return frame.assign(y=frame["y"].mask(frame.index.isin(empty)))
+
+    forecast(table(40), *options, *APPEND)
+    for known, row in ((40, 26), (45, 0), (50, 38), (50, 25)):
+        empty.remove(row)
+        summary = forecast(table(known), *APPEND).summary
+        assert (summary["back_filled"], summary["missing"]) == (1, 0)
+        assert outcome_of(table(known), *STATE) == outcome_of(table(known), *options)
+    assert len(read_rows("out.csv")) == 3 * 5
+    assert store.read_head(Path("state"))["series"]["earlier"] is None
+
+
+@CLOCKS
+def test_an_empty_row_can_be_filled_in_only_while_it_is_recent(monkeypatch, clock):
+    monkeypatch.setattr(forecast_revision, "BACK_FILL_ROWS", 20)
+    frame = demand(70, future=5)
+    gappy = frame.assign(y=frame["y"].mask(frame.index.isin([25, 40, 41, 42])))
+    for end in (30, 44, 50, 61):
+        forecast(gappy[:end], *clock, *STATE)
+    expected = frame.assign(y=frame["y"].mask(frame.index.isin([25, 40])))
+    assert outcome_of(frame, *STATE) == outcome_of(expected, *clock)
+
+
+def test_an_empty_row_in_the_past_is_not_replaced_as_future_rows_are():
+    frame = demand(43, future=5)
+    frame.loc[30, "y"] = None
+    forecast(frame[:45].assign(y=frame["y"][:40]), *INPUTS, *STATE)
+    assert outcome_of(frame[40:], *STATE) == outcome_of(frame, *INPUTS)

@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from stream_support import driftline, fleet, plant, predict, read_rows, refusal, saved
 
@@ -281,3 +282,20 @@ def test_the_state_does_not_grow_with_the_stream(clock):
         run(plant(rows), *clock, "--lags", "2,24", "--state", rows)
         sizes.append(Path(str(rows)).stat().st_size)
     assert sizes[1] <= sizes[0]
+
+
+def test_a_later_export_may_write_its_times_in_another_format():
+    frame = plant()
+    resaved = frame.assign(when=pd.to_datetime(frame["when"]).dt.strftime("%d/%m/%Y %H:%M"))
+    run(frame[:50], *TIME, *APPEND)
+    assert "--time-format" in refusal(saved(resaved, "in.csv"), *APPEND)
+    assert run(resaved[:80], *APPEND, "--time-format", "day-first")["rows"] == 30
+    assert run(resaved, *APPEND)["rows"] == 40
+    unbroken(frame, *TIME)
+    assert read_rows("out.csv")["mean"].equals(read_rows("whole.csv")["mean"])
+
+
+def test_times_that_the_state_can_read_are_not_read_in_another_order():
+    frame = plant(5).assign(when=[f"0{day}/03/2024" for day in range(1, 6)])
+    run(frame, *TIME, "--time-format", "day-first", *STATE)
+    assert "contradicts the state" in refusal("in.csv", *STATE, "--time-format", "month-first")

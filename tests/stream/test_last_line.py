@@ -113,7 +113,7 @@ def test_an_unreadable_last_line_that_is_never_completed_is_reported_once():
     Path("in.csv").write_text(frame[:20].to_csv(index=False) + "2024-01-15 20:00,1,2,3e")
     predict("in.csv", "--time", "when", *APPEND)
     saved(frame[21:], "in.csv")
-    assert "table before is lost: '2024-01-15 20:00 | 1" in predict("in.csv", *APPEND).err
+    assert "table before was cut short: '2024-01-15 20:00 | 1" in predict("in.csv", *APPEND).err
     assert predict("in.csv", *APPEND).summary["warnings"] == []
 
 

@@ -114,7 +114,6 @@ def _answer_rows(
     run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
 ) -> "History":
     from driftline.stream.history import History
-    from driftline.stream.summary import table_warnings
 
     history = History(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
     next_audit = _FIRST_AUDIT_ROWS
@@ -125,7 +124,7 @@ def _answer_rows(
             if keep_history and run.job.by is None:
                 history.add(answers)
             if run.table.live and run.rows >= next_audit:
-                warn(table_warnings(run))
+                warn(run.warnings())
                 next_audit = 2 * run.rows
     return history
 

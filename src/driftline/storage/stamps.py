@@ -87,6 +87,11 @@ class StampFormat:
     def is_calendar(self) -> bool:
         return self.style not in ("number", "duration")
 
+    def counts_like(self, other: "StampFormat") -> bool:
+        """Whether instants that the two read can be compared."""
+        same_zone = self.time_zone is not None or self.has_offsets == other.has_offsets
+        return self.is_calendar and other.is_calendar and same_zone
+
     @cached_property
     def _zone(self) -> Zone | None:
         return None if self.time_zone is None else Zone(self.time_zone)

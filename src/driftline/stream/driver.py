@@ -27,6 +27,7 @@ from driftline.stream.audit import Audit
 from driftline.stream.columns import Columns, take
 from driftline.stream.delivery import Delivery
 from driftline.stream.fleet import Fleet
+from driftline.stream.going_on import ResumableIntake
 from driftline.stream.intake import Batch, Intake
 from driftline.stream.job import Job
 from driftline.stream.ledger import Ledger
@@ -79,8 +80,10 @@ class Run:
         resumable = operation.state is not None
         going_on = saved if _has_rows(saved) else None
         self.ledger = Ledger.from_tree(going_on["ledger"]) if going_on else Ledger(job.term_count)
-        self.intake = Intake(
-            job, table, self.ledger, going_on and going_on["intake"], resumable=resumable
+        self.intake = (
+            ResumableIntake(job, table, self.ledger, going_on["intake"] if going_on else {})
+            if resumable
+            else Intake(job, table, self.ledger)
         )
         self.audit = Audit(job.target)
         self.stop = Stop()
@@ -111,6 +114,10 @@ class Run:
     @property
     def output_names(self) -> tuple[str, ...]:
         return ("row", *map(self.job.label_name, self.job.label_columns), *self.job.outputs)
+
+    def warnings(self) -> list[str]:
+        """What has looked wrong in the table so far."""
+        return self.audit.warnings() + self.intake.warnings()
 
     def send_to(self, out: str | Path, names: tuple[str, ...], *, append: bool = False) -> None:
         """Open the output, to which `write` adds the columns `names`."""
@@ -210,7 +217,7 @@ class Run:
         began = time.monotonic()
         if self._delivery is not None:
             self._mark = self._delivery.mark() or self._mark
-        if self.operation.state is not None:
+        if isinstance(self.intake, ResumableIntake):
             self._store.save(
                 {
                     "command": self.job.command,

@@ -112,8 +112,10 @@ class Fleet:
             account.stopped = True
         else:
             account.add(answer.terms)
-        since = series.open_since()
-        account.open_since = AFTER_ALL if since is None else since
+        account.open_since, account.future_since = (
+            AFTER_ALL if since is None else since
+            for since in (series.open_since(), series.future_since())
+        )
         account.started = True
         self._store.check_in(account.number, series)
 

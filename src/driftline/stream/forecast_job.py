@@ -13,7 +13,7 @@ from driftline.stream.job import Series
 from driftline.stream.model_job import ModelJob, check_list
 
 # What a series counts of its steps, in the order of its terms.
-COUNTS = ("learned", "missing", "repeated")
+COUNTS = ("learned", "missing", "repeated", "back_filled")
 # One cycle cannot be told from a trend.
 CYCLES_NEEDED = 2
 FEWEST_VALUES = 10
@@ -58,14 +58,15 @@ class ForecastJob(ModelJob):
         return max(demands, key=lambda demand: demand[0])
 
     def start(self, *, resumable: bool) -> Series:
+        from driftline.stream.forecast_revision import BACK_FILL_ROWS, RevisableSeries
         from driftline.stream.forecast_series import ForecastSeries
 
-        return ForecastSeries.start(self)
+        return RevisableSeries(ForecastSeries.start(self), BACK_FILL_ROWS if resumable else 0)
 
     def restore(self, tree: dict[str, Any]) -> Series:
-        from driftline.stream.forecast_series import ForecastSeries
+        from driftline.stream.forecast_revision import RevisableSeries
 
-        return ForecastSeries.from_tree(self, tree)
+        return RevisableSeries.from_tree(self, tree)
 
 
 def sum_counts(sums: list[Floats]) -> dict[str, int]:

@@ -12,7 +12,8 @@ from driftline.storage.stamps import StampFormat
 from driftline.stream.clock import describe_step
 from driftline.stream.columns import Columns, is_missing
 from driftline.stream.forecast_backtest import read_scores
-from driftline.stream.forecast_job import COUNTS, FEWEST_VALUES
+from driftline.stream.forecast_job import FEWEST_VALUES
+from driftline.stream.forecast_revision import RevisableSeries
 from driftline.stream.forecast_series import ForecastSeries
 
 _INNER_LEVEL = 0.5
@@ -32,6 +33,7 @@ class Fan:
 
 @dataclass
 class Outlook:
+    origin: int
     rows: Columns
     details: dict[str, Any]
     warnings: list[str]
@@ -39,8 +41,9 @@ class Outlook:
     scores: Floats | None
 
 
-def look_ahead(stamps: StampFormat | None, series: ForecastSeries) -> Outlook | ValueError:
+def look_ahead(stamps: StampFormat | None, revisable: RevisableSeries) -> Outlook | ValueError:
     """A refusal is returned, so that it stops no other series."""
+    series = revisable.series
     try:
         _check_past(series)
         return _outlook(series, stamps)
@@ -77,8 +80,7 @@ def _origin_label(series: ForecastSeries, stamps: StampFormat | None) -> str | i
 
 def _check_past(series: ForecastSeries) -> None:
     job, steps = series.job, series.progress.steps
-    counts = dict(zip(COUNTS, map(int, series.counts()), strict=True))
-    learned, repeated = counts["learned"], counts["repeated"]
+    learned, _, repeated = map(int, series.counts())
     if 2 * repeated > learned and job.step is None:
         raise ValueError(
             f"{repeated:,} of {learned + repeated:,} values share their time with another; "
@@ -111,6 +113,7 @@ def _outlook(series: ForecastSeries, stamps: StampFormat | None) -> Outlook:
         warnings.append(f"values left out, as their step already had one: {repeated:,}")
     totals = series.backtest and series.backtest.totals()
     return Outlook(
+        series.progress.instant,
         labels | dict(zip(job.outputs, outputs, strict=True)),
         describe_series(series, stamps),
         warnings,
@@ -159,7 +162,7 @@ def _fan(series: ForecastSeries, steps: list[Predictive], means: Floats) -> Fan:
     past = series.recent[-max(_LEAST_PAST, _PAST_PER_STEP * job.horizon) :]
     instants, offsets = series.origin.after(np.arange(1 - len(past), job.horizon + 1))
     times: np.ndarray = instants / SECOND if job.time else instants + 1
-    if series.progress.is_calendar:
+    if series.is_calendar:
         times = (instants + offsets).astype("datetime64[us]")
     levels = sorted({_INNER_LEVEL, job.level})
     ends = _quantiles(steps, tuple(end for level in levels for end in central(level)))

@@ -16,7 +16,7 @@ from driftline.stream.forecast_backtest import Backtest
 from driftline.stream.forecast_calendar import Origin, calendar_seasons, day_of_month
 from driftline.stream.forecast_job import CYCLES_NEEDED, ForecastJob
 from driftline.stream.held import Held
-from driftline.stream.job import Answer, Rows
+from driftline.stream.job import Rows
 
 MAX_GAP = 100_000
 _LEAST_RECENT = 1000
@@ -32,7 +32,6 @@ class Progress:
     instant: int = 0  # of the row whose value the last step has
     offset: int = 0
     latest_day: int = 0
-    is_calendar: bool = False
 
 
 @dataclass
@@ -50,25 +49,33 @@ class ForecastSeries:
     seasons: tuple[float, ...] = ()
     progress: Progress = field(default_factory=Progress)
     recent: Floats = field(default_factory=lambda: np.empty(0))
-    ahead: Held = field(default_factory=lambda: Held({}, {}))
-    opening: Held = field(default_factory=lambda: Held({}, {}))
+    ahead: Held = field(default_factory=Held.none)
+    opening: Held = field(default_factory=Held.none)
     backtest: Backtest | None = None
+    is_calendar: bool = False
 
     @classmethod
     def start(cls, job: ForecastJob) -> "ForecastSeries":
         return cls(job, _new_clock(job))
 
-    def advance(self, seen: Rows, new: Rows) -> Answer:
-        before = self.counts()
-        rows = _merged(self.ahead, seen, new)
-        known = np.flatnonzero(~np.isnan(rows.facts["target"]))
-        end = known[-1] + 1 if len(known) else 0
+    def take_ahead(self, seen: Rows, new: Rows) -> Held:
+        """Hand over the rows after the last value, as `seen` revises them, and then the `new`."""
+        since, again = self.open_since(), _held(seen)
+        again = again[:0] if since is None else again[seen.instants >= since]
+        rows, self.ahead = _merged(self.ahead, again, _held(new)), Held.none()
+        self.is_calendar = new.is_calendar
+        return rows
+
+    def extend(self, rows: Held) -> None:
+        """Learn the next rows as far as their last value."""
+        rows = self.ahead.followed_by(rows)
+        end = through_last_value(rows)
         if len(rows) - end > MAX_GAP:
             raise ValueError(f"more than {MAX_GAP:,} rows on end have no {self.job.target!r}")
-        if len(known):
-            self._take(rows[known[0] if self.model is None else 0 : end], new.is_calendar)
+        if end:
+            first = np.isnan(rows.facts["target"]).argmin() if self.model is None else 0
+            self._take(rows[first:end])
         self.ahead = rows[end:].copy()
-        return Answer({}, (self.counts() - before)[None])
 
     def open_since(self) -> int | None:
         if not len(self.ahead):
@@ -76,7 +83,7 @@ class ForecastSeries:
         return self.progress.last_taken + 1 if self.model else int(self.ahead.facts["instant"][0])
 
     def counts(self) -> Floats:
-        """The job's `COUNTS`."""
+        """Values learned, steps without one, and values left out as their step had one."""
         learned = self.model.rows_learned if self.model else 0
         return np.array([learned, self.progress.steps - learned, self.progress.repeated], float)
 
@@ -88,14 +95,14 @@ class ForecastSeries:
             own.offset,
             self.clock.step,
             own.latest_day,
-            own.is_calendar,
+            self.is_calendar,
             self.job.time_zone,
         )
 
     @property
     def later_seasons(self) -> tuple[float, ...]:
         """The seasons of the clock for which the series is still too short."""
-        if self.job.seasons is not None or not self.progress.is_calendar:
+        if self.job.seasons is not None or not self.is_calendar:
             return ()
         return calendar_seasons(self.clock.step)[len(self.seasons) :]
 
@@ -104,14 +111,14 @@ class ForecastSeries:
         if not len(self.ahead):
             return {}
         positions = deepcopy(self.clock).place(
-            self.ahead.facts["instant"], is_calendar=self.progress.is_calendar
+            self.ahead.facts["instant"], is_calendar=self.is_calendar
         )
         return _on_grid(self.ahead, positions - self.progress.steps, self.job.horizon)[1]
 
-    def _take(self, rows: Held, is_calendar: bool) -> None:
+    def _take(self, rows: Held) -> None:
         """Learn rows of which the last has a value. A refusal changes nothing."""
         clock = deepcopy(self.clock)
-        positions = clock.place(rows.facts["instant"], is_calendar=is_calendar)
+        positions = clock.place(rows.facts["instant"], is_calendar=self.is_calendar)
         gap = np.diff(positions, prepend=self.progress.steps - 1).max() - 1
         if gap > MAX_GAP:
             raise ValueError(
@@ -120,19 +127,19 @@ class ForecastSeries:
             )
         if self.model is None or len(self.opening):
             self.opening = self.opening.followed_by(rows)
-            seasons = self._choose_seasons(clock, is_calendar)
+            seasons = self._choose_seasons(clock)
             if self.model is None or seasons != self.seasons:
                 self._start_again(seasons)
                 rows = self.opening
-                positions = self.clock.place(rows.facts["instant"], is_calendar=is_calendar)
+                positions = self.clock.place(rows.facts["instant"], is_calendar=self.is_calendar)
         self.clock = clock
-        self._learn(rows, positions, is_calendar)
-        may_change = self.job.seasons is None and is_calendar and not clock.settled
+        self._learn(rows, positions)
+        may_change = self.job.seasons is None and self.is_calendar and not clock.settled
         is_open = may_change or self.later_seasons
-        self.opening = self.opening.copy() if is_open else Held({}, {})
+        self.opening = self.opening.copy() if is_open else Held.none()
 
-    def _choose_seasons(self, clock: Clock, is_calendar: bool) -> tuple[float, ...]:
-        if self.job.seasons is not None or not is_calendar:
+    def _choose_seasons(self, clock: Clock) -> tuple[float, ...]:
+        if self.job.seasons is not None or not self.is_calendar:
             return self.job.seasons or ()
         seasons = calendar_seasons(clock.step)
         longer = (each for each in seasons[1:] if CYCLES_NEEDED * each <= clock.position + 1)
@@ -150,12 +157,12 @@ class ForecastSeries:
             seed=job.seed,
         )
 
-    def _learn(self, rows: Held, positions: Integers, is_calendar: bool) -> None:
+    def _learn(self, rows: Held, positions: Integers) -> None:
         own, known = self.progress, ~np.isnan(rows.facts["target"])
         if self.job.backtest and self.backtest is None:
-            self.backtest = Backtest(
-                self.job.horizon, self.job.level, self.job.needs(self.seasons)[0]
-            )
+            # Waiting for two of the longest cycles could leave no origin at all.
+            first_origin, _ = self.job.needs(self.seasons[:1])
+            self.backtest = Backtest(self.job.horizon, self.job.level, first_origin)
         if own.steps <= positions[-1]:
             row = (known & (positions == positions[-1])).argmax()
             own.instant, own.offset = (int(rows.facts[name][row]) for name in ("instant", "offset"))
@@ -166,8 +173,8 @@ class ForecastSeries:
             values, inputs = _on_grid(rows, positions - own.steps, size)
             own.repeated -= int((~np.isnan(values)).sum())
             self._learn_steps(values, inputs)
-        own.last_taken, own.is_calendar = int(rows.facts["instant"][-1]), is_calendar
-        if is_calendar:
+        own.last_taken = int(rows.facts["instant"][-1])
+        if self.is_calendar:
             days = day_of_month((rows.facts["instant"] + rows.facts["offset"])[known])
             own.latest_day = max(own.latest_day, int(days.max()))
 
@@ -206,6 +213,7 @@ class ForecastSeries:
             "ahead": self.ahead.to_tree(),
             "opening": self.opening.to_tree(),
             "backtest": self.backtest and self.backtest.to_tree(),
+            "is_calendar": self.is_calendar,
         }
 
     @classmethod
@@ -222,7 +230,13 @@ class ForecastSeries:
             Held.from_tree(tree["ahead"]),
             Held.from_tree(tree["opening"]),
             Backtest.from_tree(backtest) if goes_on else None,
+            tree["is_calendar"],
         )
+
+
+def through_last_value(rows: Held) -> int:
+    """How many rows there are up to the last that has a value."""
+    return int(np.flatnonzero(~np.isnan(rows.facts["target"])).max(initial=-1)) + 1
 
 
 def _new_clock(job: ForecastJob) -> Clock:
@@ -234,9 +248,9 @@ def _held(rows: Rows) -> Held:
     return Held(facts | {"target": rows.targets}, rows.features)
 
 
-def _merged(ahead: Held, seen: Rows, new: Rows) -> Held:
+def _merged(ahead: Held, seen: Held, new: Held) -> Held:
     """The rows in order. One that is seen again replaces the one held, inputs and all."""
-    rows = ahead.followed_by(_held(seen)).followed_by(_held(new))
+    rows = ahead.followed_by(seen).followed_by(new)
     if not len(seen):
         return rows
     places = np.column_stack([rows.facts["instant"], rows.facts["tie"]])

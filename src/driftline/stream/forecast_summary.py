@@ -11,9 +11,8 @@ from driftline.numerics.arrays import Floats
 from driftline.stream.columns import Columns
 from driftline.stream.driver import Run
 from driftline.stream.forecast_backtest import METHODS, read_scores
-from driftline.stream.forecast_job import COUNTS, ForecastJob, sum_counts
+from driftline.stream.forecast_job import ForecastJob, sum_counts
 from driftline.stream.forecast_outlook import Outlook, look_ahead
-from driftline.stream.ledger import Account
 from driftline.stream.summary import MOST_LISTED, Summary, describe_run
 
 MOST_DRAWN = 12
@@ -44,8 +43,10 @@ class Forecasts:
                 account.refuse(str(outlook), rows=0)
             elif not account.stopped:
                 self._note(account.key, outlook)
-                if append and not _claim(account):
-                    continue
+                if append:
+                    if outlook.origin <= account.appended_at:
+                        continue
+                    account.appended_at = outlook.origin
                 self._written += job.horizon
                 keys = np.full(job.horizon, account.key, dtype=object)
                 yield outlook.rows | ({job.label_name(job.by): keys} if job.by else {})
@@ -107,13 +108,6 @@ class Forecasts:
         first = accounts[0]
         whose = "" if self._job.by is None else f"no series can be forecast; {first.key!r}: "
         return ValueError(f"{whose}{first.problem}")
-
-
-def _claim(account: Account) -> bool:
-    """Whether the series has learned more since its forecast was last appended, as it is now."""
-    learned = int(account.total_sums[COUNTS.index("learned")])
-    is_new, account.appended_at = learned > account.appended_at, learned
-    return is_new
 
 
 def _ratio(outlook: Outlook) -> float:

@@ -18,6 +18,10 @@ class Held:
     facts: Columns
     features: Columns
 
+    @classmethod
+    def none(cls) -> "Held":
+        return cls({}, {})
+
     def __len__(self) -> int:
         return len(self.facts.get("instant", ()))
 
@@ -34,7 +38,7 @@ class Held:
 
     def copy(self) -> "Held":
         """The same rows, without the larger arrays that they may be views of."""
-        return self[np.arange(len(self))] if len(self) else Held({}, {})
+        return self[np.arange(len(self))] if len(self) else Held.none()
 
     def fill_in(self, seen: Rows) -> Integers:
         """Copy the targets that `seen` has and these rows lack, and give those rows' indices.

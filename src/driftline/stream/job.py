@@ -50,6 +50,9 @@ class Series(Protocol):
     def open_since(self) -> int | None:
         """The earliest instant of a row that the series would like to see again, if any."""
 
+    def future_since(self) -> int | None:
+        """The earliest instant of rows that a different table without times would replace."""
+
     def to_tree(self) -> dict[str, Any]:
         """The whole state, with the model under "model"."""
 
@@ -71,7 +74,7 @@ class Job(ABC):
     features: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = field(default=(), metadata={"free": True})
     time: tuple[str, ...] = ()
-    time_format: str | None = None
+    time_format: str | None = field(default=None, metadata={"free": True})
     time_zone: str | None = None
     step: str | None = None
     by: str | None = None

@@ -71,9 +71,11 @@ class LastLine:
                 yield whole
         self._ends_lines |= self._table.ends_line
 
-    def release(self) -> None:
+    def release(self) -> KeptLine | None:
         """Give up the kept line, whose writer has turned out to leave last lines unended."""
-        self.kept, self._ends_lines = None, False
+        kept, self.kept = self.kept, None
+        self._ends_lines &= kept is None
+        return kept
 
     def made_safe(self, row: Block, read: Callable[[Block], Any]) -> Block | None:
         """What can be answered of `row` now: all of it, all but its target, or nothing."""

@@ -28,9 +28,10 @@ class Account:
     # The instant of its first row in the table last read.
     origin: int = 0
     open_since: int = AFTER_ALL
+    future_since: int = AFTER_ALL
     started: bool = False
-    # How many values the series had learned when a forecast was last appended to an output.
-    appended_at: int = 0
+    # The origin of the forecast that was last appended to an output.
+    appended_at: int = BEFORE_ALL
     # Only for this run.
     refused_rows: int = 0
     problem: str | None = None
@@ -47,7 +48,16 @@ class Account:
         self.problem = self.problem or problem
 
 
-_SAVED = ("total_rows", "instant", "tie", "origin", "open_since", "started", "appended_at")
+_SAVED = (
+    "total_rows",
+    "instant",
+    "tie",
+    "origin",
+    "open_since",
+    "future_since",
+    "started",
+    "appended_at",
+)
 
 
 class Ledger:

@@ -24,7 +24,12 @@ class Placer:
     """
 
     def __init__(
-        self, stamps: StampFormat | None, *, is_fleet: bool, earlier_rows: int, begins_alike: bool
+        self,
+        stamps: StampFormat | None,
+        *,
+        is_fleet: bool,
+        earlier_rows: int = 0,
+        begins_alike: bool = False,
     ) -> None:
         """The table before had `earlier_rows`, and this one `begins_alike` if with its first."""
         self._stamps, self._is_fleet = stamps, is_fleet
@@ -76,7 +81,7 @@ class Placer:
 
     def _status_without_place(self, row: int) -> int:
         """A row with a bad stamp is old if it lies among the rows that the last run read."""
-        is_old = self._is_fleet and self._among_old_rows and row <= self._earlier_rows
+        is_old = self._is_fleet and self._among_old_rows and 0 < row <= self._earlier_rows
         return SKIPPED if is_old else REFUSED
 
     def _read_stamps(self, block: Block) -> Columns:

@@ -28,10 +28,6 @@ _UNLABELLED_GROUP = 64
 _KEPT_OF_A_PREDICTION = ("ticket", "mean", "lower", "upper", "baseline", "baseline_std")
 
 
-def _no_rows() -> Held:
-    return Held({}, {})
-
-
 @dataclass
 class Predictor:
     """`waiting` rows are ahead of the model's clock; `unlabelled` ones passed without a target."""
@@ -41,8 +37,8 @@ class Predictor:
     timeline: Timeline
     resumable: bool
     baseline: LastValue = field(default_factory=LastValue)
-    waiting: Held = field(default_factory=_no_rows)
-    unlabelled: Held = field(default_factory=_no_rows)
+    waiting: Held = field(default_factory=Held.none)
+    unlabelled: Held = field(default_factory=Held.none)
     model_position: int = -1
     # A change that a late target revealed is reported on the next row to be predicted.
     change_to_report: bool = False
@@ -74,6 +70,9 @@ class Predictor:
     def open_since(self) -> int | None:
         oldest = self.unlabelled.first_unlabelled()
         return self.waiting.first_unlabelled() if oldest is None else oldest
+
+    def future_since(self) -> None:
+        return None
 
     def _predict_at_once(self, rows: Held) -> tuple[Columns, int]:
         targets, positions = rows.facts["target"], rows.facts["position"]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from driftline._text import listed
 from driftline.models import persist
 from driftline.storage.stamps import StampFormat
 from driftline.storage.state import FORMAT_VERSION
@@ -37,7 +36,7 @@ def describe_run(run: Run) -> Summary:
         "skipped": intake.skipped,
         "features": list(intake.roles.features),
         "format": run.table.format.describe() + (intake.stamps.describe() if intake.stamps else []),
-        "warnings": table_warnings(run) + _stale_warnings(run),
+        "warnings": run.warnings(),
         "stopped_by": run.stop.signal,
     }
     if run.job.by is not None:
@@ -48,40 +47,6 @@ def describe_run(run: Run) -> Summary:
             if account.problem is not None
         ]
     return summary
-
-
-def table_warnings(run: Run) -> list[str]:
-    warnings = run.audit.warnings()
-    if run.intake.last_line is not None:
-        warnings += run.intake.last_line.warnings
-    if (stamps := run.intake.roles.unused_stamps) and not run.job.time:
-        warnings.append(
-            f"the times in {listed(stamps)} are not used; for gaps and calendar terms, "
-            f"pass --time {','.join(stamps[:2])}"
-        )
-    if run.intake.recognizer is not None and run.intake.recognizer.was_edited:
-        warnings.append(
-            f"{run.table.name} begins like the table last read but then differs, so all its rows "
-            "count as new; with --time, rows are known by their stamps"
-        )
-    return warnings
-
-
-def _stale_warnings(run: Run) -> list[str]:
-    """An old export, or one wild stamp in the past of the state, would otherwise pass unnoticed."""
-    stamps, behind = (
-        run.intake.stamps,
-        list(filter(run.intake.placer.ends_early, run.ledger.accounts)),
-    )
-    if stamps is None or not behind or run.stop():
-        return []
-    whose = (
-        "" if run.job.by is None else f" of series {listed([repr(each.key) for each in behind])}"
-    )
-    return [
-        f"all rows{whose} were skipped, as they end before the state's last time, "
-        f"{stamps.render(behind[0].instant)}"
-    ]
 
 
 def summarize(run: Run) -> Summary:
