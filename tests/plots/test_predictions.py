@@ -68,3 +68,12 @@ def test_a_fleets_figure_names_the_worst_at_the_top():
     ]
     worst = fleet_figure(series, target="y", level=0.9).axes[0]
     assert [label.get_text() for label in worst.get_yticklabels()] == ["s2", "s0"]
+
+
+def test_no_prediction_is_drawn_across_an_outage():
+    columns = take(answers(300), np.r_[:100, 200:300])
+    figure = prediction_figure(
+        history_of(columns, time_name="when", is_calendar=True), target="y", level=0.9
+    )
+    (line,) = (each for each in figure.axes[0].lines if each.get_label() == "predicted")
+    assert np.flatnonzero(np.isnan(line.get_ydata())).tolist() == [0, 100]

@@ -44,3 +44,10 @@ def test_users_text_is_drawn_as_written(tmp_path, text):
 
 def test_control_characters_are_spelt_out():
     assert plain("a\x00\nb") == r"a\x00\nb"
+
+
+def test_letters_that_the_font_lacks_raise_no_warning(tmp_path, recwarn):
+    figure, (axes,) = new_figure()
+    axes.set_title(plain("東京"))
+    save_figure(figure, tmp_path / "figure.png")
+    assert not recwarn.list

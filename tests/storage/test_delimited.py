@@ -63,6 +63,7 @@ FORMS = {
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "quick bzip2": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -141,6 +142,16 @@ def test_characters_and_line_ends_may_straddle_reads(read, encoding, shift):
         "n" * (shift + 1): ["東京"] * 9000,
         "y": [1] * 9000,
     }
+
+
+def test_last_rows_with_only_a_label_like_the_others_are_no_footer(read):
+    result = read("batch,y\n" + "".join(f"B-{n},{n}.5\n" for n in range(9)) + "B-9,\nB-10,\nEnd,\n")
+    assert result.columns["batch"][-2:] == ["B-9", "B-10"]
+    assert "skipped at the end: 'End'" in result.summary
+
+
+def test_a_skipped_row_is_placed_by_the_row_after_it(read):
+    assert "the first before row 1" in read("a,y\n,\n1,2\n3,4\n5,6\n").summary
 
 
 def test_rows_that_end_early_are_filled_and_reported(read):

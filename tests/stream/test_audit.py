@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from stream_support import plant, predict, saved
 
 from driftline.stream.audit import Audit
 
@@ -68,3 +69,10 @@ def test_ordinary_columns_raise_no_warning(targets, features):
 def test_an_outage_of_every_column_accuses_none():
     out = np.where(np.arange(ROWS) % 10 == 0, np.nan, 0.0)
     assert warnings(Y + out, a=A + out, b=B + out) == []
+
+
+@pytest.mark.parametrize(("option", "bound"), [("--min", 10), ("--max", 12)])
+def test_targets_beyond_a_bound_are_pointed_out(tmp_path, option, bound):
+    source = saved(plant(), tmp_path / "in.csv")
+    (warning,) = predict(source, "--time", "when", option, bound).summary["warnings"]
+    assert f"beyond {option} {bound}," in warning

@@ -299,3 +299,17 @@ def test_times_that_the_state_can_read_are_not_read_in_another_order():
     frame = plant(5).assign(when=[f"0{day}/03/2024" for day in range(1, 6)])
     run(frame, *TIME, "--time-format", "day-first", *STATE)
     assert "contradicts the state" in refusal("in.csv", *STATE, "--time-format", "month-first")
+
+
+def test_without_time_a_file_saved_again_by_a_spreadsheet_is_the_same_file():
+    frame = plant().assign(on=[True, False] * 60)
+    frame[:50].to_csv("in.csv", index=False, float_format="%.4f")
+    predict("in.csv", *STATE)
+    assert run(frame.assign(on=["TRUE", "FALSE"] * 60), *STATE)["rows"] == 70
+
+
+def test_names_that_change_their_case_stay_the_same_columns():
+    frame = plant()
+    run(frame[:50], *TIME, *APPEND)
+    run(frame.rename(columns=str.upper), *APPEND)
+    assert Path("out.csv").read_bytes() == unbroken(frame, *TIME)

@@ -1,6 +1,5 @@
 """`driftline forecast`: learn a series from a table, and forecast the steps after its end."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -92,8 +91,7 @@ def command(
         announced_compilation(),
         open_run(ForecastJob, settings, file, options, operation) as run,
     ):
-        bar = progress_bar(run.table.name) if out != "-" else nullcontext(lambda done: None)
-        with bar as progress:
+        with progress_bar(run.table.name, hidden=out == "-") as progress:
             for _ in run.answers(progress):
                 pass
         forecasts = Forecasts(run)

@@ -72,7 +72,7 @@ def _some_steps(horizon: int) -> list[int]:
 
 def _forecast_table(summary: Summary) -> str:
     if not (rows := summary.get("forecast")):
-        return ""
+        return "(--out has each series' steps)" if summary["forecasts"] else ""
     names = [name for name in rows[0] if name != "origin"]
     shown = _some_steps(len(rows))
     table = format_table(names, [[rows[index][name] for name in names] for index in shown])

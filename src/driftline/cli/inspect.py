@@ -24,7 +24,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Describe a state file, without changing it."""
-    from driftline.stream.summary import describe_state
+    from driftline.stream.inspection import describe_state
 
     with announced_compilation():
         summary = describe_state(state, key)

@@ -1,6 +1,5 @@
 """`driftline predict`: predict each row of a table, then learn it."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -117,8 +116,7 @@ def _answer_rows(
 
     history = History(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
     next_audit = _FIRST_AUDIT_ROWS
-    bar = progress_bar(run.table.name) if show_progress else nullcontext(lambda done: None)
-    with bar as progress:
+    with progress_bar(run.table.name, hidden=not show_progress) as progress:
         for answers in run.answers(progress):
             run.write(answers)
             if keep_history and run.job.by is None:

@@ -60,9 +60,9 @@ def announced_compilation() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float | None], None]]:
+def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[float | None], None]]:
     """A bar on a terminal, and nothing elsewhere. Report the fraction done, or None if unknown."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda fraction: None
         return
     from rich.console import Console

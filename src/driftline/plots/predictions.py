@@ -15,6 +15,7 @@ from driftline.stream.history import History
 
 _BAND_OPACITY = 0.25
 _WINDOWS = 25
+_LONG_GAP = 10  # in usual intervals
 _MOST_NAMED_SERIES = 25
 LEGEND: dict[str, Any] = {
     "loc": "lower right",
@@ -37,7 +38,7 @@ def prediction_figure(history: History, *, target: str, level: float) -> Figure:
     draw_band(whole, bins, history, level, grouped=history.group > 1)
     _title(whole, f"{plain(target)}: {history.rows:,} rows{grouped}")
     _draw_error(error, bins, history)
-    _draw_spread(spread, bins, history)
+    _draw_spread(spread, _broken_at_gaps(bins), history)
     error.sharex(whole)
     spread.sharex(whole)
     if has_detail:
@@ -88,10 +89,20 @@ def _times(rows: Columns, history: History) -> np.ndarray:
     return rows["time"].astype("datetime64[us]") if history.is_calendar else rows["time"]
 
 
+def _broken_at_gaps(rows: Columns) -> Columns:
+    """With a blank row in each long gap, so that no line claims to have predicted it."""
+    gaps = np.diff(rows["time"])
+    usual = np.median(gaps[gaps > 0]) if gaps.any() else 0.0
+    after = np.flatnonzero(gaps > _LONG_GAP * usual) + 1
+    broken = {name: np.insert(values.astype(float), after, np.nan) for name, values in rows.items()}
+    return broken | {"time": np.insert(rows["time"], after, rows["time"][after])}
+
+
 def draw_band(
     axes: Axes, rows: Columns, history: History, level: float | None, *, grouped: bool
 ) -> None:
     """Rows of a history, or groups of them, in their intervals and with their alarms."""
+    rows = _broken_at_gaps(rows)
     times = _times(rows, history)
     if level is not None:
         label = f"{100 * level:g}% interval"

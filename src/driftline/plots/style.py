@@ -5,6 +5,7 @@ Figures for files are made without pyplot, so they need no display and change no
 
 import errno
 import os
+import warnings
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -80,5 +81,7 @@ def check_figure_path(path: str | Path) -> Path:
 def save_figure(figure: Figure, path: str | Path) -> None:
     """Write PNG, SVG or PDF by the suffix. A failure leaves no half-written file."""
     path = check_figure_path(path)
-    with atomic_path(path) as temporary:
+    with atomic_path(path) as temporary, warnings.catch_warnings():
+        # The figure itself shows a letter that the font lacks, as a box.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)

@@ -87,6 +87,14 @@ def header_spelling(name: str, columns: Collection[str]) -> str:
     return alike[0] if len(alike) == 1 else tidy
 
 
+def respell_names(names: dict[int, str], earlier: Collection[str]) -> None:
+    """Let a column whose name has changed only in case stay the column that it was."""
+    absent = {name.casefold(): name for name in sorted(set(earlier) - set(names.values()))}
+    for position, name in names.items():
+        if name not in earlier:
+            names[position] = absent.pop(name.casefold(), name)
+
+
 def lower_half(records: Sequence[Record]) -> list[Record]:
     """The records least likely to be titles."""
     used = [record for record in records if filled(record)]

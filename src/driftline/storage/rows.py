@@ -74,6 +74,8 @@ class Body:
         labels = [cell for cell in labels if is_word(cell) and not is_status(cell)]
         self._has_labels = 2 * len(labels) > len(sample)
         self._usual_labels = {label for label, count in Counter(labels).items() if count > 1}
+        forms = Counter(map(_form, labels)).items()
+        self._usual_forms = {form for form, count in forms if 2 * count > max(2, len(sample))}
         self._counts: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
         self._row = 0
@@ -123,14 +125,14 @@ class Body:
         if lead is None:
             # In a table of one column, an empty line is how a missing value looks.
             if len(self.names) > 1 and len(record) > 1:
-                self._count("empty", "rows of empty cells skipped")
+                self._count("empty", "rows of empty cells skipped", "before")
             return len(self.names) > 1
         if not isinstance(lead, str):
             return False
         if lead.startswith("#") and lead is record[0] and self._is_comment(record):
             return True
         if tidy_text(lead) in self._repeat_starts and tidied(filled(record)) in self._repeats:
-            self._count("repeat", "repeats of the header skipped")
+            self._count("repeat", "repeats of the header skipped", "before")
             return True
         return False
 
@@ -145,7 +147,9 @@ class Body:
         if not cells:
             return True
         lead = cells[0]
-        if len(held) >= _LONGEST_FOOTER or not is_word(lead) or lead in self._usual_labels:
+        if len(held) >= _LONGEST_FOOTER or not is_word(lead):
+            return False
+        if lead in self._usual_labels or _form(lead) in self._usual_forms:
             return False
         if _SUMMARY.fullmatch(lead.strip()) or is_rule(record):
             return True
@@ -168,13 +172,18 @@ class Body:
         if not is_short:
             return record[: self.width]
         if self._form.container == "text":
-            self._count("short", "rows that end early, with the rest read as missing")
+            self._count("short", "rows that end early, with the rest read as missing", "at")
         return [*record, *[""] * (self.width - len(record))]
 
-    def _count(self, topic: str, words: str) -> None:
+    def _count(self, topic: str, words: str, where: str) -> None:
         self._counts[topic] += 1
-        first = self._first_rows.setdefault(topic, self._row)
-        self._form.notes[topic] = f"{words}: {self._counts[topic]:,}, the first at row {first}"
+        first = self._first_rows.setdefault(topic, self._row + (where == "before"))
+        self._form.notes[topic] = f"{words}: {self._counts[topic]:,}, the first {where} row {first}"
+
+
+def _form(label: str) -> str:
+    """What labels such as "week 9" and "week 10" share."""
+    return re.sub(r"\d+", "0", label)
 
 
 def _shown(record: Record) -> str:

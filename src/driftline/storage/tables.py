@@ -17,6 +17,7 @@ import numpy as np
 from driftline.storage.block import Block
 from driftline.storage.delimited import read_delimited
 from driftline.storage.frames import FrameReader, read_frame, read_parquet
+from driftline.storage.header import respell_names
 from driftline.storage.json_lines import is_json, read_json_lines
 from driftline.storage.limits import BLOCK_CELLS, SAMPLE_CELLS, SAMPLE_ROWS
 from driftline.storage.lines import Lines
@@ -27,7 +28,9 @@ from driftline.storage.workbook import read_workbook
 
 __all__ = ["Block", "ReadOptions", "Table", "TableFormat", "frame_table", "open_table"]
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"} | {
+    b"BZh%d1AY" % level: "bz2" for level in range(1, 10)
+}
 _CONTAINERS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "xlsx"}
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook; save it as plain xlsx or CSV",
@@ -53,6 +56,8 @@ class Table:
         progress: Callable[[], float | None],
         lines: Lines | None = None,
     ) -> None:
+        if saved is not None:
+            respell_names(read.names, saved.columns)
         self.name = name
         self.columns = tuple(read.names.values())
         self.format = form

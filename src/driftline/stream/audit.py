@@ -73,8 +73,8 @@ class _Tally:
 class Audit:
     """Looks for leaks and counters in the leading rows, and for the rest in all of them."""
 
-    def __init__(self, target: str) -> None:
-        self._target = target
+    def __init__(self, target: str, bounds: tuple[float, float] = (-np.inf, np.inf)) -> None:
+        self._target, self._bounds = target, bounds
         self._sample: list[Columns] = []
         self._keys: list[np.ndarray] = []
         self._tallies: dict[str, _Tally] = {}
@@ -123,7 +123,21 @@ class Audit:
             for name, values in sample.items()
             if name not in numbers and len(set(values[keys == keys[0]]) - {None}) > MAX_LEVELS
         ]
-        return found + self._only_with_target() + self._sentinels()
+        return found + self._only_with_target() + self._sentinels() + self._beyond_bounds()
+
+    def _beyond_bounds(self) -> list[str]:
+        tally, (lower, upper) = self._tallies[self._target], self._bounds
+        lowest, highest = tally.low.value, -tally.negated_high.value
+        ends = (
+            (lowest < lower, lowest, "--min", lower),
+            (highest > upper, highest, "--max", upper),
+        )
+        return [
+            f"{self._target!r} reaches {value:g}, beyond {option} {bound:g}, which no prediction "
+            "passes; correct the option, or pass such values to --missing"
+            for is_beyond, value, option, bound in ends
+            if is_beyond
+        ]
 
     def _only_with_target(self) -> list[str]:
         if self._bare_rows < _FEWEST_UNLABELLED:

@@ -64,9 +64,7 @@ class Span:
 
     def check_clock(self, option: str, *, is_calendar: bool) -> None:
         if self.unit is not None and not is_calendar:
-            raise ValueError(
-                f"{option} with a unit needs --time to name a column of dates or times"
-            )
+            raise ValueError(f"{option} with a unit needs --time to name a column of dates")
 
 
 def describe_step(step: int, *, is_calendar: bool) -> str:

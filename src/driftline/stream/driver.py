@@ -85,7 +85,7 @@ class Run:
             if resumable
             else Intake(job, table, self.ledger)
         )
-        self.audit = Audit(job.target)
+        self.audit = Audit(job.target, job.bounds)
         self.stop = Stop()
         self.rows = 0
         self.earlier_rows = sum(account.total_rows for account in self.ledger.accounts)

@@ -60,7 +60,10 @@ class Hasher:
         if len(labelled) < len(targets):
             own.rows_before_gap = min(own.rows_before_gap, first + int(np.isnan(targets).argmax()))
         hashed = np.where(first + np.arange(len(targets)) < own.rows_before_gap, targets, 0.0)
-        cells = [map(float.hex, hashed.tolist()), *(block.cells(name) for name in own.columns)]
+        cells = [
+            map(float.hex, hashed.tolist()),
+            *(map(_by_value, block.cells(name)) for name in own.columns),
+        ]
         self._hash_lines(["\x1f".join(row) + "\x1e" for row in zip(*cells, strict=True)])
         own.recent_rows = np.append(own.recent_rows, first + labelled)[-RECENT_TARGETS:]
         own.recent_targets = np.append(own.recent_targets, targets[labelled])[-RECENT_TARGETS:]
@@ -162,6 +165,14 @@ class Recognizer:
             if not checker.agrees or len(head) == wanted:
                 return [tail] if len(tail) else []
         return []
+
+
+def _by_value(cell: str) -> str:
+    """A spreadsheet that saves a file again may turn 1.50 into 1.5, or true into TRUE."""
+    try:
+        return float(cell).hex()
+    except ValueError:
+        return cell.strip().casefold()
 
 
 def _replay(spool: IO[bytes]) -> Iterator[Block]:

@@ -153,7 +153,7 @@ class ForecastSeries:
             lags=job.lags or None,
             seasons=seasons,
             effort=job.effort,
-            bounds=(job.min, job.max),
+            bounds=job.bounds,
             seed=job.seed,
         )
 

@@ -95,6 +95,11 @@ class Job(ABC):
         """The columns that are copied into the output."""
         return self.time if self.by is None else (self.by, *self.time)
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and highest possible targets."""
+        return -np.inf, np.inf
+
     def label_name(self, column: str) -> str:
         """A copied column's name in the output, where its own may be taken."""
         taken = ("row", "table_row", "wall_time", "baseline", *self.outputs)

@@ -1,6 +1,7 @@
 """The settings that every command's models and outputs share."""
 
 from dataclasses import dataclass, field
+from math import inf
 
 from driftline._checks import one_of, probability, real_number, whole_number
 from driftline.features.lags import MAX_LAG, MAX_LAGS
@@ -34,6 +35,10 @@ class ModelJob(Job):
                 real_number(option, bound)
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"--min must be below --max, not {self.min:g} and {self.max:g}")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return (-inf if self.min is None else self.min, inf if self.max is None else self.max)
 
     @property
     def quantile_names(self) -> tuple[str, ...]:

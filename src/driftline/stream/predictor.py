@@ -45,9 +45,9 @@ class Predictor:
 
     @classmethod
     def start(cls, job: PredictJob, *, resumable: bool) -> "Predictor":
-        shared: dict[str, Any] = {"seed": job.seed, "false_alarm_rate": job.false_alarm_rate}
-        if job.min is not None or job.max is not None:
-            shared["bounds"] = (job.min, job.max)
+        shared: dict[str, Any] = {
+            name: getattr(job, name) for name in ("bounds", "false_alarm_rate", "seed")
+        }
         model = (
             BootstrapRegressor(**shared)
             if job.method == "bootstrap"

@@ -1,25 +1,17 @@
-"""What a run did and what a state holds, as plain values that print as JSON."""
+"""What a run did, as plain values that print as JSON."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from driftline.models import persist
 from driftline.storage.stamps import StampFormat
-from driftline.storage.state import FORMAT_VERSION
-from driftline.storage.table_format import TableFormat
 from driftline.stream.clock import describe_step
 from driftline.stream.driver import Run
-from driftline.stream.forecast_job import ForecastJob, sum_counts
-from driftline.stream.forecast_outlook import describe_series
-from driftline.stream.forecast_series import ForecastSeries
-from driftline.stream.ledger import Account, Ledger
+from driftline.stream.ledger import Account
 from driftline.stream.predict_job import PredictJob
 from driftline.stream.predictor import Predictor
 from driftline.stream.scores import TERMS, read_scores
-from driftline.stream.store import Tree, read_head, read_series
 
 Summary = dict[str, Any]
 
@@ -56,13 +48,13 @@ def summarize(run: Run) -> Summary:
     summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
     summary |= _pooled([account.run_sums for account in accounts])
     if run.operation.state is not None:
-        summary["total"] = _totals(accounts)
+        summary["total"] = totals(accounts)
     if job.by is not None:
-        summary["worst"] = _worst(series_scores(accounts))
+        summary["worst"] = worst(series_scores(accounts))
     else:
-        for _, details in run.fleet.visit(_details):
+        for _, details in run.fleet.visit(series_details):
             summary["warnings"] += details.pop("warnings")
-            summary |= _spelt_step(details, run.intake.stamps)
+            summary |= with_spelt_step(details, run.intake.stamps)
     if run.rows and not summary.get("total", summary)["learned"] and not summary.get("waiting"):
         summary["warnings"].append(
             f"no value of {job.target!r} has been learned, so these predictions mean nothing yet"
@@ -87,73 +79,22 @@ def series_scores(accounts: list[Account], *, total: bool = False) -> list[Summa
     return rows
 
 
-def describe_state(path: Path, key: str | None = None) -> Summary:
-    """A state file of any kind; of a fleet, the whole or the series `key`."""
-    head = read_head(path)
-    if head is None:
-        raise ValueError(f"{path} is a fleet's state that has not been saved yet")
-    summary: Summary = {
-        "kind": head["kind"],
-        "format_version": FORMAT_VERSION,
-        "bytes": path.stat().st_size,
-    }
-    if key is not None and head["kind"] != "fleet":
-        raise ValueError(f"--key chooses a series of a fleet, but {path} was made without --by")
-    if head["kind"] == "model":
-        model = persist.from_tree(head["model"])
-        return summary | _model_details(model) | {"learned": getattr(model, "rows_learned", 0)}
-    ledger, saved_stamps = Ledger.from_tree(head["ledger"]), head["intake"]["stamps"]
-    stamps = StampFormat.from_tree(saved_stamps) if saved_stamps else None
-    accounts = ledger.accounts if key is None else [ledger.find(key)]
-    summary |= {
-        "command": head["command"],
-        "settings": head["settings"],
-        "format": TableFormat.from_tree(head["format"]).describe()
-        + (stamps.describe() if stamps else []),
-        "rows": sum(account.total_rows for account in accounts),
-    }
-    started = [account for account in accounts if account.started]
-    if stamps is not None and started:
-        summary["last_time"] = stamps.render(max(account.instant for account in started))
-    is_predict = head["command"] == PredictJob.command
-    summary["level"] = head["settings"]["level"]
-    summary |= (
-        _totals(accounts) if is_predict else sum_counts([each.total_sums for each in accounts])
-    )
-    if head["kind"] == "fleet" and key is None:
-        summary["series"] = len(accounts)
-        return summary | (
-            {"worst": _worst(series_scores(accounts, total=True))} if is_predict else {}
-        )
-    return summary | (_saved_details(path, head, started[0], stamps) if started else {})
-
-
-def _saved_details(path: Path, head: Tree, account: Account, stamps: StampFormat | None) -> Summary:
-    tree = read_series(path, head, account.number)
-    if head["command"] == ForecastJob.command:
-        job = ForecastJob.from_tree(head["settings"])
-        return describe_series(ForecastSeries.from_tree(job, tree), stamps)
-    return _spelt_step(
-        _details(Predictor.from_tree(PredictJob.from_tree(head["settings"]), tree)), stamps
-    )
-
-
 def _pooled(sums: list[np.ndarray]) -> Summary:
     with np.errstate(over="ignore"):
         return read_scores(sum(sums, np.zeros(len(TERMS))))
 
 
-def _totals(accounts: list[Account]) -> Summary:
+def totals(accounts: list[Account]) -> Summary:
     rows = sum(account.total_rows for account in accounts)
     return {"rows": rows} | _pooled([account.total_sums for account in accounts])
 
 
-def _worst(scores: list[Summary]) -> list[Summary]:
+def worst(scores: list[Summary]) -> list[Summary]:
     ranked = [row for row in scores if not math.isnan(row["ratio"])]
     return sorted(ranked, key=lambda row: -row["ratio"])[:MOST_LISTED]
 
 
-def _details(series: Predictor) -> Summary:
+def series_details(series: Predictor) -> Summary:
     job, step = series.job, series.timeline.clock.step
     warnings = []
     if job.wait is not None and job.wait.unit is not None and step:
@@ -163,7 +104,7 @@ def _details(series: Predictor) -> Summary:
             if lag * step < job.wait.microseconds
         ]
     targets = series.waiting.facts.get("target", np.empty(0))
-    return _model_details(series.model) | {
+    return model_details(series.model) | {
         "step": step,
         "calendar": list(dict.fromkeys(cycle for cycle, _ in series.timeline.terms or ())),
         "waiting": int((~np.isnan(targets)).sum()),
@@ -172,13 +113,13 @@ def _details(series: Predictor) -> Summary:
     }
 
 
-def _spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
+def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
     step = details["step"]
     spelt = describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None
     return details | {"step": spelt}
 
 
-def _model_details(model: Any) -> Summary:
+def model_details(model: Any) -> Summary:
     details: Summary = {"model": repr(model)}
     if hasattr(model, "importance") and model.rows_learned:
         details["effects"] = [
