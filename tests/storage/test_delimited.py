@@ -169,6 +169,11 @@ def test_a_growing_file_keeps_its_half_written_line_for_later(read, start, cut):
     assert "last line was left unread" in result.summary
 
 
+@pytest.mark.parametrize("tail", ["\x1a", "\0" * 50])
+def test_what_dos_or_a_power_cut_leaves_at_the_end_is_no_line(read, tail):
+    assert read(CLEAN + tail).summary == read(CLEAN).summary
+
+
 def test_a_visibly_cut_last_line_is_reported_in_any_file(read):
     for ending in ("2024-03-05,12", '2024-03-05,12,"we'):
         result = read(CLEAN + ending)

@@ -27,6 +27,7 @@ def untidy_plant(rows=200):
 @pytest.mark.parametrize(
     ("method", "model"), [("default", "Regressor"), ("bootstrap", "BootstrapRegressor")]
 )
+@pytest.mark.filterwarnings("ignore:.*beyond --min")
 def test_a_plain_table_gives_the_librarys_trace(method, model):
     frame = plant().drop(columns="when")
     trace = getattr(dl, model)(seed=3, bounds=(8, None), false_alarm_rate=0.05).run(

@@ -39,8 +39,8 @@ def rows_line(summary: Summary) -> str:
         f"{summary['rows']:,} read"
         + (f" in {summary['series']:,} series" if "series" in summary else ""),
         f"{summary['learned']:,} learned",
-        summary["back_filled"] and f"{counted(summary['back_filled'], 'value')} filled in later",
         summary["missing"] and f"{counted(summary['missing'], 'step')} without a value",
+        summary["back_filled"] and f"{counted(summary['back_filled'], 'value')} filled in later",
         summary.get("skipped") and f"{summary['skipped']:,} read before",
     )
 

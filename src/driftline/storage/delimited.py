@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from driftline.storage.cells import is_value, is_word, quoted, tidy_text
+from driftline.storage.cells import is_blank, is_value, is_word, quoted, tidy_text
 from driftline.storage.header import Heading, Record, filled, find_heading, lower_half, usual_width
 from driftline.storage.limits import (
     LAYOUT_LINES,
@@ -196,7 +196,7 @@ def _records(
     lines: Lines, layout: _Layout, skipped: int, width: int, form: TableFormat
 ) -> Iterator[Record | None]:
     def unfinished() -> Iterator[str]:
-        if lines.unfinished.strip():
+        if not is_blank(lines.unfinished):
             yield lines.unfinished
 
     source = islice(chain(lines, unfinished()), skipped, None)
