@@ -84,6 +84,13 @@ def _is_believed(scaler: Record, z: float, side: int) -> bool:
 
 
 @kernel
+def expects_to_last(scaler: Record) -> bool:
+    """Whether a leap in the last value is more likely a step than a spike."""
+    believed = scaler.wild_run != 0 and scaler.trusted == scaler.previous
+    return believed or scaler.wild_record > 0
+
+
+@kernel
 def clean(scaler: Record, value: float) -> tuple[float, float]:
     """The value to use, in the user's units, and the variance of its error, in standard units."""
     if math.isnan(value):

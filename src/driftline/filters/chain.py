@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from driftline.features import scaling
 from driftline.filters import (
     calibrator,
     echo,
@@ -42,7 +43,8 @@ def _lead(ticket: Record) -> int:
 @kernel
 def _combine(stages: Stages, ticket: Record, target: Record, features: Floats) -> None:
     """From the experts' forecasts to one location and scale."""
-    ensemble.blend(stages.ensemble[0], ticket, len(stages.echo) > 0 and target.wild_record > 0)
+    shocks_last = len(stages.echo) > 0 and scaling.expects_to_last(target)
+    ensemble.blend(stages.ensemble[0], ticket, shocks_last)
     spread.set_scale(stages.spread[0], ticket, (ticket.blend - target.centre) / target.scale)
     ticket.location = ticket.blend
     if len(stages.echo):

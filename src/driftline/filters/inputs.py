@@ -18,10 +18,12 @@ HISTORY_ROWS = 256
 # The columns of the history, in the user's units, ahead of the features.
 TIME, SEEN, TARGET, FEATURES = range(4)
 
+ALL_GROUPS, SPARE_ONLY = 1, 2
+
 CLOCK = record_type(
     time=float,  # steps since the first row
     targets=int,  # rows with a target so far
-    replaying=int,  # 1 while the filters go over the history again
+    replaying=int,  # who is going over the history again, or 0
     first_useful=int,  # the last row before the target first varied
     same_targets=int,  # how often the last target has come again
     repeats=int,  # how often the whole row has

@@ -13,10 +13,6 @@ from driftline.numerics.vectors import fill
 _BIAS_PRIOR = 1.0
 _LINEAR_PRIOR = 0.3
 
-_RECENT_RATE, _USUAL_RATE = 0.02, 0.001
-_LOST_BEYOND = 0.6  # in the log of the error
-_LEAST_LIFE = 100
-
 
 @kernel
 def _set_prior(bank: Bank, group: Record, weight: int, variance: float, draw: float) -> None:
@@ -78,17 +74,6 @@ def loosen(bank: Bank, group: Record) -> None:
         for kind in range(len(log_drift)):
             log_drift[kind] = min(log_drift[kind], particle.FIRST_LOG_DRIFT)
     group.age = 0
-
-
-@kernel
-def has_lost_its_way(group: Record, error: float) -> bool:
-    """Whether a spare's errors have risen so far that it had better start afresh."""
-    if not group.spare:
-        return False
-    size = math.log(error)
-    group.recent_error += max(_RECENT_RATE, 1.0 / group.age) * (size - group.recent_error)
-    group.usual_error += max(_USUAL_RATE, 1.0 / group.age) * (size - group.usual_error)
-    return group.age > _LEAST_LIFE and group.recent_error > group.usual_error + _LOST_BEYOND
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from driftline.features import scaling
-from driftline.filters import group, inputs, lifecycle, projection, relevance
+from driftline.filters import group, inputs, lifecycle, projection, relevance, spare
 from driftline.filters.bank import Bank
 from driftline.filters.inputs import History, Inputs
 from driftline.filters.projection import Projection
@@ -38,11 +38,16 @@ def _assemble(panel: Panel, seen: int, time: float) -> None:
     panel.inputs.values[inputs.PROJECTION] = projection.evaluate(panel.projection, panel.inputs)
 
 
+@inlined_kernel
+def _first_active(panel: Panel) -> int:
+    return len(panel.opinions) - 1 if panel.history.clock[0].replaying == inputs.SPARE_ONLY else 0
+
+
 @kernel
 def forecast(panel: Panel, seen: int, time: float, elapsed: float) -> None:
     """Each group's opinion of the row whose cleaned features are in the inputs."""
     _assemble(panel, seen, time)
-    for number in range(len(panel.opinions)):
+    for number in range(_first_active(panel), len(panel.opinions)):
         own = panel.bank.groups[number]
         group.forecast(panel.bank, own, panel.inputs, elapsed, panel.opinions[number])
 
@@ -61,21 +66,21 @@ def is_sound(opinion: Record) -> bool:
 
 @inlined_kernel
 def _learn_group(panel: Panel, number: int, target: float) -> float:
-    fresh = not panel.history.clock[0].replaying
-    bank, opinion, key = panel.bank, panel.opinions[number], key_of(panel, number)
-    own, error = bank.groups[number], target - opinion.mean
-    effective, restart = 0.0, True
+    clock, bank, key = panel.history.clock[0], panel.bank, key_of(panel, number)
+    own, opinion = bank.groups[number], panel.opinions[number]
+    fresh, error, effective = not clock.replaying, target - opinion.mean, 0.0
     if is_sound(opinion):
         # A target that sits on one value, as at night or in a shutdown, says nothing of noise.
-        moving = not fresh or panel.history.clock[0].same_targets < _STUCK_FROM
+        moving = not fresh or clock.same_targets < _STUCK_FROM
         row_key = keyed.derive(keyed.derive(key, -own.starts), own.age)
         effective = group.learn(bank, own, target, row_key, moving)
         if fresh and own.tested:  # A replayed row has given its evidence already.
             relevance.weigh(bank, number, panel.inputs.values, error / math.sqrt(opinion.variance))
             relevance.review(bank, number, opinion.variance)
-        size = panel.target[0].scale * math.sqrt(error * error + 0.1 * opinion.variance)
-        restart = moving and lifecycle.has_lost_its_way(own, size)
-    if restart:
+        if moving and own.spare:
+            size = panel.target[0].scale * math.sqrt(error * error + 0.1 * opinion.variance)
+            spare.note_error(own, size, clock.targets, fresh)
+    else:
         lifecycle.start(bank, own, key)
     return effective
 
@@ -85,9 +90,9 @@ def learn(panel: Panel, target: float) -> float:
     """Learn the row last forecast, and return the effective number of particles of all groups."""
     standard = scaling.standardise(panel.target[0], target)
     effective = 0.0
-    for number in range(len(panel.opinions)):
+    for number in range(_first_active(panel), len(panel.opinions)):
         effective += _learn_group(panel, number, standard)
-    if len(panel.projection.means):
+    if len(panel.projection.means) and _first_active(panel) == 0:
         projection.learn(panel.projection, standard - panel.inputs.values[inputs.PROJECTION])
     return effective
 

@@ -2,19 +2,22 @@
 
 The first scales are guesses. So while the stream is young, the filters start over each time its
 length doubles and replay it under the scales known by then. Later, when a scale steps, the
-weights are converted so that the functions which they stand for stay the same.
+weights are converted so that the functions which they stand for stay the same. A reborn spare goes
+over its own first rows in the same way.
 """
 
 import math
 
 from driftline.features import scaling
-from driftline.filters import inputs, lifecycle, panel, projection, relevance
+from driftline.filters import inputs, lifecycle, panel, projection, relevance, spare
 from driftline.filters.inputs import FEATURES, HISTORY_ROWS, SEEN, TARGET, TIME
 from driftline.filters.panel import Panel
 from driftline.numerics.arrays import Floats, Record
 from driftline.numerics.jit import inlined_kernel, kernel
 
 _KEEP_WEIGHTS_FROM = 128  # rows; weights from fewer are overfitted
+_SPARE_REPLAYS_AT = (32, 64, 128, 256)  # rows since its birth
+_SPARE_KEEPS_WEIGHTS_FROM = 64
 
 
 @kernel
@@ -33,7 +36,7 @@ def _take_up_given(own: Panel) -> None:
 def _observe_features(own: Panel, features: Floats) -> None:
     for feature in range(len(features)):
         scaler, place = own.scalers[feature], inputs.place_of(feature)
-        had_varied = scaler.scale > 0.0
+        had_varied, constant = scaler.scale > 0.0, scaler.centre
         stretch, shift = scaling.observe(scaler, features[feature], own.inputs.cleaned[feature])
         if stretch != 1.0 or shift != 0.0:
             _convert_input(own, place, stretch, shift)
@@ -41,6 +44,8 @@ def _observe_features(own: Panel, features: Floats) -> None:
             projection.convert_feature(own.projection, feature, stretch, shift)
         if scaler.scale > 0.0 and not had_varied and own.target[0].scale > 0.0:
             _take_up_given(own)
+            # What was learned holds at the old constant, so the new weights pivot about that.
+            _convert_input(own, place, 1.0, -scaling.standardise(scaler, constant))
 
 
 @inlined_kernel
@@ -66,19 +71,22 @@ def _refit(own: Panel, scaler: Record, column: int, first: int) -> None:
 
 
 @inlined_kernel
-def _replay(own: Panel, first: int) -> None:
-    time = inputs.past_row(own.history, first)[TIME]
-    for number in range(first, own.history.clock[0].targets):
+def _replay(own: Panel, first: int, who: int) -> None:
+    clock, time = own.history.clock[0], inputs.past_row(own.history, first)[TIME]
+    clock.replaying = who
+    for number in range(first, clock.targets):
         row = inputs.past_row(own.history, number)
         if not math.isnan(row[TARGET]):
             inputs.recall_features(own.inputs, row)
             panel.forecast(own, int(row[SEEN]), row[TIME], max(0.0, row[TIME] - time))
             panel.learn(own, row[TARGET])
             time = max(time, row[TIME])
+    clock.replaying = 0
 
 
 @inlined_kernel
-def _start_over(own: Panel) -> None:
+def _start_over(own: Panel) -> int:
+    """Prepare all groups to learn again from the row returned."""
     clock = own.history.clock[0]
     first = max(clock.first_useful, clock.targets - HISTORY_ROWS)
     _refit(own, own.target[0], TARGET, first)
@@ -87,14 +95,30 @@ def _start_over(own: Panel) -> None:
     _take_up_given(own)
     for number in range(len(own.opinions)):
         group = own.bank.groups[number]
+        group.born = 0
         if group.hidden and own.target[0].count >= _KEEP_WEIGHTS_FROM:
             lifecycle.loosen(own.bank, group)
         else:
             lifecycle.start(own.bank, group, panel.key_of(own, number))
     projection.start(own.projection)
-    clock.replaying = 1
-    _replay(own, first)
-    clock.replaying = 0
+    return first
+
+
+@inlined_kernel
+def _renew_spare(own: Panel) -> bool:
+    """Prepare the spare to learn again from its birth, if it is lost or its age has doubled."""
+    number, rows = len(own.opinions) - 1, own.history.clock[0].targets
+    group = own.bank.groups[number]
+    if spare.is_lost(group):
+        group.born = spare.birth_row(group, rows)
+        lifecycle.start(own.bank, group, panel.key_of(own, number))
+    elif group.born == 0 or rows - group.born not in _SPARE_REPLAYS_AT:
+        return False
+    elif rows - group.born < _SPARE_KEEPS_WEIGHTS_FROM:
+        lifecycle.start(own.bank, group, panel.key_of(own, number))
+    else:
+        lifecycle.loosen(own.bank, group)
+    return True
 
 
 @inlined_kernel
@@ -110,7 +134,12 @@ def _observe_target(own: Panel, target: float, seen: int, time: float) -> None:
         _convert_target(own, stretch, shift)
     doubled = scaler.count & count == 0 and scaler.count <= HISTORY_ROWS
     if scaler.count > count and scaler.scale > 0.0 and (doubled or scaler.count <= scaling.YOUNG):
-        _start_over(own)
+        first, who = _start_over(own), inputs.ALL_GROUPS
+    elif _renew_spare(own):
+        first, who = own.bank.groups[-1].born, inputs.SPARE_ONLY
+    else:
+        return
+    _replay(own, first, who)
 
 
 @inlined_kernel
