@@ -30,6 +30,7 @@ GROUP = record_type(
     tested=int,  # the kinds of input that it takes up once they prove relevant
     spare=int,  # whether it starts afresh when its errors rise; only the last group may
     steady=int,  # whether its drift is held low
+    bent=int,  # whether it sees the target through a `link`
     # Where it lies:
     capacity=int,  # slots that there is room for
     first_particle=int,
@@ -40,6 +41,9 @@ GROUP = record_type(
     age=int,  # targets since it last started
     starts=int,
     input_prior=float,
+    origin=float,  # of the link
+    unit=float,
+    gain=float,
     usual_error=float,  # For a spare: the running mean of its log error,
     excess=float,  # the cumulative sum of its rise,
     onset=int,  # the row at which that sum left zero,

@@ -2,7 +2,7 @@
 
 import math
 
-from driftline.filters import inputs, kalman, network, panel, relevance
+from driftline.filters import inputs, kalman, link, network, panel, relevance
 from driftline.filters.bank import particle_of, slot_values
 from driftline.filters.panel import Panel
 from driftline.filters.particle import Particle
@@ -24,6 +24,8 @@ def _fill_direction(filters: Panel, group: Record, feature: int, direction: Floa
         direction[slot] = 0.0
         if place == inputs.PROJECTION:
             direction[slot] = filters.projection.means[1 + feature]
+            if group.bent:
+                direction[slot] *= link.slope(group, filters.inputs.values[place])
         elif inputs.place_of(feature) <= place < inputs.place_of(feature + 1):
             direction[slot] = 1.0
         moves = moves or direction[slot] != 0.0
@@ -53,10 +55,12 @@ def _group_moments(filters: Panel, number: int, feature: int) -> tuple[float, fl
     unseen = filters.opinions[number].variance / min(group.age + 1.0, relevance.MEMORY)
     if not _fill_direction(filters, group, feature, direction):
         return 0.0, _VARIANCE_PER_SCALE * unseen
+    stretch = 1.0 / link.slope(group, filters.opinions[number].mean) if group.bent else 1.0
     mean = square = 0.0
     for index in range(group.particles):
         one = particle_of(filters.bank, group, index)
         slope, variance = _slope(one, group, slot_values(filters.bank, group), direction)
+        slope, variance = stretch * slope, stretch**2 * variance
         mean += one.own.weight * slope
         square += one.own.weight * (slope * slope + _VARIANCE_PER_SCALE * max(variance, unseen))
     return mean, square

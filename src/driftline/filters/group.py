@@ -2,7 +2,7 @@
 
 import math
 
-from driftline.filters import kalman, network, particle
+from driftline.filters import kalman, link, network, particle
 from driftline.filters.bank import (
     MAX_SLOTS,
     Bank,
@@ -71,7 +71,10 @@ def forecast(bank: Bank, group: Record, inputs: Inputs, elapsed: float, opinion:
     """Fill `opinion`, and leave in the work area what `learn` needs."""
     values, priors = slot_values(bank, group), priors_of(bank, group)
     for slot in range(group.slots):
-        values[slot] = inputs.values[group.places[slot]]
+        place = group.places[slot]
+        values[slot] = (
+            link.bent_input(group, inputs.values, place) if group.bent else inputs.values[place]
+        )
     opinion.mean = opinion.variance = opinion.noise = opinion.drift = 0.0
     factor = 1.0
     for index in range(group.particles):
@@ -90,6 +93,8 @@ def forecast(bank: Bank, group: Record, inputs: Inputs, elapsed: float, opinion:
         opinion.variance += one.own.weight * particle.variance(own)
         opinion.noise += one.own.weight * noise
         opinion.drift += one.own.weight * particle.drift_in_a_step(one, priors)
+    if group.bent:
+        link.unbend_opinion(group, opinion)
 
 
 @kernel
@@ -147,6 +152,8 @@ def learn(bank: Bank, group: Record, target: float, key: keyed.Key, shows_noise:
     """Learn the row last forecast, and return the effective number of particles after it."""
     shares, values = shares_of(bank, group), slot_values(bank, group)
     noise_score = 0.0
+    if group.bent:
+        target = link.bend(group, target)
     for index in range(group.particles):
         one = particle_of(bank, group, index)
         if index == 0:

@@ -25,6 +25,7 @@ class Recipe(NamedTuple):
     tested: int = 0
     spare: bool = False
     steady: bool = False
+    bent: bool = False
 
     def capacity(self, features: int) -> int:
         kinds = self.given | self.tested
@@ -50,7 +51,7 @@ def _networks(hidden: int, slots: int) -> list[Recipe]:
     return [
         dense._replace(saturating=hidden, tested=_STATIC),
         dense,
-        dense._replace(saturating=hidden // 4, given=VALUES | PAST),
+        dense._replace(saturating=hidden // 4, given=VALUES | PAST, bent=True),
         Recipe(hidden=hidden, saturating=hidden // 2, most_slots=12, tested=_ALL & ~PROJECTED),
     ]
 

@@ -9,7 +9,7 @@ over its own first rows in the same way.
 import math
 
 from driftline.features import scaling
-from driftline.filters import inputs, lifecycle, panel, projection, relevance, spare
+from driftline.filters import inputs, lifecycle, link, panel, projection, relevance, spare
 from driftline.filters.inputs import FEATURES, HISTORY_ROWS, SEEN, TARGET, TIME
 from driftline.filters.panel import Panel
 from driftline.numerics.arrays import Floats, Record
@@ -50,13 +50,26 @@ def _observe_features(own: Panel, features: Floats) -> None:
 
 @inlined_kernel
 def _convert_target(own: Panel, stretch: float, shift: float) -> None:
-    for number in range(len(own.opinions)):
-        lifecycle.convert_output(own.bank, own.bank.groups[number], stretch, shift)
     projection.convert_output(own.projection, stretch, shift)
-    for place in range(inputs.FIRST_FEATURE):
-        _convert_input(
-            own, place, stretch, shift if place in (inputs.LAST_TARGET, inputs.PROJECTION) else 0.0
-        )
+    for number in range(len(own.opinions)):
+        group = own.bank.groups[number]
+        if group.bent:
+            link.convert(group, stretch, shift)
+            continue
+        lifecycle.convert_output(own.bank, group, stretch, shift)
+        for place in range(inputs.FIRST_FEATURE):
+            is_level = place in (inputs.LAST_TARGET, inputs.PROJECTION)
+            lifecycle.convert_input(own.bank, group, place, stretch, shift if is_level else 0.0)
+
+
+@inlined_kernel
+def _lowest_target(own: Panel, first: int) -> float:
+    lowest = own.target[0].centre
+    for number in range(first, own.history.clock[0].targets):
+        target = inputs.past_row(own.history, number)[TARGET]
+        if not math.isnan(target):
+            lowest = min(lowest, target)
+    return scaling.standardise(own.target[0], lowest)
 
 
 @inlined_kernel
@@ -93,9 +106,11 @@ def _start_over(own: Panel) -> int:
     for feature in range(len(own.scalers)):
         _refit(own, own.scalers[feature], FEATURES + feature, first)
     _take_up_given(own)
+    lowest = _lowest_target(own, first)
     for number in range(len(own.opinions)):
         group = own.bank.groups[number]
         group.born = 0
+        link.anchor(group, lowest)
         if group.hidden and own.target[0].count >= _KEEP_WEIGHTS_FROM:
             lifecycle.loosen(own.bank, group)
         else:
