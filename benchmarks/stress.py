@@ -35,6 +35,7 @@ CASES = {
     "twin features, σ = 1e-5": streams.twins,
     "flag first seen at row 3,000": streams.late_flag,
     "whole function switches": streams.switch,
+    "the same for 30 rows only": streams.episode,
     "Friedman, features swapped": streams.friedman_swapped,
     "30 idle features": streams.idle_features,
 }

@@ -145,6 +145,14 @@ def switch(seed):
     return _with_truth(case, np.where(_after(case), other, case.truth), start=EVENT)
 
 
+def episode(seed, rows=30):
+    """The switch, but only for a while. Recovery is awaited from its end."""
+    case, during = clean(seed), slice(EVENT, EVENT + rows)
+    truth = case.truth.copy()
+    truth[during] = switch(seed).truth[during]
+    return _with_truth(case, truth, start=EVENT + rows)
+
+
 def friedman_swapped(seed):
     """Friedman's first function, with five idle features, whose roles change at row 2,000."""
     generator = np.random.default_rng(seed)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from driftline.filters.bootstrap_particles import SETTINGS, choose_ancestors, descend, move
+from driftline.filters.bootstrap_particles import SETTINGS, choose_ancestors, move
 from driftline.numerics.lanes import new_lanes, new_words, seed_lanes
 from driftline.numerics.resampling import SCHEMES, new_scratch
 
@@ -61,13 +61,3 @@ def test_fewer_survivors_leave_fewer_lines_and_no_bias(scheme):
     # The variance of a share after two rounds of multinomial draws, which is the most.
     error = np.sqrt(weights * (1 - weights) * (1 / 3 + 1 / 8) / runs)
     assert np.all(abs(copies / (8 * runs) - weights) < 4 * error)
-
-
-@pytest.mark.parametrize("rows", [4, 6])
-@pytest.mark.parametrize("ancestors", [[0], [2, 1, 0], [3, 3, 3, 3], [4, 0, 4, 1, 0, 4, 6]])
-def test_descent_copies_whole_columns_as_often_as_they_were_drawn(rows, ancestors):
-    count = len(ancestors)
-    parents = np.arange(rows * count, dtype=np.float32).reshape(rows, count)
-    children = parents.copy()
-    descend(children, np.array(ancestors), *np.empty((2, count), np.int64))
-    assert sorted(children.T.tolist()) == sorted(parents[:, ancestors].T.tolist())

@@ -104,3 +104,17 @@ def test_a_spoilt_covariance_makes_its_group_start_afresh():
     predicted = means(engine, features[400:], targets[400:])
     assert np.isfinite(predicted).all()
     assert np.std((predicted[:, 0] - targets[400:])[-100:]) < 0.2
+
+
+def test_a_lost_spare_is_reborn_as_of_the_change_and_disturbs_no_other_group():
+    features = normal(700, 2)
+    targets = features.sum(axis=1) * np.where(np.arange(700) < 500, 1, -1) + 0.1 * normal(
+        700, seed=1
+    )
+    pair, alone = engine_of([LINEAR, LINEAR._replace(spare=True)], 2), engine_of([LINEAR], 2)
+    for engine in (pair, alone):
+        means(engine, features, targets)
+    # The sum may have left zero by chance a few rows before.
+    assert 490 <= pair.panel.bank.groups["born"][1] <= 501
+    first = alone.panel.bank.pool
+    np.testing.assert_array_equal(pair.panel.bank.pool[: len(first)], first)

@@ -52,3 +52,11 @@ def test_nothing_is_claimed_of_a_feature_that_has_not_varied():
     assert dl.Regressor().importance() == []
     model = taught({"fixed": [1.0] * 50, "moving": np.arange(50.0)}, np.arange(50.0))
     assert model.effects({"fixed": 1.0, "moving": 3.0})["fixed"] == (0.0, np.inf)
+
+
+@pytest.mark.parametrize("point", [-1.0, 0.0, 1.0])
+def test_slopes_of_a_target_whose_causes_multiply_grow_with_its_level(point):
+    features, noise = streams.draws(0, 1500)
+    model = taught(features, np.exp(features.sum(axis=1) + 0.02 * noise))
+    for slope, deviation in model.effects(np.array([point, 0.5, 0.5])).values():
+        assert abs(slope - np.exp(point + 1)) < 3 * deviation < np.exp(point + 1)

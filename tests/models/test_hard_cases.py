@@ -45,7 +45,7 @@ def test_a_clean_start_is_quick():
         pytest.param(partial(streams.noise_change, factor=0.01), 212, id="noise over 100"),
         pytest.param(streams.wider_features, 463, id="wider features"),
         pytest.param(streams.constant_at_first, 142, id="constant at first"),
-        missed(streams.switch, 247, id="function switches", reason="416 rows"),
+        pytest.param(streams.late_flag, streams.WINDOW, id="late flag, within a window"),
     ],
 )
 def test_the_model_recovers_soon_and_for_good(make, most_rows):
@@ -74,12 +74,23 @@ def test_idle_rows_do_no_harm(row, most_rows):
     ("make", "most"),
     [
         (streams.timestamp, 0.6),
-        missed(streams.exponential, 1.55, reason="7.5 deviations"),
+        (streams.exponential, 1.55),
         (streams.friedman_swapped, 0.8),
     ],
 )
 def test_the_lasting_error_is_small(make, most):
     assert median_recovery(make).error <= most
+
+
+def test_a_switched_function_is_learned_again_soon():
+    # A reborn network's wait is either short or long, by its first weights, so it takes many seeds.
+    recovery = median_recovery(streams.switch, range(15))
+    assert recovery.error < RECOVERED
+    assert recovery.rows <= 247
+
+
+def test_a_passing_episode_does_not_undo_what_was_learned():
+    assert median_recovery(streams.episode).rows <= streams.WINDOW
 
 
 def test_swapped_features_are_learned_again_soon():
@@ -89,7 +100,7 @@ def test_swapped_features_are_learned_again_soon():
 @pytest.mark.parametrize(
     ("make", "most"),
     [
-        missed(streams.late_flag, 1.9, reason="6.3 deviations"),
+        missed(streams.late_flag, 1.9, reason="4.2 deviations; its first row alone costs 2.1"),
         (streams.wider_features, 257),
     ],
 )
@@ -136,18 +147,18 @@ def test_twin_features_with_little_noise_spoil_no_covariance(noise, rows, effort
 @pytest.mark.parametrize(
     "part",
     [
-        missed(part, id=name, reason="the second row of a first outage is doubted")
-        for part, name in enumerate(["in all", "during", "after"])
+        missed(part, id=name, reason=f"{ratio} times")
+        for part, name, ratio in [(0, "in all", 1.00004), (1, "during", 1.15), (2, "after", 1.001)]
     ],
 )
 def test_outages_cost_no_more_than_repeating_the_last_value(part):
     assert outage_ratios()[part] <= 1.0
 
 
-def test_from_the_third_row_an_outage_and_its_end_are_followed():
+def test_from_the_second_row_an_outage_and_its_end_are_followed():
     features, targets, out = streams.outages(0)
     errors = dl.Regressor().run(features, targets).mean - targets
-    settled = (out == np.roll(out, 1)) & (out == np.roll(out, 2))
+    settled = out == np.roll(out, 1)
     # The sensor falls by 100, and its ordinary steps have a deviation of 1.
     assert np.abs(errors[settled][50:]).max() < 6
 

@@ -86,6 +86,15 @@ def test_the_guide_table_finds_what_a_plain_search_finds():
     assert np.array_equal(ancestors, np.searchsorted(np.cumsum(weights), points))
 
 
+def test_multinomial_points_are_the_order_statistics_of_uniform_draws():
+    scratch, points = resampling.new_scratch(5), []
+    for key in range(2000):
+        resampling.multinomial(np.ones(5), key, np.empty(5, np.int64), scratch)
+        points.append(scratch.points[:5].copy())
+    for rank, draws in enumerate(np.transpose(points), 1):
+        assert stats.kstest(draws, stats.beta(rank, 6 - rank).cdf).pvalue > 1e-3
+
+
 def test_systematic_ancestors_ascend():
     ancestors = np.empty(10, np.int64)
     resampling.systematic(np.array([0.5, 0.3, 0.15, 0.05]), 0.6, ancestors)

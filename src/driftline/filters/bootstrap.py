@@ -15,7 +15,6 @@ from driftline.filters.bootstrap_particles import (
     LOG_DRIFT_PRECISION,
     LOG_NOISE_PRECISION,
     choose_ancestors,
-    descend,
     draw_pair,
     move,
     standard_deviations,
@@ -24,6 +23,7 @@ from driftline.filters.bootstrap_state import State, Work
 from driftline.filters.monitor import watch
 from driftline.numerics import mixture
 from driftline.numerics.arrays import Floats, Record, Records
+from driftline.numerics.columns import take_columns
 from driftline.numerics.jit import entry, kernel, vector_kernel
 from driftline.numerics.keyed import derive, uniform
 from driftline.numerics.lanes import Singles, seed_lanes
@@ -43,8 +43,7 @@ def _key(settings: Record, purpose: int, index: int) -> np.uint64:
 @entry
 def draw_prior(options: Records, state: State, work: Work, first: int, spread: float) -> None:
     """Draw the weights from row `first` on. Each row has its own key, whenever it is added."""
-    turn = state.clock[0].row % 2
-    particles, scratch = state.generations[turn], state.generations[1 - turn]
+    particles, scratch = state.particles, work.moved
     for row in range(first, len(particles)):
         seed_lanes(work.lanes, _key(options[0], _PRIOR, row))
         draw_pair(particles, 0, spread, work.lanes, work.words, work.singles, scratch)
@@ -56,8 +55,7 @@ def _move_once(settings: Record, state: State, work: Work, elapsed: float, moved
     row = state.clock[0].row
     if work.moved_for[0] != row or work.moved_for[1] != elapsed:
         seed_lanes(work.lanes, _key(settings, _MOVE, row))
-        particles = state.generations[row % 2]
-        move(settings, particles, elapsed, work.lanes, work.words, work.singles, moved)
+        move(settings, state.particles, elapsed, work.lanes, work.words, work.singles, moved)
         work.moved_for[0], work.moved_for[1] = row, elapsed
 
 
@@ -144,10 +142,16 @@ def _rank(settings: Record, row: int, probability: float, target: float, bounds:
 
 
 @kernel
-def _resample(settings: Record, row: int, work: Work, moved: Singles) -> None:
-    key = _key(settings, _RESAMPLE, row)
+def _resample(settings: Record, state: State, work: Work) -> None:
+    key = _key(settings, _RESAMPLE, state.clock[0].row)
     choose_ancestors(settings, work.weights, key, work.survivors, work.ancestors, work.resampling)
-    descend(moved, work.ancestors, work.taken, work.vacant)
+    take_columns(work.moved, work.ancestors, state.particles, work.run_lanes, work.run_starts)
+
+
+@kernel
+def _keep_all(state: State, work: Work) -> None:
+    for row in range(len(work.moved)):
+        copy(state.particles[row], work.moved[row])
 
 
 @kernel
@@ -187,7 +191,7 @@ def pass_rows(
     """Do `action` to each row and fill its line of the table; see `filters.report`."""
     settings, clock, scalers = options[0], state.clock[0], state.scalers
     for row in range(len(targets)):
-        target, line, moved = targets[row], table[row], state.generations[1 - clock.row % 2]
+        target, line, moved = targets[row], table[row], work.moved
         known, scale = not math.isnan(target), _target_units(settings, scalers)[1]
         _move_once(settings, state, work, elapsed[row], moved)
         left_out = _set_inputs(settings, scalers, features[row], work.inputs, False)
@@ -209,8 +213,11 @@ def pass_rows(
             if action & report.LEARN and scale > 0.0:
                 rank = _rank(settings, clock.row, probability, target, bounds)
                 line[report.CHANGE] = watch(state.monitor[0], rank)
-                _resample(settings, clock.row, work, moved)
         if action & report.LEARN:
-            _update_scalers(settings, scalers, features[row], target, moved)
-            clock.row += 1  # The moved particles are now the current ones.
+            if known and scale > 0.0:
+                _resample(settings, state, work)
+            else:
+                _keep_all(state, work)
+            _update_scalers(settings, scalers, features[row], target, state.particles)
+            clock.row += 1
             clock.targets += known

@@ -1,4 +1,4 @@
-"""How the paper's particles move and descend.
+"""How the paper's particles move, and which of them descend.
 
 Particles are the columns of a single-precision matrix. Its first rows are log β and log γ, the
 precisions of the noise and of the drift, and the rest are the network's weights. Normal draws come
@@ -127,35 +127,3 @@ def choose_ancestors(
     resample(settings.scheme, even, derive(key, -1), ancestors, scratch)
     for slot in range(len(ancestors)):
         ancestors[slot] = survivors[ancestors[slot]]
-
-
-@kernel
-def _match_vacancies(ancestors: Integers, taken: Integers, vacant: Integers) -> int:
-    """Leave in `ancestors` those drawn again, and in `vacant` as many that were never drawn."""
-    taken[:] = 0
-    # Each loop writes always and advances sometimes, since a branch here could not be predicted.
-    count = 0
-    for slot in range(len(ancestors)):
-        parent = np.uint64(ancestors[slot])
-        ancestors[np.uint64(count)] = parent
-        count += taken[parent]
-        taken[parent] = 1
-    found = 0
-    for slot in range(len(ancestors)):
-        vacant[np.uint64(found)] = slot
-        found += 1 - taken[slot]
-    return count
-
-
-@kernel
-def descend(particles: Singles, ancestors: Integers, taken: Integers, vacant: Integers) -> None:
-    """Resample in place: an ancestor keeps its column, and further copies fill the vacant ones."""
-    count = _match_vacancies(ancestors, taken, vacant)
-    last = len(particles) - 1
-    for row in range(0, last, 4):  # Four rows at a time share the look-ups.
-        a, b = particles[row], particles[row + 1]
-        c, d = particles[min(row + 2, last)], particles[min(row + 3, last)]
-        for index in range(count):
-            # Unsigned, or each use would test for an index from the end.
-            child, parent = np.uint64(vacant[index]), np.uint64(ancestors[index])
-            a[child], b[child], c[child], d[child] = a[parent], b[parent], c[parent], d[parent]

@@ -15,7 +15,7 @@ CLOCK = record_type(row=int, targets=int)
 class State(NamedTuple):
     """All that the filter has learned. Between rows the particles have equal weights."""
 
-    generations: Singles  # the particles at index row % 2, and room for their next move
+    particles: Singles
     scalers: Records  # the target's, and then each feature's
     monitor: Records
     clock: Records
@@ -24,6 +24,7 @@ class State(NamedTuple):
 class Work(NamedTuple):
     """Scratch. After a prediction, `means` and `spreads` hold its mixture in the user's units."""
 
+    moved: Singles  # the particles after their next move
     moved_for: Floats  # the last move's row and elapsed time, so that learning can reuse it
     lanes: Words
     words: Words
@@ -37,13 +38,14 @@ class Work(NamedTuple):
     resampling: Scratch
     survivors: Integers
     ancestors: Integers
-    taken: Integers
-    vacant: Integers
+    run_lanes: Words
+    run_starts: Integers
 
 
 def new_work(state: State, survivors: int) -> Work:
-    count = state.generations.shape[2]
+    count = state.particles.shape[1]
     return Work(
+        moved=aligned(state.particles.shape, np.float32),
         moved_for=np.full(2, math.nan),
         lanes=new_lanes(),
         words=new_words(count),
@@ -57,6 +59,6 @@ def new_work(state: State, survivors: int) -> Work:
         resampling=new_scratch(count),
         survivors=np.empty(survivors, np.int64),
         ancestors=np.empty(count, np.int64),
-        taken=np.empty(count, np.int64),
-        vacant=np.empty(count, np.int64),
+        run_lanes=np.empty(count, np.uint32),
+        run_starts=np.empty(count + 1, np.int64),
     )

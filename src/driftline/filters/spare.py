@@ -9,7 +9,6 @@ import math
 
 from driftline.numerics.arrays import Record
 from driftline.numerics.jit import kernel
-from driftline.numerics.vectors import clip
 
 _USUAL_RATE = 0.001
 _ALLOWANCE = 0.35  # in the log of the error: half of a doubling
@@ -34,4 +33,4 @@ def is_lost(group: Record) -> bool:
 
 @kernel
 def birth_row(group: Record, rows: int) -> int:
-    return clip(group.onset, rows - _FURTHEST_BACK, rows - 2)
+    return int(min(max(group.onset, rows - _FURTHEST_BACK), rows - 2))

@@ -149,7 +149,7 @@ class BootstrapRegressor(OnlineRegressor):
 
     def _slopes(self, features: Floats) -> Floats:
         self._pass(report.PREDICT, self._batch(features[None], np.full(1, math.nan), np.ones(1)))
-        weights = self._particles(ahead=1)[FIRST_WEIGHT:]
+        weights = self._work.moved[FIRST_WEIGHT : self._rows]
         slopes = input_slopes(weights, self._chosen["hidden"], self._work.inputs)
         target_scale, scales = self._state.scalers["scale"][0], self._state.scalers["scale"][1:]
         if self._chosen["scale"]:
@@ -172,14 +172,13 @@ class BootstrapRegressor(OnlineRegressor):
 
     def _hold(self, particles: Singles, scalers: Records, monitor: Records, clock: Records) -> None:
         self._rows, count = particles.shape
-        generations = aligned((2, self._rows + self._rows % 2, count), np.float32)
-        generations[:, : self._rows] = particles
-        self._state = State(generations, scalers, monitor, clock)
+        padded = aligned((self._rows + self._rows % 2, count), np.float32)
+        padded[: self._rows] = particles
+        self._state = State(padded, scalers, monitor, clock)
         self._work = new_work(self._state, self._chosen["survivors"] or count)
 
-    def _particles(self, ahead: int = 0) -> Singles:
-        """The particles now or, one ahead, as the last prediction moved them."""
-        return self._state.generations[(self._state.clock["row"][0] + ahead) % 2, : self._rows]
+    def _particles(self) -> Singles:
+        return self._state.particles[: self._rows]
 
     def _own_options(self) -> dict[str, Any]:
         return dict(self._chosen)

@@ -12,10 +12,12 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import kernel, vector_kernel
-from driftline.numerics.keyed import Key, uniform
+from driftline.numerics.keyed import Key, derive, uniform
+from driftline.numerics.polynomial import squared_radius32
 
 SCHEMES = ("multinomial", "systematic", "stratified", "residual")
 MULTINOMIAL, SYSTEMATIC, STRATIFIED, RESIDUAL = range(len(SCHEMES))
+_AHEAD = 4  # particles that a search tests at once
 
 
 class Scratch(NamedTuple):
@@ -26,7 +28,7 @@ class Scratch(NamedTuple):
 
 def new_scratch(count: int) -> Scratch:
     """Room to resample with up to `count` weights and ancestors."""
-    return Scratch(np.empty(count), np.empty(count), np.empty(count + 2, np.int64))
+    return Scratch(np.empty(count + 1), np.empty(count + _AHEAD), np.empty(count + 2, np.int64))
 
 
 @vector_kernel
@@ -91,11 +93,11 @@ def _index(weights: Floats, cumulative: Floats, guide: Integers) -> None:
     for particle in range(last):
         position += weights[particle]
         cumulative[particle] = position * scale
-        guide[np.uint64(int(cumulative[particle]) + 1)] = particle + 1
-    cumulative[last] = math.inf
+        guide[np.uint64(int(cumulative[particle]) + 1)] += 1
+    cumulative[last : last + _AHEAD] = math.inf
     first = 0
     for cell in range(cells + 1):
-        first = max(first, guide[cell])
+        first += guide[cell]
         guide[cell] = first
 
 
@@ -107,9 +109,11 @@ def look_up(weights: Floats, points: Floats, ancestors: Integers, scratch: Scrat
     for slot in range(len(ancestors)):
         position = points[slot] * len(weights)
         particle = np.uint64(guide[np.uint64(int(position))])
-        # These steps have no branch to mispredict, and nearly always end the search.
-        for _ in range(3):
-            particle += np.uint64(cumulative[particle] <= position)
+        # This count has no branch to mispredict, and nearly always ends the search.
+        passed = 0
+        for ahead in range(_AHEAD):
+            passed += cumulative[particle + np.uint64(ahead)] <= position
+        particle += np.uint64(passed)
         while cumulative[particle] <= position:
             particle += np.uint64(1)
         ancestors[slot] = particle
@@ -135,12 +139,24 @@ def stratified(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch)
     look_up(weights, scratch.points, ancestors, scratch)
 
 
+@vector_kernel
+def _fill_exponentials(key: Key, gaps: Floats) -> None:
+    """With a mean of 2, and within a relative 2e-5 of the exact transform."""
+    for slot in range(len(gaps)):
+        odd = np.int32(derive(key, slot) >> np.uint64(33) | np.uint64(1))
+        gaps[slot] = squared_radius32(np.float32(odd))
+
+
 @kernel
 def multinomial(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
-    """Independent uniform points."""
+    """Independent uniform points, drawn in ascending order: their gaps are exponential."""
+    points = scratch.points[: len(ancestors) + 1]
+    _fill_exponentials(key, points)
+    scale, position = 1.0 / max(_total(points), 1e-30), 0.0
     for slot in range(len(ancestors)):
-        scratch.points[slot] = uniform(key, slot)
-    look_up(weights, scratch.points, ancestors, scratch)
+        position += points[slot]
+        points[slot] = position * scale
+    look_up(weights, points, ancestors, scratch)
 
 
 @kernel
