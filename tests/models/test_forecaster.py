@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from known_misses import missed
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal, stats
 
@@ -164,14 +163,15 @@ def test_bounds_hold_for_means_intervals_and_paths():
     assert min(step.interval(0.99)[0] for step in forecaster.forecast_dist(20)) == 0
 
 
-@pytest.mark.parametrize("size", [1, 2, 5, missed(12, reason="covers 70%")])
+@pytest.mark.parametrize("size", [1, 2, 5, 12, 16, 24, 40])
 def test_a_short_series_gets_a_wide_prior(size):
     hits = []
     for seed in range(60):
         values = 100 + 10 * autoregression(size + 10, seed=seed)
-        lower, upper = taught(values[:size], seasons=24, seed=seed).forecast_dist(10)[-1].interval()
-        hits.append(lower <= values[-1] <= upper)
-    assert np.mean(hits) >= 0.9 - 3 * np.sqrt(0.09 / 60)
+        steps = taught(values[:size], seasons=24, seed=seed).forecast_dist(10)
+        lower, upper = np.transpose([step.interval() for step in steps])
+        hits.append((lower <= values[size:]) & (values[size:] <= upper))
+    assert np.mean(hits, axis=0)[[0, 2, 9]].min() >= 0.9 - 3 * np.sqrt(0.09 / 60)
 
 
 def test_a_forecaster_that_has_seen_nothing_still_answers():

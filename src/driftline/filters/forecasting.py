@@ -35,6 +35,7 @@ HABIT = record_type(
 _RATE = 0.01
 _SCALE_PER_DEVIATION = 0.83  # of the t(4) that best fits a normal law
 _LONGEST_GAP = 1000
+_FEWEST_VALUES = 32
 
 
 class Past(NamedTuple):
@@ -83,11 +84,18 @@ def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
     outlook.base_scale *= 1.0 + 1.85 / len(paths.values)  # Student's 95% point over the normal's
     if age == 0:
         outlook.base, outlook.base_scale = origin.first_location, origin.first_scale
-    # A short series says little about a long horizon.
-    outlook.base_scale *= math.sqrt(1.0 + age / origin.step * (2.0 + 50.0 / origin.step))
+    # A short series says little about a long horizon, and understates its own persistence.
+    reach = (age + 2.0 * math.sqrt(age)) / origin.step
+    outlook.base_scale *= math.sqrt(1.0 + reach * (3.0 + 50.0 / origin.step))
     horizons.set_offsets(outlook, origin, past.ring, past.seasons)
     horizons.correct(past.knots, outlook)
     outlook.scale = min(outlook.scale, max(outlook.base_scale, rollout.width(origin, age + 1) / 4))
+
+
+@kernel
+def _is_telling(origin: Record) -> bool:
+    """A forecast from few values is wide on purpose, and must not teach later ones to be narrow."""
+    return bool(origin.step >= _FEWEST_VALUES + origin.age)
 
 
 @kernel
@@ -135,7 +143,7 @@ def rehearse(
         if origin.ready:
             seed = keyed.derive(past.seed, -1 - lane)
             rollout.advance(sketch, paths, past.terms, past.ring, outside, seed, 1.0)
-        if origin.ready and known:
+        if origin.ready and known and _is_telling(origin):
             _look(past, origin, paths, origin.age - 1)
             horizons.learn(past.knots, past.outlook[0], actual)
     if ticket.ready and known:

@@ -16,6 +16,7 @@ from driftline.numerics.arrays import Floats, Record
 from driftline.numerics.jit import inlined_kernel, kernel
 
 _KEEP_WEIGHTS_FROM = 128  # rows; weights from fewer are overfitted
+_STANDING_ROWS = 8
 _SPARE_REPLAYS_AT = (32, 64, 128, 256)  # rows since its birth
 _SPARE_KEEPS_WEIGHTS_FROM = 64
 
@@ -33,6 +34,13 @@ def _take_up_given(own: Panel) -> None:
 
 
 @inlined_kernel
+def _has_stood_at(own: Panel, feature: int, value: float) -> bool:
+    """False for a column that has only just appeared."""
+    earlier = inputs.past_row(own.history, own.history.clock[0].targets - _STANDING_ROWS)
+    return bool(earlier[FEATURES + feature] == value)
+
+
+@inlined_kernel
 def _observe_features(own: Panel, features: Floats) -> None:
     for feature in range(len(features)):
         scaler, place = own.scalers[feature], inputs.place_of(feature)
@@ -44,8 +52,9 @@ def _observe_features(own: Panel, features: Floats) -> None:
             projection.convert_feature(own.projection, feature, stretch, shift)
         if scaler.scale > 0.0 and not had_varied and own.target[0].scale > 0.0:
             _take_up_given(own)
-            # What was learned holds at the old constant, so the new weights pivot about that.
-            _convert_input(own, place, 1.0, -scaling.standardise(scaler, constant))
+            if _has_stood_at(own, feature, constant):
+                # What was learned holds at that value, so the new weights pivot about it.
+                _convert_input(own, place, 1.0, -scaling.standardise(scaler, constant))
 
 
 @inlined_kernel
