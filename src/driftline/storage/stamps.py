@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,7 +131,7 @@ class StampFormat:
         if self.style in UNITS:
             return self._read_numbers(block), [0 if "epoch" in self.style else None] * len(block)
         texts = stamp_texts(block, self.columns)
-        read = stamp_reader(self.style)
+        read = cache(stamp_reader(self.style))  # A fleet has each stamp once for every series.
         stamps = [stamp for stamp in map(read, texts) if stamp is not None]
         if len(stamps) < len(texts):
             index = next(index for index, text in enumerate(texts) if read(text) is None)
