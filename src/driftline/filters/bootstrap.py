@@ -51,11 +51,11 @@ def draw_prior(options: Records, state: State, work: Work, first: int, spread: f
 
 
 @kernel
-def _move_once(settings: Record, state: State, work: Work, elapsed: float, moved: Singles) -> None:
+def _move_once(settings: Record, state: State, work: Work, elapsed: float) -> None:
     row = state.clock[0].row
     if work.moved_for[0] != row or work.moved_for[1] != elapsed:
         seed_lanes(work.lanes, _key(settings, _MOVE, row))
-        move(settings, state.particles, elapsed, work.lanes, work.words, work.singles, moved)
+        move(settings, state.particles, elapsed, work.lanes, work.words, work.singles, work.moved)
         work.moved_for[0], work.moved_for[1] = row, elapsed
 
 
@@ -87,15 +87,15 @@ def _target_units(settings: Record, scalers: Records) -> tuple[float, float]:
 
 
 @kernel
-def _set_mixture(settings: Record, state: State, work: Work, moved: Singles) -> None:
+def _set_mixture(settings: Record, state: State, work: Work) -> None:
     outputs, means = work.outputs, work.means
-    weights = moved[FIRST_WEIGHT:]
+    weights = work.moved[FIRST_WEIGHT:]
     evaluate(weights, settings.hidden, work.inputs, outputs, work.sensitivities, work.singles)
     centre, scale = _target_units(settings, state.scalers)
     for particle in range(len(means)):
         means[particle] = centre + scale * outputs[particle]
     if scale > 0.0:
-        standard_deviations(moved[LOG_NOISE_PRECISION], scale, work.spreads)
+        standard_deviations(work.moved[LOG_NOISE_PRECISION], scale, work.spreads)
     else:  # Only the target's own size hints at its units, and each repeat makes it surer.
         fill(work.spreads, (abs(centre) or 1.0) / (1 + state.clock[0].targets))
 
@@ -191,24 +191,24 @@ def pass_rows(
     """Do `action` to each row and fill its line of the table; see `filters.report`."""
     settings, clock, scalers = options[0], state.clock[0], state.scalers
     for row in range(len(targets)):
-        target, line, moved = targets[row], table[row], work.moved
+        target, line = targets[row], table[row]
         known, scale = not math.isnan(target), _target_units(settings, scalers)[1]
-        _move_once(settings, state, work, elapsed[row], moved)
+        _move_once(settings, state, work, elapsed[row])
         left_out = _set_inputs(settings, scalers, features[row], work.inputs, False)
-        _set_mixture(settings, state, work, moved)
+        _set_mixture(settings, state, work)
         moments = mixture.moments(work.means, work.spreads, bounds[0], bounds[1])
         line[report.MEAN], line[report.STD] = moments
         line[report.CHANGE] = 0.0
         if action & report.DESCRIBE:
             _describe(work, target, bounds, probabilities, line)
-            step = _step_deviation(moved[LOG_DRIFT_PRECISION], work.sensitivities)
+            step = _step_deviation(work.moved[LOG_DRIFT_PRECISION], work.sensitivities)
             line[report.DRIFT] = scale * step
         if known:
             probability = _weigh(work, target, line)
             line[report.TAIL] = report.two_sided_tail(probability, target, bounds)
             if left_out:
                 _set_inputs(settings, scalers, features[row], work.inputs, True)
-                _set_mixture(settings, state, work, moved)
+                _set_mixture(settings, state, work)
                 _weigh(work, target, line)
             if action & report.LEARN and scale > 0.0:
                 rank = _rank(settings, clock.row, probability, target, bounds)
