@@ -107,6 +107,15 @@ def _replay(own: Panel, first: int, who: int) -> None:
 
 
 @inlined_kernel
+def _restart(own: Panel, number: int, keeps_weights: bool) -> None:
+    group = own.bank.groups[number]
+    if keeps_weights:
+        lifecycle.loosen(own.bank, group)
+    else:
+        lifecycle.start(own.bank, group, panel.key_of(own, number))
+
+
+@inlined_kernel
 def _start_over(own: Panel) -> int:
     """Prepare all groups to learn again from the row returned."""
     clock = own.history.clock[0]
@@ -120,10 +129,7 @@ def _start_over(own: Panel) -> int:
         group = own.bank.groups[number]
         group.born = 0
         link.anchor(group, lowest)
-        if group.hidden and own.target[0].count >= _KEEP_WEIGHTS_FROM:
-            lifecycle.loosen(own.bank, group)
-        else:
-            lifecycle.start(own.bank, group, panel.key_of(own, number))
+        _restart(own, number, group.hidden > 0 and own.target[0].count >= _KEEP_WEIGHTS_FROM)
     projection.start(own.projection)
     return first
 
@@ -133,15 +139,12 @@ def _renew_spare(own: Panel) -> bool:
     """Prepare the spare to learn again from its birth, if it is lost or its age has doubled."""
     number, rows = len(own.opinions) - 1, own.history.clock[0].targets
     group = own.bank.groups[number]
-    if spare.is_lost(group):
+    is_lost = spare.is_lost(group)
+    if is_lost:
         group.born = spare.birth_row(group, rows)
-        lifecycle.start(own.bank, group, panel.key_of(own, number))
     elif group.born == 0 or rows - group.born not in _SPARE_REPLAYS_AT:
         return False
-    elif rows - group.born < _SPARE_KEEPS_WEIGHTS_FROM:
-        lifecycle.start(own.bank, group, panel.key_of(own, number))
-    else:
-        lifecycle.loosen(own.bank, group)
+    _restart(own, number, not is_lost and rows - group.born >= _SPARE_KEEPS_WEIGHTS_FROM)
     return True
 
 
