@@ -13,7 +13,7 @@ import numpy as np
 from river import drift
 
 import driftline as dl
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import hard_streams as streams

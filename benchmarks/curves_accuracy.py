@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from driftline import curves
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from curve_references import FUNCTIONS, RULES, TIMES, by_components, four, reference

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from timing import best_seconds
 
 from driftline import curves
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 SIMILARITY = 0.6
 RULES = ("hebb", "perceptron", "adatron")

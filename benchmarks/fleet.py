@@ -16,7 +16,7 @@ import numpy as np
 from command import measure, plant_rows, start_up_seconds, write_log
 
 import driftline as dl
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 OPTIONS = ("--by", "site", "--time", "when", "--no-calendar")
 

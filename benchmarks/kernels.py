@@ -15,9 +15,9 @@ from speed import by_run, row_times
 from timing import best_seconds, use_one_core
 
 import driftline as dl
-from driftline.cli.reporting import print_table
-from driftline.filters.bank import size_for
+from driftline.cli.printing.reporting import print_table
 from driftline.numerics import triangle, vectors
+from driftline.online.experts.networks.storage import size_for
 
 _CALLS = 2000
 _NETWORKS = 5  # They take turns, as in the default model, so none stays in the nearest cache.

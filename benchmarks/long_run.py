@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from command import measure, start_up_seconds, write_log
 
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 OPTIONS = ("--time", "when", "--ignore", "site", "--lags", "1,24")
 

@@ -21,7 +21,7 @@ from scipy.stats import gmean, norm
 from streams import Stream, read_stream
 
 import driftline as dl
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 LEVEL = 0.9
 UNSCORED_SHARE = 0.1

@@ -23,8 +23,8 @@ from streams import Stream, from_matrix, read_stream, write_stream
 from timing import best_seconds, use_one_core
 
 import driftline as dl
-from driftline.cli.reporting import print_table
-from driftline.papers.monte_carlo_data import steady_experiment
+from driftline.cli.printing.reporting import print_table
+from driftline.papers.monte_carlo.data import steady_experiment
 
 HEADINGS = ("what", "time", "unit", "against", "its time", "its time ÷ ours")
 Line = tuple[str, float, str, str | None, float | None, float | None]

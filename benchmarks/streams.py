@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.storage.tables import ReadOptions, open_table
+from driftline.tables.opening import ReadOptions, open_table
 
 _BLOCK_ROWS = 4096
 

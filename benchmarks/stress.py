@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import driftline as dl
-from driftline.cli.reporting import print_table
+from driftline.cli.printing.reporting import print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import hard_streams as streams

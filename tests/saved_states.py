@@ -10,7 +10,7 @@ import pandas as pd
 from stream_support import driftline
 
 import driftline as dl
-from driftline.storage.state import FORMAT_VERSION
+from driftline.state.container import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "fixtures"
 SAVED_ROWS = 300

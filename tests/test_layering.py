@@ -11,15 +11,17 @@ SOURCE = Path(driftline.__file__).parent
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"papers"},
+    {"service", "papers"},
     {"plots", "river", "sklearn"},
-    {"stream"},
+    {"runs", "stream"},
+    {"streams"},
     {"models"},
-    {"filters", "curves"},
+    {"forecasting"},
+    {"online", "smc", "curves"},
     {"features"},
-    {"numerics", "storage", "parallel"},
+    {"tables", "state", "numerics", "parallel"},
     {"_notebook"},
-    {"_checks", "_extras", "_text", "__version__"},
+    {"_atomic", "_checks", "_extras", "_text", "__version__"},
 ]
 DEPTH = {package: depth for depth, row in enumerate(LAYERS) for package in row}
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path != SOURCE / "__init__.py")

@@ -8,7 +8,7 @@ from saved_states import COMMANDS, FOLDER, NOISE, SAVED_ROWS, log, run_command
 from stream_support import driftline, read_rows
 
 import driftline as dl
-from driftline.storage.state import FORMAT_VERSION
+from driftline.state.container import FORMAT_VERSION
 
 MORE = 24
 LATER = log(SAVED_ROWS + MORE)[SAVED_ROWS:]

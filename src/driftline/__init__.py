@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from driftline.models.predictive import Predictive
     from driftline.models.regressor import Regressor
     from driftline.models.trace import Trace
-    from driftline.stream.frames import run_table
+    from driftline.runs.frames import run_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = {
     "Regressor": "models.regressor",
     "Trace": "models.trace",
     "load": "models.persist",
-    "run_table": "stream.frames",
+    "run_table": "runs.frames",
 }
 
 

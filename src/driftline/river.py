@@ -13,7 +13,7 @@ from driftline.models.forecaster import Forecaster
 from driftline.models.options import Bounds
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
-from driftline.stream.questions import OpenQuestions
+from driftline.streams.questions import OpenQuestions
 
 if TYPE_CHECKING:
     from river import base, time_series

@@ -1,4 +1,4 @@
-from driftline.cli.reporting import format_table, print_table
+from driftline.cli.printing.reporting import format_table, print_table
 
 
 def test_numbers_go_right_and_text_left():

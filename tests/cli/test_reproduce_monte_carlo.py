@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import driftline as dl
 from driftline.cli.app import app
-from driftline.papers.monte_carlo_data import steady_experiment
+from driftline.papers.monte_carlo.data import steady_experiment
 
 
 def reproduce(*arguments):

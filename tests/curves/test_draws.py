@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from driftline.curves import draws
+from driftline.curves.engines import draws
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ import pytest
 from curve_references import FUNCTIONS, RULES
 from scipy import stats
 
-from driftline.curves import microscopic, simulate
-from driftline.curves.draws import new_stream
-from driftline.curves.engine import make_constants, new_fields
+from driftline.curves import simulate
+from driftline.curves.engines import microscopic
+from driftline.curves.engines.draws import new_stream
+from driftline.curves.engines.engine import make_constants, new_fields
 from driftline.curves.setting import make_setting
 
 

@@ -8,8 +8,8 @@ from scipy import stats
 
 import driftline as dl
 from driftline.models import late, persist
-from driftline.numerics.resampling import SCHEMES
-from driftline.papers.monte_carlo_data import steady_experiment
+from driftline.numerics.sampling.resampling import SCHEMES
+from driftline.papers.monte_carlo.data import steady_experiment
 
 LINEAR = {
     "hidden": 0,

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import driftline as dl
 from driftline.models.persist import from_tree, to_tree
-from driftline.storage.state import state_to_bytes
+from driftline.state.container import state_to_bytes
 
 REGRESSORS = {
     "fast": partial(dl.Regressor, effort="fast"),

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import driftline as dl
-from driftline.numerics.warped import EDGES
+from driftline.numerics.laws.warped import EDGES
 
 BOUNDS = [None, (0.0, None), (None, 0.1), (-0.1, 0.15)]
 ORIGIN = np.zeros(3)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from driftline.numerics.jit import kernel
-from driftline.numerics.keyed import derive, normal, uniform
+from driftline.numerics.sampling.keyed import derive, normal, uniform
 
 COUNT = 200_000
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from driftline.numerics import lanes
-from driftline.numerics.lanes import BLOCK, LANES
+from driftline.numerics.sampling import lanes
+from driftline.numerics.sampling.lanes import BLOCK, LANES
 
 MASK = 2**32 - 1
 

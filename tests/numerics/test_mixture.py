@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from driftline.numerics import mixture
+from driftline.numerics.laws import mixture
 from driftline.numerics.mixture_law import MixtureLaw
 
 RNG = np.random.default_rng(0)

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from driftline.numerics import resampling
-from driftline.numerics.resampling import SCHEMES, effective_size, normalise, resample
+from driftline.numerics.sampling import resampling
+from driftline.numerics.sampling.resampling import SCHEMES, effective_size, normalise, resample
 
 EVERY_SCHEME = pytest.mark.parametrize("scheme", range(len(SCHEMES)), ids=SCHEMES)
 AWKWARD = np.array([0.0, 0.3, 0.0, 0.7 - 1e-12, 0.0])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from driftline.numerics import student
+from driftline.numerics.laws import student
 
 LAW = stats.t(4)
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, special
 
-from driftline.numerics import warped
+from driftline.numerics.laws import warped
 
 _SHARES = np.diff(warped.GRID) * np.random.default_rng(0).lognormal(size=warped.BINS)
 WARP = np.r_[0, np.cumsum(_SHARES)] / np.cumsum(_SHARES)[-1]

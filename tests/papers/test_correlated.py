@@ -5,11 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from driftline.cli.app import app
-from driftline.papers import correlated, correlated_claims
+from driftline.papers.correlated import experiments, verdicts
 
 
 def test_the_default_leaves_out_only_the_largest_microscopic_runs():
-    default, full = correlated.trials(full=False), correlated.trials(full=True)
+    default, full = experiments.trials(full=False), experiments.trials(full=True)
     added = {replace(trial, test_inputs=None) for trial in full} - set(default)
     assert (len(default), len(added)) == (42, 6)
     sizes = {(trial.engine, trial.dimension, trial.batch, trial.times[-1]) for trial in added}
@@ -23,10 +23,10 @@ def test_the_default_leaves_out_only_the_largest_microscopic_runs():
 def test_the_command_on_shortened_trials(tmp_path, monkeypatch):
     short = [
         replace(trial, last_time=0.3)
-        for trial in correlated.trials(full=False)
+        for trial in experiments.trials(full=False)
         if trial.batch == 100
     ]
-    monkeypatch.setattr(correlated, "trials", lambda full: short)
+    monkeypatch.setattr(experiments, "trials", lambda full: short)
     result = CliRunner().invoke(app, ["reproduce", "correlated", "--out", str(tmp_path), "--full"])
     assert result.exit_code == 0, result.output
     assert "would take about" in result.stderr
@@ -44,8 +44,8 @@ def test_the_command_on_shortened_trials(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "held"), (1.2, "did not hold")])
 def test_verdicts_follow_the_simulations(factor, verdict):
-    trial = correlated.Trial("hebb", 0.0, 100, "reduced", 1000, 16, 1, None)
+    trial = experiments.Trial("hebb", 0.0, 100, "reduced", 1000, 16, 1, None)
     honest = trial.run(trial.times)
     shifted = [replace(honest, error=factor * honest.error, run_errors=factor * honest.run_errors)]
-    assert correlated_claims.simulations_agree(shifted).verdict == verdict
-    assert correlated_claims.deviations_are_random(shifted).verdict == verdict
+    assert verdicts.simulations_agree(shifted).verdict == verdict
+    assert verdicts.deviations_are_random(shifted).verdict == verdict

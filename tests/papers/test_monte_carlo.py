@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from driftline.papers import monte_carlo as paper
-from driftline.papers.monte_carlo_claims import Estimate, combine, estimate, judge
-from driftline.papers.monte_carlo_data import drifting_experiment, steady_experiment
+from driftline.papers.monte_carlo import experiments as paper
+from driftline.papers.monte_carlo.data import drifting_experiment, steady_experiment
+from driftline.papers.monte_carlo.verdicts import Estimate, combine, estimate, judge
 
 
 def test_the_streams_follow_the_papers_formulas():

@@ -3,8 +3,8 @@ import pytest
 
 from driftline.plots.predictions import fleet_figure, prediction_figure
 from driftline.plots.style import save_figure
-from driftline.stream.columns import take
-from driftline.stream.history import MOST_GROUPS, History
+from driftline.runs.plot_data import MOST_GROUPS, History
+from driftline.streams.row_arrays import take
 
 
 def answers(rows):

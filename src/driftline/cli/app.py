@@ -7,16 +7,9 @@ import typer
 
 from driftline import __version__
 from driftline._extras import MissingExtraError
-from driftline.cli import (
-    curve,
-    forecast,
-    inspect,
-    plan,
-    predict,
-    reproduce_correlated,
-    reproduce_monte_carlo,
-)
-from driftline.cli.terminal import notice
+from driftline.cli import curve, forecast, inspect, plan, predict
+from driftline.cli.printing.terminal import notice
+from driftline.cli.reproduce import correlated, monte_carlo
 
 BAD_INPUT = 2
 FAILURE = 1
@@ -34,8 +27,8 @@ app.command("inspect")(inspect.command)
 app.command("curve")(curve.command)
 app.command("plan")(plan.command)
 reproduce = typer.Typer(help="Repeat a paper's experiments.", no_args_is_help=True)
-reproduce.command("monte-carlo")(reproduce_monte_carlo.command)
-reproduce.command("correlated")(reproduce_correlated.command)
+reproduce.command("monte-carlo")(monte_carlo.command)
+reproduce.command("correlated")(correlated.command)
 app.add_typer(reproduce, name="reproduce")
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftline._checks import positive_number, whole_number
-from driftline.cli import curve_options as shared
-from driftline.cli.reporting import print_table
-from driftline.cli.terminal import comma_list, notice, print_json
+from driftline.cli.options import curves as shared
+from driftline.cli.printing.reporting import print_table
+from driftline.cli.printing.terminal import comma_list, notice, print_json
 
 if TYPE_CHECKING:
     from driftline.curves import Curve, Simulation
@@ -65,7 +65,7 @@ def command(
 ) -> None:
     """How fast a linear classifier learns from batches of correlated examples."""
     from driftline import curves
-    from driftline.storage.output import RowWriter
+    from driftline.tables.output import RowWriter
 
     sizes = list(dict.fromkeys(comma_list("--batch", batch, int)))
     grid = comma_list("--times", times, float) or _spaced(start, end, points)

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from driftline.cli import forecast_report
-from driftline.cli import stream_options as shared
-from driftline.cli import stream_report as report
-from driftline.cli import table_options as reading
-from driftline.cli.terminal import announced_compilation, comma_list, progress_bar
+from driftline.cli.options import streams as shared
+from driftline.cli.options import tables as reading
+from driftline.cli.printing import forecasts as printing
+from driftline.cli.printing import predictions as report
+from driftline.cli.printing.terminal import announced_compilation, comma_list, progress_bar
 
 if TYPE_CHECKING:
-    from driftline.stream.driver import Run
-    from driftline.stream.forecast_summary import Forecasts
+    from driftline.runs.driver import Run
+    from driftline.runs.forecasts import Forecasts
 
 
 def command(
@@ -79,9 +79,9 @@ def command(
     """Forecast the steps after a series' last value, with intervals."""
     arguments = dict(locals())
 
-    from driftline.stream.driver import open_run
-    from driftline.stream.forecast_job import ForecastJob
-    from driftline.stream.forecast_summary import Forecasts
+    from driftline.runs.driver import open_run
+    from driftline.runs.forecasts import Forecasts
+    from driftline.streams.forecasts.settings import ForecastJob
 
     settings, options, operation = shared.prepare(
         arguments, horizon=horizon, seasons=_seasons(seasons), backtest=backtest
@@ -104,7 +104,7 @@ def command(
         _draw(run, forecasts, summary, plot)
     report.conclude(
         summary,
-        forecast_report.sections,
+        printing.sections,
         as_json=as_json,
         to_stderr=out == "-",
         bad_rows="not learned",

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from driftline.cli import forecast_report
-from driftline.cli import stream_report as report
-from driftline.cli.stream_options import Json
-from driftline.cli.terminal import announced_compilation, print_json
+from driftline.cli.options.streams import Json
+from driftline.cli.printing import forecasts
+from driftline.cli.printing import predictions as report
+from driftline.cli.printing.terminal import announced_compilation, print_json
 
 # Switches at rest, which no option spells.
 _UNSPOKEN = (("calendar", True), ("backtest", False))
@@ -24,7 +24,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Describe a state file, without changing it."""
-    from driftline.stream.inspection import describe_state
+    from driftline.runs.inspection import describe_state
 
     with announced_compilation():
         summary = describe_state(state, key)
@@ -35,7 +35,7 @@ def command(
 
 
 def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
-    from driftline.stream.job import spell_option
+    from driftline.streams.job import spell_option
 
     has_scores = "scored" in summary
     maker = f"the state of driftline {summary['command']}" if "command" in summary else "a model"
@@ -49,14 +49,14 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
     if has_scores:
         rows = report.rows_line(summary)
     elif "rows" in summary:
-        rows = forecast_report.rows_line(summary)
+        rows = forecasts.rows_line(summary)
     else:
         rows = f"{summary['learned']:,} learned"
     opening = {
         "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
         "Settings": " ".join(settings),
         "Model": summary.get("model"),
-        "Seasons": forecast_report.seasons_line(summary),
+        "Seasons": forecasts.seasons_line(summary),
         "Reads": "; ".join(summary.get("format", [])),
         "Rows": rows,
         "Last time": report.joined(
@@ -73,5 +73,5 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
         scores,
         report.effects_table(summary),
         report.worst_table(summary),
-        *forecast_report.backtest_tables(summary),
+        *forecasts.backtest_tables(summary),
     ]

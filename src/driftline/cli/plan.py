@@ -8,14 +8,14 @@ import typer
 
 from driftline._checks import suggestion
 from driftline._text import printable
-from driftline.cli import curve_options as shared
-from driftline.cli import table_options
-from driftline.cli.reporting import print_table
-from driftline.cli.terminal import column_names, comma_list, print_json
+from driftline.cli.options import curves as shared
+from driftline.cli.options import tables
+from driftline.cli.printing.reporting import print_table
+from driftline.cli.printing.terminal import column_names, comma_list, print_json
 
 if TYPE_CHECKING:
     from driftline.curves import Plan, Similarity
-    from driftline.storage.tables import Table
+    from driftline.tables.opening import Table
 
 ASSUMPTIONS = "The theory assumes Gaussian inputs and a linear teacher; your data may have neither."
 
@@ -55,27 +55,27 @@ def command(
     drift: shared.Drift = 0.0,
     label_noise: shared.LabelNoise = 0.0,
     decay: shared.Decay = 0.0,
-    missing: table_options.Missing = None,
-    encoding: table_options.Encoding = None,
-    separator: table_options.Separator = None,
-    decimal: table_options.Decimal = None,
-    header: table_options.Header = None,
-    sheet: table_options.Sheet = None,
+    missing: tables.Missing = None,
+    encoding: tables.Encoding = None,
+    separator: tables.Separator = None,
+    decimal: tables.Decimal = None,
+    header: tables.Header = None,
+    sheet: tables.Sheet = None,
     out: shared.Out = None,
     plot: shared.Plot = None,
     as_json: shared.Json = False,
 ) -> None:
     """The steps and examples to reach an error, and where a larger batch stops paying."""
     from driftline import curves
-    from driftline.storage.output import write_table
-    from driftline.storage.tables import open_table
+    from driftline.tables.opening import open_table
+    from driftline.tables.output import write_table
 
     estimate = None
     notes: list[str] = []
     if data is not None:
         if similarity is not None or group is None:
             raise ValueError("--data needs --group COL, and takes the place of --similarity")
-        options = table_options.read_options(
+        options = tables.read_options(
             missing=missing,
             encoding=encoding,
             separator=separator,

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftline._text import listed
-from driftline.cli import stream_options as shared
-from driftline.cli import stream_report as report
-from driftline.cli import table_options as reading
-from driftline.cli.terminal import announced_compilation, notice, progress_bar
+from driftline.cli.options import streams as shared
+from driftline.cli.options import tables as reading
+from driftline.cli.printing import predictions as report
+from driftline.cli.printing.terminal import announced_compilation, notice, progress_bar
 
 if TYPE_CHECKING:
-    from driftline.stream.driver import Run
-    from driftline.stream.history import History
+    from driftline.runs.driver import Run
+    from driftline.runs.plot_data import History
 
 # A live pipe may never end, so it is audited on the way: after so many rows, then at each doubling.
 _FIRST_AUDIT_ROWS = 100
@@ -82,9 +82,9 @@ def command(
     """Predict each row of a table with an interval, then learn from it."""
     arguments = dict(locals())
 
-    from driftline.stream.driver import open_run
-    from driftline.stream.predict_job import PredictJob
-    from driftline.stream.summary import summarize
+    from driftline.runs.driver import open_run
+    from driftline.runs.summary import summarize
+    from driftline.streams.predict_job import PredictJob
 
     settings, options, operation = shared.prepare(
         arguments,
@@ -112,7 +112,7 @@ def command(
 def _answer_rows(
     run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
 ) -> "History":
-    from driftline.stream.history import History
+    from driftline.runs.plot_data import History
 
     history = History(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
     next_audit = _FIRST_AUDIT_ROWS
@@ -130,7 +130,7 @@ def _answer_rows(
 def _draw(run: "Run", history: "History", summary: dict[str, Any], path: Path) -> None:
     from driftline.plots.predictions import fleet_figure, prediction_figure
     from driftline.plots.style import save_figure
-    from driftline.stream.summary import series_scores
+    from driftline.runs.summary import series_scores
 
     labels = {"target": run.job.target, "level": summary["level"]}
     if not run.rows:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import real_number, whole_number
-from driftline.curves.averaging import moments_by_tilt
+from driftline.curves.averages.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, first_passage
 from driftline.curves.results import Tabular
 from driftline.curves.rules import RuleLike

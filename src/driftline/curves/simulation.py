@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from driftline._checks import one_of, whole_number
+from driftline.curves.engines.runs import ENGINES, Experiment, advance_run, start_run
 from driftline.curves.results import Simulation
 from driftline.curves.rules import RuleLike
-from driftline.curves.runs import ENGINES, Experiment, advance_run, start_run
 from driftline.curves.setting import RateLike, Setting, as_times, make_setting
 from driftline.numerics.arrays import Floats
 from driftline.parallel.mapping import Mapper, open_mapper

@@ -10,15 +10,15 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from driftline._checks import probability, whole_number
+from driftline.features.batch import Batch, checked_elapsed, elapsed_of_rows
 from driftline.features.columns import Columns
 from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
-from driftline.filters import report
-from driftline.models.batch import Batch, checked_elapsed, elapsed_of_rows
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
 from driftline.models.predictive import Law, Predictive, central
 from driftline.models.trace import Trace, trace_of
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats
-from driftline.storage.state import write_state
+from driftline.state.container import write_state
 
 MAX_QUANTILES = 10_000
 _RUN = report.PREDICT | report.LEARN
@@ -50,7 +50,7 @@ class OnlineRegressor(ABC):
 
     @abstractmethod
     def _pass(self, action: int, batch: Batch) -> None:
-        """Do `action`, a sum of the flags in `filters.report`, to each row of the batch."""
+        """Do `action`, a sum of the flags in `numerics.report`, to each row of the batch."""
 
     @abstractmethod
     def _law(self, batch: Batch) -> Law:

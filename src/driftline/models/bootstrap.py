@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of, real_number, whole_number
+from driftline.features.batch import Batch
 from driftline.features.scaling import SCALER
-from driftline.filters import report
-from driftline.filters.bootstrap import draw_prior, pass_rows
-from driftline.filters.bootstrap_network import input_slopes, weight_count
-from driftline.filters.bootstrap_particles import FIRST_WEIGHT, SETTINGS
-from driftline.filters.bootstrap_state import CLOCK, State, new_work
-from driftline.filters.monitor import new_monitor
 from driftline.models.base import OnlineRegressor
-from driftline.models.batch import Batch
 from driftline.models.options import Bounds
 from driftline.models.predictive import Law
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Records
-from driftline.numerics.lanes import Singles, aligned
 from driftline.numerics.mixture_law import MixtureLaw
-from driftline.numerics.resampling import SCHEMES
+from driftline.numerics.monitor import new_monitor
+from driftline.numerics.sampling.lanes import Singles, aligned
+from driftline.numerics.sampling.resampling import SCHEMES
+from driftline.smc.filtering import draw_prior, pass_rows
+from driftline.smc.network import input_slopes, weight_count
+from driftline.smc.particles import FIRST_WEIGHT, SETTINGS
+from driftline.smc.state import CLOCK, State, new_work
 
 MAX_PARTICLES = 1_000_000
 MAX_HIDDEN = 1000

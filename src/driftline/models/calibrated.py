@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.numerics import warped
 from driftline.numerics.arrays import Floats
+from driftline.numerics.laws import warped
 
 
 class CalibratedLaw(NamedTuple):

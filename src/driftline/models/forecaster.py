@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of, real_number, whole_number
+from driftline.features.batch import Batch
 from driftline.features.columns import Columns
 from driftline.features.rows import Rows, many_rows, number, numbers, one_row
 from driftline.features.series import choose_terms
-from driftline.filters import forecasting, recipes, report, series_state
-from driftline.filters.horizons import MAX_SEASONS
-from driftline.models.batch import Batch
+from driftline.forecasting import allocation, rehearsal
+from driftline.forecasting.horizons import MAX_SEASONS
 from driftline.models.calibrated import CalibratedLaw
-from driftline.models.engine import TICKET_WIDTH, Engine, tickets_of
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
 from driftline.models.predictive import Predictive
 from driftline.models.steps import Steps
-from driftline.models.trees import fill_from_tree, tree_of
-from driftline.numerics import warped
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats
-from driftline.storage.state import write_state
+from driftline.numerics.laws import warped
+from driftline.online.engine import TICKET_WIDTH, Engine, tickets_of
+from driftline.online.experts import spec
+from driftline.state.container import write_state
+from driftline.state.trees import fill_from_tree, tree_of
 
 MAX_LAG = 100_000
 MAX_LAGS = 1000
@@ -69,15 +71,15 @@ class Forecaster:
         seed: int = 0,
     ) -> None:
         self._lags, self._seasons = _checked_lags(lags), _checked_seasons(seasons)
-        self._effort = one_of("effort", effort, recipes.RECIPES)
+        self._effort = one_of("effort", effort, spec.RECIPES)
         self._bounds, self._seed = checked_bounds(bounds), checked_seed(seed)
         design = choose_terms(self._lags, self._seasons)
         self._columns = Columns()
         self._rows_learned = 0
         self._lock = threading.RLock()
-        self._past = series_state.new_past(design.terms, self._seasons, self._seed)
+        self._past = allocation.new_past(design.terms, self._seasons, self._seed)
         self._engine = Engine(
-            recipes.for_series(effort, design),
+            spec.for_series(effort, design),
             memory=False,
             bounds=self._bounds,
             false_alarm_rate=0.5,
@@ -114,7 +116,7 @@ class Forecaster:
         with self._lock:
             outside, gap = self._future(horizon, xs), int(self._past.habit["gap"][0])
             laws = self._roll(np.pad(outside, ((0, gap), (0, 0)), "edge"), _PATHS, self._seed)[1]
-            recent = series_state.recent(self._past)
+            recent = allocation.recent(self._past)
         # After missing values, each step lies further from the last that was known.
         scales = np.maximum(laws[:horizon, 1], laws[gap:, 1]).tolist()
         return Steps(
@@ -161,8 +163,8 @@ class Forecaster:
                 "rows_learned": self._rows_learned,
                 "state": self._engine.to_tree()
                 | {
-                    "past": tree_of(self._past, skip=series_state.WORK),
-                    "lanes": tree_of(self._lanes, skip=series_state.WORK),
+                    "past": tree_of(self._past, skip=allocation.WORK),
+                    "lanes": tree_of(self._lanes, skip=allocation.WORK),
                 },
             }
 
@@ -171,8 +173,8 @@ class Forecaster:
         self._columns, self._rows_learned = Columns.from_tree(tree["columns"]), tree["rows_learned"]
         self._widen()
         self._engine.adopt(tree["state"], self._batch.features.shape[1])
-        fill_from_tree(self._past, tree["state"]["past"], skip=series_state.WORK)
-        fill_from_tree(self._lanes, tree["state"]["lanes"], skip=series_state.WORK)
+        fill_from_tree(self._past, tree["state"]["past"], skip=allocation.WORK)
+        fill_from_tree(self._lanes, tree["state"]["lanes"], skip=allocation.WORK)
 
     def __repr__(self) -> str:
         return f"Forecaster({', '.join(f'{k}={v!r}' for k, v in self._options().items())})"
@@ -192,11 +194,11 @@ class Forecaster:
         self._batch = Batch.of(
             np.empty((1, width)), np.empty(1), np.ones(1), np.zeros((1, TICKET_WIDTH))
         )
-        self._lanes = series_state.rehearsal_lanes(self._engine.panel)
+        self._lanes = allocation.rehearsal_lanes(self._engine.panel)
 
     def _predict_next(self, outside: Floats) -> None:
         features = self._batch.features[0]
-        forecasting.next_terms(self._past, features)
+        rehearsal.next_terms(self._past, features)
         features[len(self._past.terms) :] = outside
         self._engine.run(report.PREDICT, self._batch)
 
@@ -209,7 +211,7 @@ class Forecaster:
                     self._predict_next(inputs)
                     panel, tickets = self._engine.panel, tickets_of(self._batch)
                     cleaned = panel.inputs.cleaned[len(self._past.terms) :]
-                    forecasting.rehearse(self._past, self._lanes, panel, tickets, cleaned, value)
+                    rehearsal.rehearse(self._past, self._lanes, panel, tickets, cleaned, value)
                     self._batch.targets[0] = value
                     self._engine.run(_LEARN, self._batch)
                     self._rows_learned += not math.isnan(value)
@@ -229,10 +231,10 @@ class Forecaster:
     ) -> tuple[Floats, Floats]:
         """The paths as the dynamics give them, and each step's location, scale and warp."""
         self._predict_next(outside[0])
-        lane = series_state.new_lanes(self._engine.panel, 1, count, len(outside))
+        lane = allocation.new_lanes(self._engine.panel, 1, count, len(outside))
         laws = np.empty((len(outside), 2 + warped.BINS + 1))
         panel, tickets = self._engine.panel, tickets_of(self._batch)
-        forecasting.forecast(self._past, lane, panel, tickets, outside, seed, shake, laws)
+        rehearsal.forecast(self._past, lane, panel, tickets, outside, seed, shake, laws)
         return lane.values, laws
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from driftline.features.rows import many_rows, numbers
-from driftline.filters import report
 from driftline.models.base import OnlineRegressor
 from driftline.models.trace import Trace
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 
 

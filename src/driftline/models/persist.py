@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import driftline
-from driftline.storage.state import read_state
+from driftline.state.container import read_state
 
 _CLASSES = ("Regressor", "BootstrapRegressor", "Forecaster")
 

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of
-from driftline.filters import effects, recipes, report
+from driftline.features.batch import Batch
 from driftline.models.base import OnlineRegressor
-from driftline.models.batch import Batch
 from driftline.models.calibrated import CalibratedLaw
-from driftline.models.engine import TICKET_WIDTH, Engine, tickets_of
 from driftline.models.options import Bounds
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats
+from driftline.online import effects
+from driftline.online.engine import TICKET_WIDTH, Engine, tickets_of
+from driftline.online.experts import spec
 
 
 class Regressor(OnlineRegressor):
@@ -64,9 +66,9 @@ class Regressor(OnlineRegressor):
         super().__init__(bounds=bounds, false_alarm_rate=false_alarm_rate, seed=seed)
         if not isinstance(memory, bool | np.bool_):
             raise TypeError(f"memory must be True or False, not {memory!r}")
-        self._effort, self._memory = one_of("effort", effort, recipes.RECIPES), bool(memory)
+        self._effort, self._memory = one_of("effort", effort, spec.RECIPES), bool(memory)
         self._engine = Engine(
-            recipes.for_rows(effort, memory=self._memory),
+            spec.for_rows(effort, memory=self._memory),
             memory=self._memory,
             bounds=self._bounds,
             false_alarm_rate=self._false_alarm_rate,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from driftline import _notebook
-from driftline.filters import report
-from driftline.models.batch import Batch
+from driftline.features.batch import Batch
+from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Integers
 
 # What a trace's frame and the rows of `driftline predict` hold, in this order.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftline.numerics import mixture
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry
+from driftline.numerics.laws import mixture
 
 
 @entry

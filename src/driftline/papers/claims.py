@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from driftline.storage.atomic import atomic_path
+from driftline._atomic import atomic_path
 
 Verdict = Literal["held", "partly held", "did not hold", "undecided"]
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from driftline.plots.results import draw_fan, draw_past
 from driftline.plots.style import BLUE, GREY, ORANGE, plain, style_axes
-from driftline.stream.forecast_outlook import Fan
+from driftline.streams.forecasts.outlook import Fan
 
 _COLUMNS = 3
 _LEGEND: dict[str, Any] = {"ncols": 6, "frameon": False, "fontsize": "small"}

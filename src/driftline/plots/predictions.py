@@ -10,8 +10,8 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from driftline.numerics.arrays import Floats
 from driftline.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, new_figure, plain
-from driftline.stream.columns import Columns
-from driftline.stream.history import History
+from driftline.runs.plot_data import History
+from driftline.streams.row_arrays import Columns
 
 _BAND_OPACITY = 0.25
 _WINDOWS = 25

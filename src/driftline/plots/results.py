@@ -12,7 +12,7 @@ from driftline.models.trace import Trace
 from driftline.numerics.arrays import Floats
 from driftline.plots.predictions import LEGEND, draw_band
 from driftline.plots.style import BLUE, INK, axes_or_new
-from driftline.stream.history import History
+from driftline.runs.plot_data import History
 
 FAN_LEVELS = (0.5, 0.9)
 Bands = Mapping[float, tuple[Floats, Floats]]  # each level's lower and upper ends

@@ -1,1 +1,1 @@
-"""A table through models: column roles, the clock, late labels, checkpoints and scores."""
+"""Only the name that pickles of release 0.1's river adapter hold. The code is in `streams`."""

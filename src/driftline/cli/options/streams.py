@@ -1,0 +1,148 @@
+"""The options of the commands that run models over a table: columns, clock, fleet and state.
+
+Each defaults to None, which leaves it to the state file, or else to the job's own default.
+"""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driftline.cli.options.tables import read_options
+from driftline.cli.printing.terminal import column_names, comma_list
+
+if TYPE_CHECKING:
+    from driftline.runs.driver import Operation
+    from driftline.tables.opening import ReadOptions
+
+
+_READING = ("missing", "encoding", "separator", "decimal", "header", "sheet", "categories")
+_OPERATING = ("state", "workers", "cluster", "max_memory", "save_every")
+_PLAIN_SETTINGS = ("target", "time_format", "time_zone", "step", "by", "effort", "level", "seed")
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A table: CSV or similar text, JSON Lines, Parquet or xlsx; - is standard input.",
+    ),
+]
+Target = Annotated[str, _option("--target", "COL", "The column to predict.")]
+Ignore = Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")]
+Time = Annotated[
+    str | None,
+    _option(
+        "--time", "COL[,COL]", "The time of each row: one column, or a date and a time of day."
+    ),
+]
+Step = Annotated[
+    str | None,
+    _option("--step", "SPAN", "The step of the time grid, such as 15min. Found if not given."),
+]
+Minimum = Annotated[float | None, _option("--min", "V", "The lowest possible target, such as 0.")]
+Maximum = Annotated[float | None, _option("--max", "V", "The highest possible target.")]
+Effort = Annotated[str | None, _option("--effort", "NAME", "fast, default or best.")]
+Level = Annotated[
+    float | None, _option("--level", "P", "The interval's probability. [default: 0.9]")
+]
+Quantiles = Annotated[
+    str | None, _option("--quantiles", "P,P", "Further quantiles to write, such as 0.1,0.5.")
+]
+Seed = Annotated[int | None, _option("--seed", "N", "The seed of the random numbers. [default: 0]")]
+By = Annotated[str | None, _option("--by", "COL", "Keep one model for each value of this column.")]
+Workers = Annotated[
+    int | None, _option("--workers", "N", "Threads for --by. [default: one a core]")
+]
+Cluster = Annotated[
+    str | None, _option("--cluster", "ADDRESS", "Run the models on this Dask scheduler's workers.")
+]
+MaxMemory = Annotated[
+    float | None,
+    _option(
+        "--max-memory",
+        "MB",
+        "Memory for the models of --by; the rest wait on disk. [default: 1000]",
+    ),
+]
+State = Annotated[
+    Path | None,
+    _option(
+        "--state",
+        "FILE",
+        "Go on from this file, if it exists, and save to it. No row is learned twice.",
+    ),
+]
+SaveEvery = Annotated[
+    float | None, _option("--save-every", "SECONDS", "How often to save the state. [default: 30]")
+]
+Out = Annotated[
+    str | None,
+    _option("--out", "FILE", "Write the rows here: .csv, .tsv or .jsonl; - is standard output."),
+]
+Append = Annotated[
+    bool, typer.Option("--append", help="Add the new rows to --out instead of replacing it.")
+]
+Plot = Annotated[Path | None, _option("--plot", "FILE", "Draw a figure: .png, .svg or .pdf.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+
+
+def prepare(
+    arguments: dict[str, Any], **own_settings: Any
+) -> tuple[dict[str, Any], "ReadOptions", "Operation"]:
+    """What `open_run` needs, from a command's `arguments` by name and the settings of its own."""
+    from driftline.runs.driver import Operation
+
+    def chosen(*names: str) -> dict[str, Any]:
+        return {name: arguments[name] for name in names}
+
+    settings = _given(
+        **chosen(*_PLAIN_SETTINGS),
+        **{name: column_names(arguments[name]) for name in ("features", "ignore", "time")},
+        lags=comma_list("--lags", arguments["lags"], int) or None,
+        quantiles=comma_list("--quantiles", arguments["quantiles"], float) or None,
+        min=arguments["minimum"],
+        max=arguments["maximum"],
+        **own_settings,
+    )
+    options = read_options(**chosen(*_READING))
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    operation = Operation(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
+    _check_paths(**chosen("file", "out", "append", "state", "plot"))
+    return settings, options, operation
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _check_paths(
+    file: str, *, out: str | None, append: bool, state: Path | None, plot: Path | None
+) -> None:
+    """Refuse, before any work, outputs that could not be written or would destroy something."""
+    if append and out is None:
+        raise ValueError("--append needs --out, to name the file that it adds to")
+    if out is not None:
+        from driftline.tables.output import RowWriter
+
+        RowWriter(out)  # Refuses a format that it cannot write.
+        if not Path(out).parent.is_dir():
+            raise ValueError(f"{out}: the folder {Path(out).parent} does not exist")
+    if plot is not None:
+        from driftline.plots.style import check_figure_path
+
+        check_figure_path(plot)
+    owners: dict[Path, str] = {}
+    for option, path in (("the input", file), ("--out", out), ("--state", state), ("--plot", plot)):
+        if (
+            path not in (None, "-")
+            and owners.setdefault(Path(str(path)).resolve(), option) != option
+        ):
+            raise ValueError(
+                f"{option} would overwrite {owners[Path(str(path)).resolve()]}, {path}"
+            )

@@ -1,0 +1,153 @@
+"""Summaries of runs and of state files, in words."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from driftline._text import printable
+from driftline.cli.printing.reporting import format_table
+from driftline.cli.printing.terminal import notice, print_json
+
+Summary = dict[str, Any]
+
+_MOST_BAD_SERIES = 10
+_BAD_INPUT, _STOPPED = 2, 1
+
+
+def conclude(
+    summary: Summary,
+    sections: Callable[[Summary], list[str]],
+    *,
+    as_json: bool,
+    to_stderr: bool,
+    bad_rows: str = "not predicted",
+) -> None:
+    """Print a run's summary and its bad series, and end with the status that they call for."""
+    if as_json:
+        print_json(summary, to_stderr=to_stderr)
+    else:
+        print_sections(sections(summary), to_stderr=to_stderr)
+    bad = summary.get("bad_series", [])
+    for series in bad[:_MOST_BAD_SERIES]:
+        lost = series["rows"] and f"{counted(series['rows'], 'row')} {bad_rows}"
+        whose = joined(f"series {series['key']!r}", lost)
+        notice(f"error: {whose}: {series['problem']}")
+    if len(bad) > _MOST_BAD_SERIES:
+        notice(f"error: {len(bad) - _MOST_BAD_SERIES:,} more series had problems; see --json")
+    if summary["stopped_by"]:
+        notice(f"stopped by {summary['stopped_by']} after {counted(summary['rows'], 'row')}")
+        raise typer.Exit(_STOPPED)
+    if bad:
+        raise typer.Exit(_BAD_INPUT)
+
+
+@contextmanager
+def quiet_if_unread() -> Iterator[None]:
+    """End with status 0 when the reader of standard output has seen enough."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python would complain when it flushes the pipe at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit from None
+
+
+class Warner:
+    """Gives each warning once."""
+
+    def __init__(self) -> None:
+        self._given: set[str] = set()
+
+    def __call__(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            if warning not in self._given:
+                self._given.add(warning)
+                notice(f"warning: {warning}")
+
+
+def print_sections(sections: list[str], *, to_stderr: bool = False) -> None:
+    print(
+        "\n\n".join(filter(None, sections)),
+        file=sys.stderr if to_stderr else sys.stdout,
+        flush=True,
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def facts(rows: Mapping[str, object]) -> str:
+    """Labelled lines, without those that have nothing to say."""
+    shown = {label: str(text) for label, text in rows.items() if text}
+    width = max(map(len, shown), default=0)
+    return "\n".join(f"{label:<{width}}  {printable(text)}" for label, text in shown.items())
+
+
+def joined(*phrases: object, between: str = ", ") -> str:
+    return between.join(str(phrase) for phrase in phrases if phrase)
+
+
+def read_line(summary: Summary) -> str:
+    step = summary.get("step") and f"a step of {summary['step']}"
+    return f"{summary['source']}: {joined(*summary['format'], step, between='; ')}"
+
+
+def rows_line(summary: Summary) -> str:
+    back_filled = summary["back_filled"]
+    return joined(
+        f"{summary['rows']:,} predicted"
+        + (f" in {summary['series']:,} series" if "series" in summary else ""),
+        f"{summary['learned']:,} learned",
+        back_filled and f"{counted(back_filled, 'target')} filled in later",
+        summary.get("waiting") and f"{summary['waiting']:,} waiting for the delay",
+        summary.get("skipped") and f"{summary['skipped']:,} skipped as read before",
+    )
+
+
+def alarms_line(summary: Summary) -> str:
+    return f"{counted(summary['outliers'], 'outlier')}, {counted(summary['changes'], 'change')}"
+
+
+def score_table(summary: Summary) -> str:
+    """The scores beside the baseline's, and over all runs too if there were earlier ones."""
+    total = summary.get("total")
+    has_earlier = total is not None and total["scored"] > summary["scored"]
+    rows = []
+    for scores, suffix in ((summary, ""), *([(total, ", all runs")] if has_earlier else [])):
+        if scores and scores["scored"]:
+            for name, each in (
+                ("Driftline", scores),
+                ("repeat the last value", scores["baseline"]),
+            ):
+                rows.append((name + suffix, each["rmse"], each["crps"], 100 * each["coverage"]))
+    headings = ("", "RMSE", "CRPS", f"% in the {100 * summary['level']:g}% interval")
+    return format_table(headings, rows) if rows else ""
+
+
+def effects_table(summary: Summary) -> str:
+    rows = [
+        (str(effect["feature"]), effect["slope"], effect["std"], effect["size"])
+        for effect in summary.get("effects", [])
+    ]
+    return format_table(("matters most now", "slope", "± sd", "usual effect"), rows) if rows else ""
+
+
+def worst_table(summary: Summary) -> str:
+    rows = [
+        (
+            each["key"],
+            each["rows"],
+            each["rmse"],
+            each["ratio"],
+            100 * each["coverage"],
+            each["changes"],
+        )
+        for each in summary.get("worst", [])
+    ]
+    headings = ("worst series", "rows", "RMSE", "÷ last value's", "% covered", "changes")
+    return format_table(headings, rows) if rows else ""

@@ -1,0 +1,1 @@
+"""The averages that drive the order parameters."""

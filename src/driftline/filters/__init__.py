@@ -1,1 +1,0 @@
-"""The mathematics of prediction: functions from arrays and state to arrays and state."""

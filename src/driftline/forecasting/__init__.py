@@ -1,0 +1,1 @@
+"""The forecaster's members, and their blend at each horizon."""

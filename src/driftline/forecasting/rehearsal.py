@@ -1,0 +1,194 @@
+"""Forecasts of many steps, and the rehearsals that keep them honest.
+
+A few *lanes* are always in the middle of a forecast. Each row takes every lane one step further
+and scores it, so all horizons are tested out of sample at a constant cost per row, and outside
+inputs are needed only as they arrive.
+"""
+
+import math
+from typing import NamedTuple
+
+from driftline.features import scaling, series
+from driftline.forecasting import horizons, rollout
+from driftline.forecasting.rollout import Paths, Sketch
+from driftline.numerics.arrays import Floats, Record, Records, record_type
+from driftline.numerics.jit import entry, kernel
+from driftline.numerics.sampling import keyed
+from driftline.online.experts.collection import Panel, is_sound
+from driftline.online.pending import MAX_EXPERTS, surprise
+
+# Primes, so that each lane starts at every phase of any season in turn.
+LANE_LENGTHS = (2, 5, 11, 17, 29, 53, 67, 127, 257)
+LANE_PATHS = 24
+_LANE_STARTS = tuple(sum(LANE_LENGTHS[:lane]) for lane in range(len(LANE_LENGTHS)))
+
+HABIT = record_type(
+    steps=int,
+    gap=int,  # steps since the last known value
+    scored=int,
+    error=float,  # running root mean square of the one-step error
+    drift=float,  # usual shares of the one-step variance
+    uncertainty=float,
+    shares=MAX_EXPERTS,  # the ensemble's usual weights
+)
+
+_RATE = 0.01
+_SCALE_PER_DEVIATION = 0.83  # of the t(4) that best fits a normal law
+_LONGEST_GAP = 1000
+_FEWEST_VALUES = 32
+
+
+class Past(NamedTuple):
+    seed: int
+    window: int  # how many recent values set the range of the paths
+    terms: Records
+    seasons: Floats
+    ring: Floats  # the series, with predictions in place of missing values
+    recent: Floats  # a ring of the last values as they came
+    habit: Records
+    knots: Records
+    outlook: Records
+
+
+class Lanes(NamedTuple):
+    """The arrays of `Sketch` and `Paths`, with a leading axis for the lane.
+
+    The `values` of the lanes instead follow each other along the steps.
+    """
+
+    origins: Records
+    members: Records
+    weights: Floats
+    scales: Floats
+    values: Floats
+    levels: Floats
+    work: Floats
+
+
+@kernel
+def _lane(lanes: Lanes, lane: int) -> tuple[Sketch, Paths]:
+    sketch = Sketch(
+        lanes.origins[lane], lanes.members[lane], lanes.weights[lane], lanes.scales[lane]
+    )
+    return sketch, Paths(lanes.values[:, _LANE_STARTS[lane] :], lanes.levels[lane], lanes.work)
+
+
+@kernel
+def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
+    """Fill the outlook for one step of the paths."""
+    outlook = past.outlook[0]
+    outlook.horizon = age + 1
+    outlook.base, deviation = rollout.moments(paths, age)
+    outlook.base_scale = _SCALE_PER_DEVIATION * math.hypot(deviation, 0.3 * origin.noise)
+    # Few paths measure their spread poorly, which calibration would take for wider errors.
+    outlook.base_scale *= 1.0 + 1.85 / len(paths.values)  # Student's 95% point over the normal's
+    if age == 0:
+        outlook.base, outlook.base_scale = origin.first_location, origin.first_scale
+    # A short series says little about a long horizon, and understates its own persistence.
+    reach = (age + 2.0 * math.sqrt(age)) / origin.step
+    outlook.base_scale *= math.sqrt(1.0 + reach * (3.0 + 50.0 / origin.step))
+    horizons.set_offsets(outlook, origin, past.ring, past.seasons)
+    horizons.correct(past.knots, outlook)
+    outlook.scale = min(outlook.scale, max(outlook.base_scale, rollout.width(origin, age + 1) / 4))
+
+
+@kernel
+def _is_telling(origin: Record) -> bool:
+    """A forecast from few values is wide on purpose, and must not teach later ones to be narrow."""
+    return bool(origin.step >= _FEWEST_VALUES + origin.age)
+
+
+@kernel
+def _note_habit(habit: Record, panel: Panel, ticket: Record, actual: float) -> None:
+    habit.scored += 1
+    rate = max(_RATE, 2.0 / (habit.scored + 1.0))
+    error = ticket.scale * min(abs(surprise(ticket, actual)), 5.0)
+    habit.error = math.sqrt(
+        habit.error**2 + rate * (error**2 + (0.1 * ticket.scale) ** 2 - habit.error**2)
+    )
+    drift = uncertainty = 0.0
+    for number in range(len(panel.opinions)):
+        opinion, weight = panel.opinions[number], ticket.weights[number]
+        habit.shares[number] += rate * (weight - habit.shares[number])
+        if is_sound(opinion):
+            drift += weight * min(opinion.drift / opinion.variance, 1.0)
+            uncertainty += weight * (1.0 - opinion.noise / opinion.variance)
+    habit.drift += rate * (drift - habit.drift)
+    habit.uncertainty += rate * (min(max(uncertainty, 0.0), 0.9) - habit.uncertainty)
+
+
+@kernel
+def _stand_in(target: Record, prediction: float) -> float:
+    """Through a long gap the model is fed its own output, which must not run away."""
+    reach = scaling.WILD * target.scale
+    return min(max(prediction, target.trusted - reach), target.trusted + reach)
+
+
+@entry
+def next_terms(past: Past, features: Floats) -> None:
+    series.fill_terms(past.terms, past.ring, past.habit[0].steps, features)
+
+
+@entry
+def rehearse(
+    past: Past, lanes: Lanes, panel: Panel, tickets: Records, outside: Floats, actual: float
+) -> None:
+    """Take in the step that the ticket predicts, before the one-step model learns it."""
+    habit, ticket, known = past.habit[0], tickets[0], not math.isnan(actual)
+    for lane in range(len(LANE_LENGTHS)):
+        sketch, paths = _lane(lanes, lane)
+        origin = sketch.origin[0]
+        if not origin.ready or origin.age >= LANE_LENGTHS[lane]:
+            rollout.freeze(sketch, panel, ticket, habit, past.ring, past.window)
+        if origin.ready:
+            seed = keyed.derive(past.seed, -1 - lane)
+            rollout.advance(sketch, paths, past.terms, past.ring, outside, seed, 1.0)
+        if origin.ready and known and _is_telling(origin):
+            _look(past, origin, paths, origin.age - 1)
+            horizons.learn(past.knots, past.outlook[0], actual)
+    if ticket.ready and known:
+        _note_habit(habit, panel, ticket, actual)
+    if known:
+        value = scaling.clean(panel.target[0], actual)[0]
+    elif ticket.ready:
+        value = _stand_in(panel.target[0], ticket.location)
+    else:
+        value = series.value_at(past.ring, habit.steps - 1)
+    past.ring[habit.steps % len(past.ring)] = value
+    past.recent[habit.steps % len(past.recent)] = actual
+    habit.steps += 1
+    habit.gap = 0 if known else min(habit.gap + 1, _LONGEST_GAP)
+
+
+@entry
+def forecast(
+    past: Past,
+    lanes: Lanes,
+    panel: Panel,
+    tickets: Records,
+    outside: Floats,
+    seed: int,
+    shake: float,
+    laws: Floats,
+) -> None:
+    """Run the first of `lanes` through the rows of `outside`.
+
+    Each row of `laws` gets one step's location and scale, and then its warp.
+    """
+    sketch, paths = _lane(lanes, 0)
+    origin, outlook = sketch.origin[0], past.outlook[0]
+    rollout.freeze(sketch, panel, tickets[0], past.habit[0], past.ring, past.window)
+    for age in range(len(laws)):
+        horizons.fill_warp(past.knots, age + 1, laws[age, 2:])
+        if origin.ready:
+            rollout.advance(
+                sketch, paths, past.terms, past.ring, outside[age], keyed.derive(seed, 0), shake
+            )
+            _look(past, origin, paths, age)
+            laws[age, 0], laws[age, 1] = outlook.location, outlook.scale
+        else:
+            laws[age, 0], laws[age, 1] = (
+                origin.first_location,
+                origin.first_scale * math.sqrt(age + 1.0),
+            )
+            rollout.wander(origin, paths, age, keyed.derive(seed, age), shake)

@@ -1,0 +1,1 @@
+"""The default model: inputs, experts, likelihoods and their combination."""

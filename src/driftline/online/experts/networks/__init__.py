@@ -1,0 +1,1 @@
+"""Networks whose weights a Kalman filter tracks, given their noise and drift."""

@@ -1,0 +1,1 @@
+"""What the experts see of a row: standardised features and the recent past."""

@@ -1,0 +1,1 @@
+"""The experiments of the paper on on-line Monte Carlo learning."""

@@ -1,0 +1,113 @@
+"""The two experiments of "On-line Monte Carlo learning", with the default model beside them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driftline._checks import whole_number
+from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.regressor import Regressor
+from driftline.numerics.arrays import Floats
+from driftline.papers.monte_carlo.data import Experiment, drifting_experiment, steady_experiment
+from driftline.parallel.mapping import Mapper
+
+MAX_SEEDS = 1000
+START_PRECISION = 100.0
+EXPERIMENTS = {1: steady_experiment, 2: drifting_experiment}
+
+
+class Setting(NamedTuple):
+    experiment: int
+    label: str
+    options: dict[str, Any] | None
+    """Where it differs from the paper's learned filter; None for the default model."""
+
+
+def _fixed(drift_precision: float, particles: int = 1000) -> dict[str, Any]:
+    steps = {"noise_step": 0, "drift_step": 0}
+    return {"drift_precision": drift_precision, "particles": particles, **steps}
+
+
+LEARNED = Setting(1, "learned", {})
+FIXED = tuple(Setting(1, f"fixed γ = {drift}", _fixed(drift)) for drift in (100, 500, 1000))
+DEFAULT_STEADY = Setting(1, "default model", None)
+LEARNED_MANY = Setting(2, "learned, N = 1000", {})
+FIXED_MANY = Setting(2, "fixed, N = 1000", _fixed(100))
+LEARNED_FEW = Setting(2, "learned, N = 100", {"particles": 100})
+FIXED_FEW = Setting(2, "fixed, N = 100", _fixed(100, particles=100))
+DEFAULT_DRIFTING = Setting(2, "default model", None)
+STEADY = (LEARNED, *FIXED, DEFAULT_STEADY)
+DRIFTING = (LEARNED_MANY, FIXED_MANY, LEARNED_FEW, FIXED_FEW, DEFAULT_DRIFTING)
+SETTINGS = STEADY + DRIFTING
+
+
+class Runs(NamedTuple):
+    """One setting's results: arrays of shape (seeds, rows)."""
+
+    means: Floats
+    squared_errors: Floats
+    noise_precisions: Floats
+    drift_precisions: Floats
+    """NaN for the default model, which has no single γ."""
+
+    def second_half_errors(self) -> Floats:
+        return self.squared_errors[:, self.squared_errors.shape[1] // 2 :].mean(axis=1)
+
+
+class Results:
+    """The runs of every setting. One seed gives every setting of an experiment the same stream."""
+
+    def __init__(self, runs: list[Runs]) -> None:
+        self._runs = runs
+        self.seeds = len(runs[0].means)
+
+    def __getitem__(self, setting: Setting) -> Runs:
+        return self._runs[SETTINGS.index(setting)]
+
+
+def _run_paper(options: dict[str, Any], stream: Experiment, seed: int) -> Floats:
+    paper: dict[str, Any] = {
+        "particles": 1000,
+        "hidden": 10,
+        "prior_precision": 1.0,
+        "noise_precision": START_PRECISION,
+        "drift_precision": START_PRECISION,
+        "noise_step": 0.01,
+        "drift_step": 0.01,
+    }
+    model, lines = BootstrapRegressor(**paper | options, scale=False, seed=seed), []
+    for x, y in zip(stream.features, stream.targets, strict=True):
+        mean = model.predict_one(x)
+        model.learn_one(x, y)
+        lines.append((mean, (mean - y) ** 2, *model.precisions))
+    return np.array(lines).T
+
+
+def _run_default(stream: Experiment, seed: int) -> Floats:
+    trace = Regressor(seed=seed).run(stream.features, stream.targets, level=None)
+    errors = (trace.mean - stream.targets) ** 2
+    noise = np.where(trace.noise > 0, trace.noise, np.nan)
+    return np.array([trace.mean, errors, noise**-2, np.full(len(trace), np.nan)])
+
+
+def _run(task: tuple[Setting, int]) -> Floats:
+    setting, seed = task
+    stream = EXPERIMENTS[setting.experiment](seed)
+    if setting.options is None:
+        return _run_default(stream, seed)
+    return _run_paper(setting.options, stream, seed)
+
+
+def run_experiments(
+    seeds: int, *, mapper: Mapper = map, progress: Callable[[float], None] = lambda share: None
+) -> Results:
+    """Every setting of both experiments, on seeds 0 to `seeds` − 1."""
+    seeds = whole_number("seeds", seeds, least=2, most=MAX_SEEDS)
+    tasks = [(setting, seed) for setting in SETTINGS for seed in range(seeds)]
+    done: list[Floats] = []
+    for run in mapper(_run, tasks):
+        done.append(run)
+        progress(len(done) / len(tasks))
+    starts = range(0, len(done), seeds)
+    return Results([Runs(*np.stack(done[at : at + seeds], axis=1)) for at in starts])

@@ -1,0 +1,1 @@
+"""A table through a stream: intake, resuming, output and summaries."""

@@ -1,0 +1,139 @@
+"""Hands each series its rows, on whichever workers there are. One series is a fleet of one."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from driftline.parallel.mapping import Mapper
+from driftline.runs.intake.positions import NEW, SEEN
+from driftline.runs.intake.reading import Batch
+from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
+from driftline.streams.fleets.store import Store
+from driftline.streams.job import Answer, Job, Rows, Series
+from driftline.streams.row_arrays import Columns, blank_like, take
+
+Result = TypeVar("Result")
+Task = tuple[Series | None, Rows, Rows]
+
+# How many series are out of the store at once, beyond its budget.
+_WAVE = 128
+
+
+class Fleet:
+    def __init__(
+        self,
+        job: Job,
+        ledger: Ledger,
+        store: Store,
+        mapper: Mapper,
+        *,
+        resumable: bool,
+        is_calendar: bool,
+    ) -> None:
+        self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
+        self._resumable, self._is_calendar = resumable, is_calendar
+
+    def advance(self, batch: Batch, progress: Callable[[float], None]) -> Columns:
+        """The series' answers, one for each row of the batch, and blank where none was given."""
+        groups = self._groups(batch)
+        answers: Columns = {}
+        answered = np.zeros(len(batch), dtype=bool)
+        done = 0
+        for wave in self._waves(list(groups)):
+            tasks = (self._task(account, batch, *groups[account.number]) for account in wave)
+            results = self._mapper(partial(_advance, self._job, self._resumable), tasks)
+            for account, (series, answer) in zip(wave, results, strict=True):
+                new = groups[account.number][1]
+                self._record(account, series, answer, len(new))
+                if isinstance(answer, Answer):
+                    answered[new] = True
+                    for name, values in answer.columns.items():
+                        if name not in answers:
+                            answers[name] = blank_like(values, len(batch))
+                        answers[name][new] = values
+                done += 1
+                progress(done / len(groups))
+        return _blanked(answers, self._job.outputs, answered | (batch.facts["status"] == SEEN))
+
+    def visit(self, function: Callable[[Any], Result]) -> Iterator[tuple[Account, Result]]:
+        """`function` of every series, which it must not change, in the ledger's order."""
+        started = [account for account in self._ledger.accounts if account.started]
+        for start in range(0, len(started), _WAVE):
+            wave = started[start : start + _WAVE]
+            fleet = [self._store.check_out(account.number) for account in wave]
+            results = list(self._mapper(function, fleet))
+            for account, series in zip(wave, fleet, strict=True):
+                self._store.check_in(account.number, series, changed=False)
+            yield from zip(wave, results, strict=True)
+
+    def _groups(self, batch: Batch) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """The indices of each series' seen rows and of its new ones."""
+        numbers, status = batch.facts["series"], batch.facts["status"]
+        usable = np.flatnonzero((status == SEEN) | (status == NEW))
+        usable = usable[np.argsort(numbers[usable], kind="stable")]
+        groups = {}
+        for rows in (
+            np.split(usable, np.flatnonzero(np.diff(numbers[usable])) + 1) if len(usable) else ()
+        ):
+            account = self._ledger.accounts[numbers[rows[0]]]
+            is_new = status[rows] == NEW
+            if account.stopped:
+                account.refused_rows += int(is_new.sum())
+            else:
+                groups[account.number] = rows[~is_new], rows[is_new]
+        return groups
+
+    def _waves(self, numbers: list[int]) -> Iterator[list[Account]]:
+        # Those in memory go first, before the others push them out.
+        numbers.sort(key=self._store.is_resident, reverse=True)
+        for start in range(0, len(numbers), _WAVE):
+            yield [self._ledger.accounts[number] for number in numbers[start : start + _WAVE]]
+
+    def _task(self, account: Account, batch: Batch, seen: np.ndarray, new: np.ndarray) -> Task:
+        series = self._store.check_out(account.number) if account.started else None
+        return series, self._rows(batch, seen), self._rows(batch, new)
+
+    def _rows(self, batch: Batch, rows: np.ndarray) -> Rows:
+        instants, ties, offsets, targets = (
+            batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
+        )
+        features = take(batch.features, rows)
+        return Rows(instants, ties, offsets, targets, features, self._is_calendar)
+
+    def _record(
+        self, account: Account, series: Series, answer: Answer | ValueError, rows: int
+    ) -> None:
+        if isinstance(answer, ValueError):
+            if self._job.by is None:
+                raise answer
+            account.refuse(str(answer), rows)
+            account.stopped = True
+        else:
+            account.add(answer.terms)
+        account.open_since, account.future_since = (
+            AFTER_ALL if since is None else since
+            for since in (series.open_since(), series.future_since())
+        )
+        account.started = True
+        self._store.check_in(account.number, series)
+
+
+def _advance(job: Job, resumable: bool, task: Task) -> tuple[Series, Answer | ValueError]:
+    series, seen, new = task
+    if series is None:
+        series = job.start(resumable=resumable)
+    try:
+        return series, series.advance(seen, new)
+    except ValueError as error:
+        return series, error
+
+
+def _blanked(answers: Columns, outputs: tuple[str, ...], answered: np.ndarray) -> Columns:
+    """With every output present, and None in place of the zeros of unanswered integers."""
+    for name in outputs:
+        values = answers.setdefault(name, np.full(len(answered), np.nan))
+        if values.dtype.kind == "i" and not answered.all():
+            answers[name] = np.where(answered, values, np.array(None))
+    return answers

@@ -1,0 +1,202 @@
+"""`run_table`: what `driftline predict` does, from a data frame to a data frame."""
+
+import warnings
+from collections.abc import Iterable
+from datetime import timedelta
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from driftline._checks import real_number, whole_number
+from driftline.models.options import Bounds, checked_bounds
+from driftline.runs.driver import Operation, Run, open_run
+from driftline.runs.intake.last_line import KEPT_ROW
+from driftline.runs.summary import Summary, summarize
+from driftline.streams.predict_job import PredictJob
+from driftline.streams.row_arrays import Columns, join, take
+from driftline.tables.opening import ReadOptions
+
+Names = str | int | Iterable[str | int] | None
+
+
+def run_table(
+    frame: Any,
+    target: str | int,
+    *,
+    features: Names = None,
+    ignore: Names = None,
+    categories: Names = None,
+    missing: float | str | Iterable[float | str] = (),
+    time: Names = None,
+    time_format: str | None = None,
+    time_zone: str | None = None,
+    step: str | float | timedelta | None = None,
+    calendar: bool | None = None,
+    lags: int | Iterable[int] | None = None,
+    delay: int | str | timedelta | None = None,
+    bounds: Bounds = None,
+    method: str | None = None,
+    effort: str | None = None,
+    level: float | None = None,
+    quantiles: Iterable[float] | None = None,
+    false_alarm_rate: float | None = None,
+    seed: int | None = None,
+    by: str | int | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    max_memory: float = Operation.max_memory,
+    state: str | PathLike[str] | None = None,
+    return_summary: bool = False,
+) -> Any:
+    """Predict each row of a frame and then learn it, as `driftline predict` does for a file.
+
+    Each option is the command's option of the same name. None means the value kept in `state`,
+    or else the command's default. The command's warnings are issued as `UserWarning`.
+
+    Parameters
+    ----------
+    frame
+        A pandas or Polars frame.
+    target
+        The column to predict.
+    features, ignore, categories
+        The only columns to use, columns to leave out, and numeric columns that hold categories.
+    missing
+        Numbers or words that stand for a missing value.
+    time, time_format, time_zone, step, calendar
+        The clock. `time` may name a pandas `DatetimeIndex`, which is "index" if it has no name.
+    lags, delay
+        Earlier targets to use as features, and how long a target takes to become known: a
+        number of steps, a duration such as "2d", or a `timedelta`.
+    bounds
+        The target's lowest and highest possible values, such as `(0, None)`.
+    method, effort, level, quantiles, false_alarm_rate, seed
+        The model and its outputs. By default `Regressor(seed=0)` with 90% intervals.
+    by, workers, cluster, max_memory
+        One model for each value of the column `by`, on threads or on a Dask cluster.
+    state
+        A state file to go on from and to save to. Rows that it has answered are left out.
+    return_summary
+        Also return the dict that `--json` prints.
+
+    Returns
+    -------
+    frame
+        Of the same library, with the command's output columns and, for pandas, the same index.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, driftline as dl
+    >>> x = np.sin(np.arange(300.0))
+    >>> frame = pd.DataFrame({"x": x, "y": 5 + 2 * x + 0.1 * np.cos(7.3 * np.arange(300))})
+    >>> rows = dl.run_table(frame, target="y")
+    >>> list(rows.columns)[:6]
+    ['row', 'actual', 'mean', 'std', 'lower', 'upper']
+    >>> bool((rows["mean"] - frame["y"]).tail(100).abs().max() < 0.5)
+    True
+    """
+    if isinstance(frame, str | Path):
+        raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
+    lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
+    settings = {
+        "target": _name(target),
+        "features": _names(features),
+        "ignore": _names(ignore),
+        "time": _names(time),
+        "time_format": time_format,
+        "time_zone": time_zone,
+        "step": _span(step),
+        "calendar": calendar,
+        "lags": None
+        if lags is None
+        else tuple(whole_number("lags", lag, least=1) for lag in _several(lags)),
+        "delay": _span(delay),
+        "min": lowest,
+        "max": highest,
+        "method": method,
+        "effort": effort,
+        "level": level,
+        "quantiles": None
+        if quantiles is None
+        else tuple(real_number("quantiles", q) for q in _several(quantiles)),
+        "false_alarm_rate": false_alarm_rate,
+        "seed": seed,
+        "by": None if by is None else _name(by),
+    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    options = ReadOptions(
+        missing=tuple(map(str, _several(missing))), categories=_names(categories) or ()
+    )
+    # The rows are handed over only at the end, so that is the only time to save.
+    operation = Operation(
+        state=None if state is None else Path(state),
+        workers=workers,
+        cluster=cluster,
+        max_memory=max_memory,
+        save_every=None,
+    )
+    with open_run(PredictJob, given, frame, options, operation) as run:
+        parts = [take(part, part["table_row"] != KEPT_ROW) for part in run.answers()]
+        result = _as_frame(frame, run, join(parts, [len(part["row"]) for part in parts]))
+        summary = summarize(run)
+        _warn(summary)
+    return (result, summary) if return_summary else result
+
+
+def _several(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+
+
+def _name(name: Any) -> str:
+    if not isinstance(name, str | Integral):
+        raise TypeError(f"a column is named by a string or an integer, not {type(name).__name__}")
+    return str(name)
+
+
+def _names(names: Names) -> tuple[str, ...] | None:
+    return None if names is None else tuple(map(_name, _several(names)))
+
+
+def _span(span: str | float | timedelta | None) -> str | None:
+    if isinstance(span, timedelta):
+        return f"{span.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    return None if span is None else str(span)
+
+
+def _as_frame(native: Any, run: Run, answers: Columns) -> Any:
+    source = nw.from_native(native, eager_only=True)
+    rows = source[answers.get("table_row", np.empty(0, int)) - 1]
+    backend = nw.get_native_namespace(source)
+    # From the end, as an index of times stands before the frame's own columns.
+    originals = dict(zip(reversed(run.table.columns), reversed(source.columns), strict=False))
+    copied = {run.job.label_name(name): originals.get(name) for name in run.job.label_columns}
+    columns = []
+    for name in run.output_names:
+        if name not in copied:
+            columns.append(_as_series(name, answers.get(name, np.empty(0)), backend))
+        elif copied[name] is not None:  # An index is kept as an index.
+            columns.append(nw.maybe_reset_index(rows.get_column(copied[name])).alias(name))
+    result = nw.from_dict({column.name: column for column in columns}).to_native()
+    if (index := nw.maybe_get_index(rows)) is not None:
+        result.index = index
+    return result
+
+
+def _as_series(name: str, values: np.ndarray, backend: Any) -> Any:
+    if name == "alarm":
+        texts = [text if isinstance(text, str) else "" for text in values.tolist()]
+        return nw.new_series(name, texts, nw.String, backend=backend)
+    return nw.new_series(
+        name, values.astype(float) if values.dtype == object else values, backend=backend
+    )
+
+
+def _warn(summary: Summary) -> None:
+    bad = summary.get("bad_series", [])
+    messages = [f"series {each['key']!r}: {each['problem']}" for each in bad]
+    for message in summary["warnings"] + messages:
+        warnings.warn(message, stacklevel=3)

@@ -1,0 +1,164 @@
+"""The intake of a run with a state, which joins a table to those before it."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from driftline._text import listed
+from driftline.numerics.arrays import Floats
+from driftline.runs.intake.fingerprint import Fingerprint, Recognizer
+from driftline.runs.intake.last_line import KeptLine, LastLine
+from driftline.runs.intake.positions import NEW, Placer
+from driftline.runs.intake.reading import Batch, Intake
+from driftline.runs.intake.roles import read_leniently
+from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
+from driftline.streams.job import Job
+from driftline.tables.cells.kinds import quoted
+from driftline.tables.opening import Block, Table
+from driftline.tables.times.stamps import StampFormat
+
+
+class ResumableIntake(Intake):
+    def __init__(self, job: Job, table: Table, ledger: Ledger, saved: dict[str, Any]) -> None:
+        """`saved` is an earlier run's `to_tree`, or empty."""
+        known = tuple(saved.get("columns", ()))
+        stamps = StampFormat.from_tree(saved["stamps"]) if saved.get("stamps") else None
+        super().__init__(job, table, ledger, known, stamps)
+        self._known = tuple(dict.fromkeys(known + table.columns))
+        self._rows_read, earlier_first = saved.get("rows_read", 0), saved.get("first_row", 0)
+        self._first_row = _checksum(table.sample.take([0])) if len(table.sample) else earlier_first
+        self._placer = Placer(
+            self.stamps,
+            is_fleet=job.by is not None,
+            earlier_rows=self._rows_read,
+            begins_alike=self._first_row == earlier_first,
+        )
+        self._line = LastLine(job, table, self.roles.features, ledger, saved.get("last_line"))
+        self._recognizer = None if job.time else self._new_recognizer(saved.get("fingerprint"))
+        self._is_read_whole = False
+
+    def to_tree(self) -> dict[str, Any]:
+        fingerprint = self._recognizer and self._recognizer.fingerprint
+        return {
+            "columns": self._known,
+            "stamps": self.stamps and self.stamps.to_tree(),
+            "rows_read": self._rows_read,
+            "first_row": self._first_row,
+            "fingerprint": fingerprint.to_tree() if fingerprint else None,
+            "last_line": self._line.to_tree(),
+        }
+
+    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[Batch]:
+        blocks = self._line.without(self._table.blocks(size, stop=stop))
+        if self._recognizer is not None:
+            blocks = self._recognizer.blocks(blocks, lambda: self._line.row, stop)
+        # Only with the first block is it known whether this is the last table grown.
+        leading = list(islice(blocks, 1))
+        if len(self._table.sample) and (leading or not stop()):
+            yield from self._begin(self._table.sample.take([0]))
+        for block in chain(leading, blocks):
+            yield self._next_batch(block)
+            if stop():
+                return
+        self._is_read_whole = not stop()
+        if self._is_read_whole and self._line.row is not None:
+            yield from self._end(self._line.row)
+
+    def warnings(self) -> list[str]:
+        warnings = self._line.warnings + super().warnings()
+        if self._recognizer is not None and self._recognizer.was_edited:
+            warnings.append(
+                f"{self._table.name} begins like the table last read but then differs, so all its "
+                "rows count as new; with --time, rows are known by their stamps"
+            )
+        # An old export, or one wild stamp in the past of the state, would otherwise pass unnoticed.
+        behind = list(filter(self._placer.ends_early, self._ledger.accounts))
+        if self.stamps is not None and behind and self._is_read_whole:
+            keys = listed(repr(each.key) for each in behind)
+            warnings.append(
+                f"all rows{'' if self._job.by is None else f' of series {keys}'} were skipped, as "
+                f"they end before the state's last time, {self.stamps.render(behind[0].instant)}"
+            )
+        return warnings
+
+    def _begin(self, first: Block) -> list[Batch]:
+        """Join this table to the one before, whose last line it may have left behind."""
+        kept, recognizer = self._line.kept, self._recognizer
+        is_completed = kept is not None and kept.is_completed_by(first)
+        if recognizer is None:
+            goes_on = not is_completed and self._placer.is_new(first, self._account_of(first))
+            return self._take_kept() if goes_on else []
+        if recognizer.is_grown or (kept is not None and kept.row == 1 and is_completed):
+            return []
+        batches = self._take_kept()
+        for account in self._ledger.accounts:
+            account.origin = min(max(account.instant + 1, 0), account.future_since)
+        if self._table.unended_row == 1:
+            recognizer.fingerprint = None
+        return batches
+
+    def _take_kept(self) -> list[Batch]:
+        if (kept := self._line.release()) is None:
+            return []
+        row = kept.as_row_of(self._table)
+        placer = Placer(self.stamps, is_fleet=self._job.by is not None, begins_alike=True)
+        try:
+            target = self._values(row)[self._job.target][0]
+            account = self._ledger.account(self._keys(row)[0])
+            if kept.after is not None:
+                placer.last[account.number] = kept.after[0], kept.after[1]
+            batch = self._take_in(row, placer)
+        except ValueError:
+            cells = quoted(" | ".join(kept.cells.values()))
+            self._line.warnings.append(f"the last line of the table before was cut short: {cells}")
+            return []
+        if not np.isnan(target):
+            account.future_since = AFTER_ALL
+        return [batch]
+
+    def _end(self, row: Block) -> list[Batch]:
+        """Answer what is sure of a last line without an end, and keep it for the next run."""
+        account = self._account_of(row)
+        after = None if account is None else self._placer.last.get(account.number)
+        safe = self._line.made_safe(row, self._values)
+        batches = [] if safe is None else [self._next_batch(safe)]
+        cells = {name: row.cells(name)[0] for name in row.data}
+        self._line.kept = KeptLine(cells, int(row.rows[0]), None if after is None else list(after))
+        return batches
+
+    def _next_batch(self, block: Block) -> Batch:
+        batch = self._take_in(block, self._placer)
+        self._rows_read = int(block.rows[-1])
+        new = int((batch.facts["status"] >= NEW).sum())
+        self.skipped += len(block) - new
+        if new:
+            self._line.kept = None
+        return batch
+
+    def _account_of(self, row: Block) -> Account | None:
+        return self._ledger.get(self._keys(row)[0])
+
+    def _new_recognizer(self, earlier: dict[str, Any] | None) -> Recognizer:
+        job = self._job
+        hashed = [name for name in self._table.columns if name not in (job.target, *job.ignore)]
+        return Recognizer(
+            # Rows of future inputs are revised from run to run, and are still the same rows.
+            hashed if job.answers_rows else list(job.label_columns),
+            Fingerprint(**earlier) if earlier else None,
+            self._targets_to_hash,
+            may_shrink=not job.answers_rows,
+        )
+
+    def _targets_to_hash(self, block: Block) -> Floats:
+        """A bad target is reported when its row is taken in, not here."""
+        name = self._job.target
+        return read_leniently(
+            block, np.arange(len(block)), lambda rows: {name: rows.numbers(name)}, {}
+        )[name]
+
+
+def _checksum(row: Block) -> int:
+    return zlib.crc32(ascii([row.cells(name) for name in row.data]).encode())

@@ -1,0 +1,129 @@
+"""What a run did, as plain values that print as JSON."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from driftline.runs.driver import Run
+from driftline.streams.clock import describe_step
+from driftline.streams.fleets.ledger import Account
+from driftline.streams.predict_job import PredictJob
+from driftline.streams.predictor import Predictor
+from driftline.streams.scores import TERMS, read_scores
+from driftline.tables.times.stamps import StampFormat
+
+Summary = dict[str, Any]
+
+MOST_LISTED = 5
+
+
+def describe_run(run: Run) -> Summary:
+    """The part of a summary that every command shares."""
+    intake, accounts = run.intake, run.ledger.accounts
+    summary: Summary = {
+        "source": run.table.name,
+        "target": run.job.target,
+        "rows": run.rows,
+        "skipped": intake.skipped,
+        "features": list(intake.roles.features),
+        "format": run.table.format.describe() + (intake.stamps.describe() if intake.stamps else []),
+        "warnings": run.warnings(),
+        "stopped_by": run.stop.signal,
+    }
+    if run.job.by is not None:
+        summary["series"] = len(accounts)
+        summary["bad_series"] = [
+            {"key": account.key, "rows": account.refused_rows, "problem": account.problem}
+            for account in accounts
+            if account.problem is not None
+        ]
+    return summary
+
+
+def summarize(run: Run) -> Summary:
+    """Of a run of `PredictJob`. The scores are this run's; `total` covers the earlier ones too."""
+    job, accounts = run.job, run.ledger.accounts
+    assert isinstance(job, PredictJob)
+    summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
+    summary |= _pooled([account.run_sums for account in accounts])
+    if run.operation.state is not None:
+        summary["total"] = totals(accounts)
+    if job.by is not None:
+        summary["worst"] = worst(series_scores(accounts))
+    else:
+        for _, details in run.fleet.visit(series_details):
+            summary["warnings"] += details.pop("warnings")
+            summary |= with_spelt_step(details, run.intake.stamps)
+    if run.rows and not summary.get("total", summary)["learned"] and not summary.get("waiting"):
+        summary["warnings"].append(
+            f"no value of {job.target!r} has been learned, so these predictions mean nothing yet"
+        )
+    return summary
+
+
+def series_scores(accounts: list[Account], *, total: bool = False) -> list[Summary]:
+    """Each series' scores, with the `ratio` of its RMSE to the baseline's."""
+    rows = []
+    for account in accounts:
+        scores = read_scores(account.total_sums if total else account.run_sums)
+        baseline = scores["baseline"]["rmse"]
+        rows.append(
+            {
+                "key": account.key,
+                "rows": account.total_rows if total else account.run_rows,
+                **{name: scores[name] for name in ("rmse", "crps", "coverage", "changes")},
+                "ratio": scores["rmse"] / baseline if baseline > 0 else math.nan,
+            }
+        )
+    return rows
+
+
+def _pooled(sums: list[np.ndarray]) -> Summary:
+    with np.errstate(over="ignore"):
+        return read_scores(sum(sums, np.zeros(len(TERMS))))
+
+
+def totals(accounts: list[Account]) -> Summary:
+    rows = sum(account.total_rows for account in accounts)
+    return {"rows": rows} | _pooled([account.total_sums for account in accounts])
+
+
+def worst(scores: list[Summary]) -> list[Summary]:
+    ranked = [row for row in scores if not math.isnan(row["ratio"])]
+    return sorted(ranked, key=lambda row: -row["ratio"])[:MOST_LISTED]
+
+
+def series_details(series: Predictor) -> Summary:
+    job, step = series.job, series.timeline.clock.step
+    warnings = []
+    if job.wait is not None and job.wait.unit is not None and step:
+        warnings = [
+            f"--lags {lag} is never known in time with --delay {job.delay}, so it stays missing"
+            for lag in job.lags
+            if lag * step < job.wait.microseconds
+        ]
+    targets = series.waiting.facts.get("target", np.empty(0))
+    return model_details(series.model) | {
+        "step": step,
+        "calendar": list(dict.fromkeys(cycle for cycle, _ in series.timeline.terms or ())),
+        "waiting": int((~np.isnan(targets)).sum()),
+        "open": len(series.unlabelled) + int(np.isnan(targets).sum()),
+        "warnings": warnings,
+    }
+
+
+def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
+    step = details["step"]
+    spelt = describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None
+    return details | {"step": spelt}
+
+
+def model_details(model: Any) -> Summary:
+    details: Summary = {"model": repr(model)}
+    if hasattr(model, "importance") and model.rows_learned:
+        details["effects"] = [
+            dict(zip(("feature", "slope", "std", "size"), effect, strict=True))
+            for effect in model.importance()[:MOST_LISTED]
+        ]
+    return details

@@ -1,0 +1,1 @@
+"""The saved form: its container, its lock and its migrations."""

@@ -1,0 +1,1 @@
+"""Series without tables: the clock, lags, waiting labels, scores and fleets."""

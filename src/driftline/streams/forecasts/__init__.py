@@ -1,0 +1,1 @@
+"""A series that is forecast: its grid, its seasons and its backtest."""

@@ -1,0 +1,168 @@
+"""What the driver asks of a command: its settings, and a worker for each series."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from driftline._checks import whole_number
+from driftline.numerics.arrays import Floats, Integers
+from driftline.streams.clock import Span
+from driftline.streams.row_arrays import Columns
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of one series, in order.
+
+    An instant and a tie, the number of earlier rows at that instant, identify a row for good.
+    Without a time column the instants count the series' rows.
+    """
+
+    instants: Integers
+    ties: Integers
+    offsets: Integers
+    targets: Floats
+    features: Columns
+    is_calendar: bool = False
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+
+class Answer(NamedTuple):
+    columns: Columns
+    """The job's `outputs`, with one value for each new row."""
+    terms: Floats
+    """Rows of numbers that the driver adds, in order, to the series' sums."""
+
+
+class Series(Protocol):
+    """One series' models and memory. It must pickle, and is used by one thread at a time."""
+
+    def advance(self, seen: Rows, new: Rows) -> Answer:
+        """Look again at rows `seen` before, which may have been filled in, then take `new` ones.
+
+        How the rows are divided among calls must change no number.
+        """
+
+    def open_since(self) -> int | None:
+        """The earliest instant of a row that the series would like to see again, if any."""
+
+    def future_since(self) -> int | None:
+        """The earliest instant of rows that a different table without times would replace."""
+
+    def to_tree(self) -> dict[str, Any]:
+        """The whole state, with the model under "model"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    """The settings that all table commands share. A command adds its own, and its worker.
+
+    Every field is a JSON value or a tuple of them, is named as its option is, and is kept in
+    the state. A later run may change only those marked `metadata={"free": True}`.
+    """
+
+    command: ClassVar[str]
+    features_by_default: ClassVar[bool] = True
+    answers_rows: ClassVar[bool] = True
+    """If not, the output describes the series' ends, and rows after a last target may change."""
+
+    target: str
+    features: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = field(default=(), metadata={"free": True})
+    time: tuple[str, ...] = ()
+    time_format: str | None = field(default=None, metadata={"free": True})
+    time_zone: str | None = None
+    step: str | None = None
+    by: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        whole_number("--seed", self.seed, most=np.iinfo(np.int64).max)
+        if len(self.time) > 2:
+            raise ValueError("--time takes one column, or two that hold the date and the time")
+        for name in ("time_format", "time_zone", "step"):
+            if getattr(self, name) is not None and not self.time:
+                raise ValueError(f"{option_name(name)} needs --time, to name the time column")
+        if self.step is not None and Span.parse("--step", self.step).microseconds <= 0:
+            raise ValueError("--step must be above 0")
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """The columns that are copied into the output."""
+        return self.time if self.by is None else (self.by, *self.time)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and highest possible targets."""
+        return -np.inf, np.inf
+
+    def label_name(self, column: str) -> str:
+        """A copied column's name in the output, where its own may be taken."""
+        taken = ("row", "table_row", "wall_time", "baseline", *self.outputs)
+        return f"{column}_input" if column in taken else column
+
+    @property
+    @abstractmethod
+    def outputs(self) -> tuple[str, ...]:
+        """The columns of the output that a series fills."""
+
+    @property
+    @abstractmethod
+    def term_count(self) -> int:
+        """The width of `Answer.terms`."""
+
+    @abstractmethod
+    def start(self, *, resumable: bool) -> Series:
+        """A new series. Unless it is `resumable`, it will never see a row twice."""
+
+    @abstractmethod
+    def restore(self, tree: dict[str, Any]) -> Series:
+        """The series that `Series.to_tree` described."""
+
+    def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
+        """Refuse settings that do not suit the table, once its format is known."""
+        if self.step is not None:
+            Span.parse("--step", self.step).check_clock("--step", is_calendar=is_calendar)
+            if is_calendar and Span.parse("--step", self.step).unit is None:
+                raise ValueError(f"--step needs a unit, as in {self.step}min or {self.step}h")
+
+    def to_tree(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in tree.items()
+        }
+        return cls(**values)
+
+    def continued(self, given: dict[str, Any], state_name: str) -> Self:
+        """This saved job, under a later run's options. Those not given stay as they were."""
+        free = {entry.name for entry in fields(self) if entry.metadata.get("free")}
+        for name, value in given.items():
+            if name not in free and value != getattr(self, name):
+                raise ValueError(
+                    f"{state_name} was made with {spell_option(name, getattr(self, name))}, not "
+                    f"{spell_option(name, value)}; use its setting, or start a new state file"
+                )
+        return self.from_tree({**self.to_tree(), **given})
+
+
+def option_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def spell_option(name: str, value: object) -> str:
+    """A setting as a user would type it."""
+    if isinstance(value, bool):
+        return option_name(name if value else f"no_{name}")
+    if name == "seasons" and value in ((), []):
+        return "--seasons none"
+    if value is None or value in ((), []):
+        return f"no {option_name(name)}"
+    text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    return f"{option_name(name)} {text}"

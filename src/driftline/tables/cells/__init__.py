@@ -1,0 +1,1 @@
+"""What a cell holds: numbers, dates, gaps and text."""

@@ -1,0 +1,1 @@
+"""The time of each row: its style, its zone and its stamp."""
