@@ -85,7 +85,7 @@ def check_program(environment: Path, home: Path, label: str, **identity: Any) ->
         {"state", "out.csv", "plot.png"} <= {p.name for p in home.iterdir()},
     )
     if identity or not os.access(environment, os.W_OK):
-        expect(f"{label}: compiled code is kept in the home folder", any(home.rglob("*.nbi")))
+        expect(f"{label}: compiled code is kept in the home folder", any(home.rglob("*.compiled")))
     for extra in ("river", "sklearn"):
         message = run("python", "-c", f"import driftline.{extra}", status=1, **options)
         expect(f"{label}: the missing extra {extra} is named", f'".[{extra}]"' in message)

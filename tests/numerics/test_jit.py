@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from driftline.numerics import triangle
+from driftline.numerics.compiler.linking import EntryCompiler
 from driftline.numerics.jit import kernel, vector_kernel
-from driftline.numerics.linking import SelfContainedCompiler
 
 CALLEE = """
 from driftline.numerics.jit import kernel
@@ -115,4 +115,4 @@ def test_an_entry_shares_no_kernel_with_other_code():
         return re.findall("define linkonce_odr .*driftline", code)
 
     assert shared_kernels()
-    assert not shared_kernels(pipeline_class=SelfContainedCompiler)
+    assert not shared_kernels(pipeline_class=EntryCompiler)

@@ -18,5 +18,5 @@ class FixedTypes:
 
     def __call__(self, *arguments: Any) -> None:
         if self._compiled is None:
-            self._compiled = self._entry.compile(tuple(map(numba.typeof, arguments)))
+            self._compiled = self._entry.for_python.compile(tuple(map(numba.typeof, arguments)))
         self._compiled(*arguments)

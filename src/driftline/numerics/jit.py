@@ -1,25 +1,22 @@
 """How Driftline compiles: small kernels, chained by a few entry points that are cached on disk."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property, update_wrapper
-from pathlib import Path
+from contextlib import contextmanager
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
-from driftline.numerics.linking import SelfContainedCompiler
+from driftline.numerics.compiler.cache import CachedDispatcher
+from driftline.numerics.compiler.linking import EntryCompiler, KernelCompiler, KernelDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parent.parent
-_SHARED_PACKAGES = ("numerics", "features")
 # Kernels allocate nothing, so they need no reference counts, which would cost an atomic
 # operation for each array in each call.
 _OPTIONS: dict[str, Any] = {
+    "nopython": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": False,  # Stated, or a kernel would inherit the flags of its first caller.
@@ -39,17 +36,33 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         update_wrapper(self, function)
         self.py_func = function
-        self._options = _OPTIONS | options
-        bare: dict[str, Any] = {**self._options, "no_cpython_wrapper": True}
-        self._bare = numba.njit(function, **bare)
-        self._numba_type_ = numba.typeof(self._bare)
+        self.targetoptions = _OPTIONS | options
 
     @cached_property
-    def _wrapped(self) -> Any:
-        return numba.njit(self.py_func, **self._options)
+    def _for_kernels(self) -> Any:
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        return KernelDispatcher(self.py_func, targetoptions=options, pipeline_class=KernelCompiler)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self._for_kernels)
+
+    @cached_property
+    def for_python(self) -> Any:
+        return numba.jit(self.py_func, pipeline_class=EntryCompiler, **self.targetoptions)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self._wrapped(*arguments, **named)
+        return self.for_python(*arguments, **named)
+
+
+class Entry(_Kernel):
+    """A kernel that Python calls in earnest, so that its machine code is kept on disk."""
+
+    @cached_property
+    def for_python(self) -> Any:
+        return CachedDispatcher(
+            self.py_func, targetoptions=self.targetoptions, pipeline_class=EntryCompiler
+        )
 
 
 def kernel(function: Function) -> Function:
@@ -65,34 +78,14 @@ def vector_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is pasted into its caller, and that Python cannot call.
 
-    Only so may a kernel return part of an array. It also suits glue above large kernels, as
-    Numba optimises everything below a function again at each level.
+    Only so may a kernel return part of an array. Each use of it is compiled anew.
     """
-    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
+    return cast(Function, numba.jit(function, inline="always", **_OPTIONS))
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the machine code on disk.
-
-    Numba's cache notices a change only in the function's own file. The name of the cache file
-    therefore carries a digest of every kernel that the function could call.
-    """
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    compiled = numba.njit(function, pipeline_class=SelfContainedCompiler, **_OPTIONS)
-    with suppress(RuntimeError):  # With no writable folder, each process compiles for itself.
-        compiled.enable_caching()
-    return cast(Function, compiled)
-
-
-@cache
-def _digest(package: Path) -> str:
-    digest = hashlib.sha256()
-    for folder in (package, *(_ROOT / name for name in _SHARED_PACKAGES)):
-        for path in sorted(folder.glob("*.py")):
-            source = path.read_bytes()
-            if b"numerics.jit import" in source or path.name in ("jit.py", "linking.py"):
-                digest.update(source)
-    return digest.hexdigest()[:12]
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    return cast(Function, Entry(function))
 
 
 class _FirstCompilation(event.Listener):

@@ -1,0 +1,1 @@
+"""What stands behind `numerics.jit`: every use of Numba's private names is here."""
