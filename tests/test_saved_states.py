@@ -1,59 +1,94 @@
 """What a released version saved must open, whole, and go on."""
 
-import shutil
+import hashlib
 
 import numpy as np
+import pandas as pd
 import pytest
-from saved_states import COMMANDS, FOLDER, NOISE, SAVED_ROWS, log, run_command
-from stream_support import driftline, read_rows
+from saved_states import CASES, FOLDER, LEVEL, recorded, unpack
 
 import driftline as dl
-from driftline.state.container import FORMAT_VERSION
 
-MORE = 24
-LATER = log(SAVED_ROWS + MORE)[SAVED_ROWS:]
-pytestmark = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+FORMAT_1 = FOLDER / "format-1"
+# The files whose model has since changed on purpose. They owe answers as good, not the same ones.
+REMODELLED = ()
 
-
-def fixture(version, name):
-    return FOLDER / f"format-{version}" / f"{name}.state"
-
-
-def assert_knows_the_stream(predicted, actual, within=2 * NOISE):
-    """A model that had lost its state would be off by the target's spread, 20 times the noise."""
-    assert np.sqrt(np.mean((np.asarray(predicted) - np.asarray(actual)) ** 2)) < within
+PREDICTED = ("mean", "lower", "upper")
+FIRST_ROWS = 4
+# What `inspect` says of the model's present opinion, which is no record of the past.
+OPINIONS = ("model", "effects")
 
 
-@pytest.mark.parametrize(
-    ("name", "within"),
-    [("regressor", 2 * NOISE), ("regressor-fast", 2 * NOISE), ("bootstrap", 10 * NOISE)],
-)
-def test_a_regressor_opens_and_goes_on(version, name, within):
-    model = dl.load(fixture(version, name))
-    assert (model.rows_learned, model.features) == (SAVED_ROWS, ("x",))
-    assert_knows_the_stream(model.run(LATER[["x"]], LATER["y"]).mean, LATER["y"], within)
-    assert model.rows_learned == SAVED_ROWS + MORE
+def assert_holds(now, then, place="the state"):
+    """All that was said then is said now. A later release may say more."""
+    if isinstance(then, dict):
+        for name in then.keys() - OPINIONS:
+            assert_holds(now[name], then[name], f"{place}/{name}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), place
+        for index, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{place}/{index}")
+    else:
+        # Another processor rounds differently.
+        expected = pytest.approx(then, rel=1e-6, nan_ok=True) if isinstance(then, float) else then
+        assert now == expected, place
 
 
-def test_a_forecaster_opens_and_goes_on(version):
-    model = dl.load(fixture(version, "forecaster"))
-    assert_knows_the_stream(model.forecast(8), LATER["y"][:8])
-    model.learn_many(LATER["y"][:8])
-    assert_knows_the_stream(model.forecast(8), LATER["y"][8:16])
-    assert model.rows_learned == SAVED_ROWS + 8
+def interval_score(rows):
+    """Gneiting and Raftery (2007), equation 43."""
+    miss = np.maximum(rows["lower"] - rows["actual"], rows["actual"] - rows["upper"]).clip(0)
+    return rows["upper"] - rows["lower"] + 2 / (1 - LEVEL) * miss
 
 
-@pytest.mark.parametrize("kind", COMMANDS)
-def test_a_commands_state_opens_and_goes_on(version, kind, tmp_path):
-    state, out = shutil.copy(fixture(version, kind), tmp_path), tmp_path / "out.csv"
-    assert driftline("inspect", state).status == 0
-    rows = SAVED_ROWS + (8 if kind == "forecast" else MORE)
-    outcome = run_command(kind, tmp_path, rows, "--state", state, "--out", out)
-    assert outcome.status == 0, outcome.err
-    expected = LATER["y"][8:12] if kind == "forecast" else LATER["y"]
-    assert_knows_the_stream(read_rows(out)["mean"], expected)
+def squared_error(rows):
+    return (rows["mean"] - rows["actual"]) ** 2
 
 
-def test_a_fleet_is_not_loaded_as_one_model(version):
+def assert_as_good(now, then):
+    """No loss is worse by more than three standard errors of the paired difference, or by half."""
+    now, then = pd.DataFrame(now), pd.DataFrame(then)
+    assert np.isfinite(now[list(PREDICTED)].to_numpy()).all()
+    for loss in (squared_error, interval_score):
+        excess, released = loss(now) - loss(then), loss(then).mean()
+        # A few wild rows would widen their own standard error, so it has a ceiling.
+        allowed = np.clip(3 * excess.sem(), 0.05 * released, 0.5 * released)
+        assert excess.mean() <= allowed, loss.__name__
+    # A model that had to learn again would be wrong at once, and might make up for it later.
+    error, reach = abs(now["mean"] - now["actual"]), (then["upper"] - then["lower"]) / 2
+    assert (error <= abs(then["mean"] - then["actual"]) + reach)[:FIRST_ROWS].all()
+
+
+def test_no_fixture_has_changed():
+    listed = dict(line.split()[::-1] for line in (FOLDER / "SHA256SUMS").read_text().splitlines())
+    found = {
+        path.relative_to(FOLDER).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in FOLDER.glob("format-*/*")
+    }
+    assert found == listed
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_opens_whole_and_goes_on(name, tmp_path):
+    path, released = unpack(FORMAT_1, name, tmp_path), recorded(FORMAT_1, name)
+    before = path.read_bytes()
+    assert_holds(CASES[name].describe(path), released["description"])
+    assert path.read_bytes() == before
+
+    now, then = CASES[name].go_on(path), released["answers"]
+    if "actual" in then and name != "trace.pickle":
+        assert_as_good(now, then)
+    if name in REMODELLED:
+        then = {column: values for column, values in then.items() if column not in PREDICTED}
+    assert_holds(now, then, "the answers")
+
+
+def test_answers_of_a_model_that_lost_its_state_are_not_as_good(tmp_path):
+    name = "regressor-categories.state"
+    dl.Regressor().save(tmp_path / name)
+    with pytest.raises(AssertionError):
+        assert_as_good(CASES[name].go_on(tmp_path / name), recorded(FORMAT_1, name)["answers"])
+
+
+def test_a_fleet_is_not_loaded_as_one_model():
     with pytest.raises(ValueError, match="many series"):
-        dl.load(fixture(version, "fleet"))
+        dl.load(FORMAT_1 / "fleet.state")
