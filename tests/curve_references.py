@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from driftline.curves.averages import closed_forms
+from driftline.curves import closed_forms
 
 # The three rules as a user would write them.
 FUNCTIONS = {

@@ -6,8 +6,7 @@ import pytest
 from curve_references import FUNCTIONS, RULES, four, reference
 from scipy import integrate, stats
 
-from driftline.curves import averages
-from driftline.curves.averages import closed_forms
+from driftline.curves import averages, closed_forms
 
 ROWS = reference("averages")
 MODERATE = [row for row in ROWS if abs(row["R"]) <= 0.9 and row["a"] <= 0.95]

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.integrate import LSODA, OdeSolver, Radau
 from scipy.optimize import brentq
 
-from driftline.curves.averages.closed_forms import Moments
+from driftline.curves.closed_forms import Moments
 from driftline.curves.setting import Setting
 from driftline.numerics.arrays import Floats
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftline._checks import one_of
-from driftline.curves.averages import closed_forms
+from driftline.curves import closed_forms
 from driftline.curves.elementwise import Elementwise
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry

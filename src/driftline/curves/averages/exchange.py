@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.curves.averages.closed_forms import Moments, independence
 from driftline.curves.averages.wedge import Wedge
+from driftline.curves.closed_forms import Moments, independence
 from driftline.curves.rules import Rule
 from driftline.numerics.arrays import Floats
 

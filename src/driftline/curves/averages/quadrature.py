@@ -14,8 +14,8 @@ from functools import partial
 
 import numpy as np
 
-from driftline.curves.averages.closed_forms import Moments
 from driftline.curves.averages.wedge import Wedge
+from driftline.curves.closed_forms import Moments
 from driftline.curves.rules import Rule
 from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import entry
