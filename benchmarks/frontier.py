@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from scores import summary
 
-from driftline.plots.style import BLUE, GREY, INK, check_figure_path, new_figure, plain, save_figure
+from driftline.charts.style import BLUE, GREY, INK, plain
+from driftline.plots.figures import check_figure_path, new_figure, save_figure
 
 _OURS = "driftline "
 _MARKERS = "osD^v<>PX*h"

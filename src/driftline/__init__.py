@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from driftline._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from driftline import curves
     from driftline.models.bootstrap import BootstrapRegressor
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
     from driftline.models.trace import Trace
     from driftline.runs.frames import run_table
 
-__version__ = "0.1.0"
 __all__ = [
     "BootstrapRegressor",
     "Forecaster",

@@ -4,7 +4,7 @@ from scipy import stats
 
 from driftline.papers.monte_carlo import experiments as paper
 from driftline.papers.monte_carlo.data import drifting_experiment, steady_experiment
-from driftline.papers.monte_carlo.verdicts import Estimate, combine, estimate, judge
+from driftline.papers.monte_carlo.verdicts import GeometricMean, combine, estimate, judge
 
 
 def test_the_streams_follow_the_papers_formulas():
@@ -41,7 +41,7 @@ def test_an_estimate_is_students_interval_on_the_logs():
     ],
 )
 def test_a_verdict_needs_the_whole_interval(ranges, verdict):
-    assert combine(*(Estimate(2, 1.5, 3).within(*each) for each in ranges)) == verdict
+    assert combine(*(GeometricMean(2, 1.5, 3).within(*each) for each in ranges)) == verdict
 
 
 def invented(value_of):

@@ -13,7 +13,7 @@ from forecast_support import INPUTS, TIME, forecast, shops
 from stream_support import PATIENCE, fleet, predict, saved, size_of, wait_until
 
 from driftline.parallel import cluster
-from driftline.parallel.mapping import open_mapper
+from driftline.parallel.workers import open_mapper
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from driftline.parallel.mapping import open_mapper
+from driftline.parallel.workers import open_mapper
 
 
 def test_one_worker_is_the_calling_thread():

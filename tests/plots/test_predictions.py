@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from driftline.charts.plot_data import MOST_GROUPS, PlotData
+from driftline.plots.figures import save_figure
 from driftline.plots.predictions import fleet_figure, prediction_figure
-from driftline.plots.style import save_figure
-from driftline.runs.plot_data import MOST_GROUPS, History
-from driftline.streams.row_arrays import take
+from driftline.tables.row_arrays import take
 
 
 def answers(rows):
@@ -25,7 +25,7 @@ def answers(rows):
 
 
 def history_of(columns, block=1024, **clock):
-    history = History(**clock)
+    history = PlotData(**clock)
     for start in range(0, len(columns["row"]), block):
         history.add(take(columns, slice(start, start + block)))
     return history

@@ -5,8 +5,8 @@ import pytest
 from matplotlib import pyplot
 
 import driftline as dl
-from driftline.plots.results import draw_fan, draw_past
-from driftline.plots.style import new_figure, save_figure
+from driftline.charts.fans import draw_fan, draw_past
+from driftline.plots.figures import new_figure, save_figure
 
 X = np.random.default_rng(0).normal(size=(200, 1))
 Y = 2 * X[:, 0] + np.random.default_rng(1).normal(0, 0.1, 200)

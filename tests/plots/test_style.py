@@ -1,7 +1,8 @@
 import pytest
 from matplotlib import rc_context
 
-from driftline.plots.style import check_figure_path, new_figure, plain, save_figure
+from driftline.charts.style import plain
+from driftline.plots.figures import check_figure_path, new_figure, save_figure
 
 
 @pytest.mark.parametrize(

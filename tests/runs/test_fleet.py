@@ -9,6 +9,8 @@ from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
 import driftline as dl
 from driftline.runs import driver
+from driftline.runs.intake import batching
+from driftline.runs.run_options import RunOptions
 from driftline.streams.fleets.store import open_fleet
 from driftline.streams.job import Answer, Job
 from driftline.tables.opening import ReadOptions
@@ -36,8 +38,8 @@ def test_a_series_gives_what_it_gives_alone_whatever_the_others_are():
 def test_threads_batches_and_spilling_change_no_byte(monkeypatch):
     source = saved(fleet(keys="abcdefghijkl", rows=30), "in.csv")
     first = predict(source, *FLEET, "--workers", "1", "--out", "one.csv").summary
-    monkeypatch.setattr(driver, "_FLEET_BLOCK_ROWS", 50)
-    monkeypatch.setattr(driver, "_ROWS_A_SERIES", 2)
+    monkeypatch.setattr(batching, "_FLEET_BLOCK_ROWS", 50)
+    monkeypatch.setattr(batching, "_ROWS_A_SERIES", 2)
     for options in (
         ("--workers", "3"),
         ("--max-memory", "1"),
@@ -144,7 +146,7 @@ class TotalJob(Job):
 
 def test_the_driver_runs_any_job_and_outlives_a_worker_that_fails():
     frame = pd.DataFrame({"site": list("ababab"), "y": [1, 2, 3, -4, 5, 6]})
-    operation = driver.Operation(state=Path("state"))
+    operation = RunOptions(state=Path("state"))
     for end, totals in ((2, [1, 2]), (6, [4, np.nan, 9, np.nan])):
         with driver.open_run(
             TotalJob, {"target": "y", "by": "site"}, frame[:end], ReadOptions(), operation

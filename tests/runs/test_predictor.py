@@ -9,7 +9,7 @@ from stream_support import plant
 
 import driftline as dl
 from driftline.models import late
-from driftline.runs import driver
+from driftline.runs.intake import batching
 
 PREDICTION = ["mean", "std", "lower", "upper", "noise", "drift"]
 INPUTS = ["flow", "heat"]
@@ -112,7 +112,7 @@ def test_a_lag_shorter_than_a_timed_delay_stays_hidden():
 def test_blocks_change_no_number(monkeypatch, delay, block):
     options = {"time": "when", "lags": [3, 24], "delay": delay, "return_summary": True}
     whole, summary = dl.run_table(untidy_plant(), "y", **options)
-    monkeypatch.setattr(driver, "_BLOCK_ROWS", block)
+    monkeypatch.setattr(batching, "_BLOCK_ROWS", block)
     rows, in_blocks = dl.run_table(untidy_plant(), "y", **options)
     assert_frame_equal(rows, whole, check_exact=True)
     assert in_blocks == summary

@@ -9,11 +9,10 @@ import pytest
 from stream_support import driftline, fleet, plant, predict, read_rows, refusal, saved
 
 import driftline as dl
-from driftline.runs import driver
-from driftline.runs.intake import fingerprint
+from driftline.runs.intake import batching, fingerprint
 from driftline.state import container as state_files
 from driftline.state.lock import locked
-from driftline.streams import predictor
+from driftline.streams.predictions import predictor
 
 STATE = ("--state", "state")
 APPEND = (*STATE, "--out", "out.csv", "--append")
@@ -86,7 +85,7 @@ def test_overlapping_exports_with_a_stamp_shared_across_the_cut():
     ("row", "column"), [(0, "flow"), (70, "flow"), (70, "y"), (99, "y"), (5, "y")]
 )
 def test_without_time_an_edited_file_is_all_new(monkeypatch, row, column):
-    monkeypatch.setattr(driver, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(batching, "_BLOCK_ROWS", 16)
     monkeypatch.setattr(fingerprint, "RECENT_TARGETS", 40)
     frame = plant()
     frame.loc[10, "y"] = np.nan
@@ -220,7 +219,7 @@ def test_a_second_run_is_locked_out():
 
 @pytest.mark.parametrize("append", [(), ("--append",)], ids=["whole", "append"])
 def test_bad_input_leaves_the_state_and_the_output_as_they_were(monkeypatch, append):
-    monkeypatch.setattr(driver, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(batching, "_BLOCK_ROWS", 16)
     options = (*TIME, *STATE, "--out", "out.csv", *append)
     refusal(saved(spoilt(plant(), 100), "in.csv"), *options)
     assert files() == {}
@@ -232,7 +231,7 @@ def test_bad_input_leaves_the_state_and_the_output_as_they_were(monkeypatch, app
 
 @pytest.mark.parametrize("append", [(), ("--append",)], ids=["whole", "append"])
 def test_rows_saved_before_an_error_reach_the_output_of_the_next_run(monkeypatch, append):
-    monkeypatch.setattr(driver, "_BLOCK_ROWS", 16)
+    monkeypatch.setattr(batching, "_BLOCK_ROWS", 16)
     options = (*TIME, *STATE, "--out", "out.csv", *append, "--save-every", "0")
     refusal(saved(spoilt(plant(), 100), "in.csv"), *options)
     assert Path("out.csv").exists() == bool(append)

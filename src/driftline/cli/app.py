@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from driftline import __version__
 from driftline._extras import MissingExtraError
+from driftline._version import __version__
 from driftline.cli import curve, forecast, inspect, plan, predict
 from driftline.cli.printing.terminal import notice
 from driftline.cli.reproduce import correlated, monte_carlo

@@ -79,7 +79,7 @@ def command(
     if simulate and times is None:
         grid = _on_whole_steps(grid, whole_number("dimension", dimension, least=3))
     if plot is not None:
-        from driftline.plots.style import check_figure_path
+        from driftline.plots.figures import check_figure_path
 
         check_figure_path(plot)
     with ExitStack() as stack:
@@ -161,7 +161,7 @@ def _columns(lines: list["Curve"], simulations: list["Simulation"]) -> dict[str,
 
 def _draw(path: str, lines: list["Curve"], simulations: list["Simulation"]) -> None:
     from driftline.plots.curves import plot_comparison
-    from driftline.plots.style import new_figure, save_figure
+    from driftline.plots.figures import new_figure, save_figure
 
     figure, (axes,) = new_figure(size=(7.0, 5.0))
     plot_comparison(lines, simulations, axes)

@@ -81,15 +81,15 @@ def command(
 
     from driftline.runs.driver import open_run
     from driftline.runs.forecasts import Forecasts
-    from driftline.streams.forecasts.settings import ForecastJob
+    from driftline.streams.forecasts.job import ForecastJob
 
-    settings, options, operation = shared.prepare(
+    settings, options, run_options = shared.prepare(
         arguments, horizon=horizon, seasons=_seasons(seasons), backtest=backtest
     )
     with (
         report.quiet_if_unread(),
         announced_compilation(),
-        open_run(ForecastJob, settings, file, options, operation) as run,
+        open_run(ForecastJob, settings, file, options, run_options) as run,
     ):
         with progress_bar(run.table.name, hidden=out == "-") as progress:
             for _ in run.answers(progress):
@@ -129,8 +129,8 @@ def _write(run: "Run", forecasts: "Forecasts", out: str | None, *, append: bool)
 
 
 def _draw(run: "Run", forecasts: "Forecasts", summary: dict[str, Any], path: Path) -> None:
+    from driftline.plots.figures import save_figure
     from driftline.plots.forecasts import forecast_figure
-    from driftline.plots.style import save_figure
 
     title = f"{run.job.target}: {report.counted(summary['horizon'], 'step')} ahead"
     if len(forecasts.shown) < forecasts.count:

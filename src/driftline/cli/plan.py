@@ -209,7 +209,7 @@ def _cautions(plan: "Plan") -> list[str]:
 
 
 def _draw(path: str, plan: "Plan") -> None:
-    from driftline.plots.style import new_figure, save_figure
+    from driftline.plots.figures import new_figure, save_figure
 
     figure, (axes,) = new_figure()
     plan.plot(axes)

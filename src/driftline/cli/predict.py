@@ -12,8 +12,8 @@ from driftline.cli.printing import predictions as report
 from driftline.cli.printing.terminal import announced_compilation, notice, progress_bar
 
 if TYPE_CHECKING:
+    from driftline.charts.plot_data import PlotData
     from driftline.runs.driver import Run
-    from driftline.runs.plot_data import History
 
 # A live pipe may never end, so it is audited on the way: after so many rows, then at each doubling.
 _FIRST_AUDIT_ROWS = 100
@@ -84,9 +84,9 @@ def command(
 
     from driftline.runs.driver import open_run
     from driftline.runs.summary import summarize
-    from driftline.streams.predict_job import PredictJob
+    from driftline.streams.predictions.job import PredictJob
 
-    settings, options, operation = shared.prepare(
+    settings, options, run_options = shared.prepare(
         arguments,
         delay=delay,
         calendar=False if no_calendar else None,
@@ -97,7 +97,7 @@ def command(
     with (
         report.quiet_if_unread(),
         announced_compilation(),
-        open_run(PredictJob, settings, file, options, operation) as run,
+        open_run(PredictJob, settings, file, options, run_options) as run,
     ):
         if out is not None:
             run.send_to(out, run.output_names, append=append)
@@ -111,10 +111,10 @@ def command(
 
 def _answer_rows(
     run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
-) -> "History":
-    from driftline.runs.plot_data import History
+) -> "PlotData":
+    from driftline.charts.plot_data import PlotData
 
-    history = History(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
+    history = PlotData(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
     next_audit = _FIRST_AUDIT_ROWS
     with progress_bar(run.table.name, hidden=not show_progress) as progress:
         for answers in run.answers(progress):
@@ -127,9 +127,9 @@ def _answer_rows(
     return history
 
 
-def _draw(run: "Run", history: "History", summary: dict[str, Any], path: Path) -> None:
+def _draw(run: "Run", history: "PlotData", summary: dict[str, Any], path: Path) -> None:
+    from driftline.plots.figures import save_figure
     from driftline.plots.predictions import fleet_figure, prediction_figure
-    from driftline.plots.style import save_figure
     from driftline.runs.summary import series_scores
 
     labels = {"target": run.job.target, "level": summary["level"]}

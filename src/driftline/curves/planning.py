@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from driftline._checks import real_number, whole_number
+from driftline.charts.learning_curves import draw_plan
 from driftline.curves.averages.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, first_passage
 from driftline.curves.results import Tabular
@@ -16,6 +17,9 @@ from driftline.curves.rules import RuleLike
 from driftline.curves.setting import MAX_TIME, RateLike, make_setting
 from driftline.curves.theoretical import error_of
 from driftline.numerics.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LARGEST_BATCH = 2**20
 SMALLEST_ERROR = 1e-6
@@ -55,6 +59,10 @@ class Plan(Tabular):
     settings: Mapping[str, Any]
 
     columns = ("batch", "steps", "examples", "cost")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on log–log axes, by default those of a new figure, and return them."""
+        return draw_plan(self.to_dict(), self.settings, ax, limit=self.limit, waste=WASTE)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}\ncheapest={self.cheapest}, limit={self.limit}"

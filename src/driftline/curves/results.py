@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftline import _notebook
+from driftline._notebook import to_frame
+from driftline.charts.learning_curves import draw_simulation, draw_theory
 from driftline.numerics.arrays import Floats, Integers
 
 if TYPE_CHECKING:
@@ -31,11 +32,7 @@ class Tabular:
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The columns as a "pandas" or "polars" data frame."""
-        return _notebook.to_frame(self.to_dict(), backend)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw on log–log axes, by default those of a new figure, and return them."""
-        return _notebook.draw("curves", f"plot_{type(self).__name__.lower()}", self, ax)
+        return to_frame(self.to_dict(), backend)
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
@@ -75,6 +72,10 @@ class Curve(Tabular):
 
     columns = ("t", "error", "overlap", "length")
 
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on log–log axes, by default those of a new figure, and return them."""
+        return draw_theory(self.to_dict(), self.settings, ax)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Tabular):
@@ -107,3 +108,7 @@ class Simulation(Tabular):
     settings: Mapping[str, Any]
 
     columns = ("t", "steps", "error", "error_std", "overlap", "overlap_std", "length", "length_std")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on log–log axes, by default those of a new figure, and return them."""
+        return draw_simulation(self.to_dict(), self.settings, ax)

@@ -14,7 +14,8 @@ from driftline.curves.results import Simulation
 from driftline.curves.rules import RuleLike
 from driftline.curves.setting import RateLike, Setting, as_times, make_setting
 from driftline.numerics.arrays import Floats
-from driftline.parallel.mapping import Mapper, open_mapper
+from driftline.parallel.mapping import Mapper
+from driftline.parallel.workers import open_mapper
 
 Progress = Callable[[float], None]
 

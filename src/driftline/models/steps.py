@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from driftline import _notebook
+from driftline._notebook import to_frame
+from driftline.charts.fans import FAN_LEVELS, draw_steps
 from driftline.models.predictive import Predictive
 from driftline.numerics.arrays import Floats
 
@@ -27,11 +28,13 @@ class Steps(list[Predictive]):
             "lower": lower,
             "upper": upper,
         }
-        return _notebook.to_frame(columns, backend)
+        return to_frame(columns, backend)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a fan chart after the last values of the series, and return the axes."""
-        return _notebook.draw("results", "draw_steps", (self._recent, self), ax)
+        ends = {level: np.array([step.interval(level) for step in self]) for level in FAN_LEVELS}
+        bands = {level: (pairs[:, 0], pairs[:, 1]) for level, pairs in ends.items()}
+        return draw_steps(self._recent, np.array([step.mean for step in self]), bands, ax)
 
     def __repr__(self) -> str:
         shown = range(len(self)) if len(self) <= 6 else [0, 1, 2, len(self) - 2, len(self) - 1]

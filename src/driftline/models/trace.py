@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from driftline import _notebook
+from driftline._notebook import to_frame
+from driftline.charts.bands import draw_trace
 from driftline.features.batch import Batch
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Integers
@@ -94,11 +95,11 @@ class Trace:
         """A "pandas" or "polars" data frame with the columns that `driftline predict` writes."""
         columns = {name: getattr(self, name) for name in TRACE_COLUMNS}
         columns |= {f"q{p:g}": self.quantiles[:, i] for i, p in enumerate(self.probabilities)}
-        return _notebook.to_frame(columns, backend)
+        return to_frame(columns, backend)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the actual values in the predicted band, and return the axes."""
-        return _notebook.draw("results", "draw_trace", self, ax)
+        return draw_trace({name: getattr(self, name) for name in TRACE_COLUMNS}, self.level, ax)
 
 
 def trace_of(

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from driftline import __version__
 from driftline._extras import require
+from driftline._version import __version__
 from driftline.parallel.mapping import Item, Mapper, Result
 
 CONNECT_SECONDS = 10

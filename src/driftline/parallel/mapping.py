@@ -1,17 +1,10 @@
-"""One ordered map, on this thread, on a pool of threads or on a Dask cluster."""
+"""What a map over workers looks like to its caller, wherever the workers are."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
-
-from driftline._checks import whole_number
+from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-MAX_WORKERS = 1024
 
 
 class Mapper(Protocol):
@@ -19,24 +12,3 @@ class Mapper(Protocol):
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]:
         """The results in the items' order. Both must pickle, as must `function`, for a cluster."""
-
-
-@contextmanager
-def open_mapper(*, workers: int | None = None, cluster: str | None = None) -> Iterator[Mapper]:
-    """A map over `workers` threads (by default one a core), or over the cluster at an address."""
-    if cluster is not None:
-        from driftline.parallel.cluster import cluster_mapper
-
-        with cluster_mapper(cluster) as mapper:
-            yield mapper
-        return
-    if workers is None:
-        workers = os.cpu_count() or 1
-    if whole_number("workers", workers, least=1, most=MAX_WORKERS) == 1:
-        yield map
-        return
-    pool: Any = ThreadPoolExecutor(workers)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)

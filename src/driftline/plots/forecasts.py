@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from driftline.plots.results import draw_fan, draw_past
-from driftline.plots.style import BLUE, GREY, ORANGE, plain, style_axes
+from driftline.charts.fans import draw_fan, draw_past
+from driftline.charts.style import BLUE, GREY, ORANGE, plain, style_axes
 from driftline.streams.forecasts.outlook import Fan
 
 _COLUMNS = 3

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
+from driftline.charts.style import INK, axes_or_new, plain
 from driftline.numerics.arrays import Floats
-from driftline.plots.style import INK, axes_or_new, plain
 
 
 def draw_fit(

@@ -1,60 +1,50 @@
 """Figures of a stream's predictions, readable however many rows it has."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
+from driftline.charts.bands import broken_at_gaps, draw_band, times_of
+from driftline.charts.plot_data import PlotData
+from driftline.charts.style import BLUE, GREEN, GREY, LEGEND, PURPLE, plain
 from driftline.numerics.arrays import Floats
-from driftline.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, new_figure, plain
-from driftline.runs.plot_data import History
-from driftline.streams.row_arrays import Columns
+from driftline.plots.figures import new_figure
+from driftline.tables.row_arrays import RowArrays
 
-_BAND_OPACITY = 0.25
 _WINDOWS = 25
-_LONG_GAP = 10  # in usual intervals
 _MOST_NAMED_SERIES = 25
-LEGEND: dict[str, Any] = {
-    "loc": "lower right",
-    "bbox_to_anchor": (1, 1),
-    "ncols": 5,
-    "frameon": False,
-    "borderaxespad": 0,
-    "fontsize": "small",
-}
 
 
-def prediction_figure(history: History, *, target: str, level: float) -> Figure:
+def prediction_figure(data: PlotData, *, target: str, level: float) -> Figure:
     """The whole stream in its band, its rolling error, noise and drift, and its last rows."""
-    bins, recent = history.bins(), history.recent()
-    has_detail = history.rows > len(recent["mean"])
+    bins, recent = data.bins(), data.recent()
+    has_detail = data.rows > len(recent["mean"])
     heights = (3.0, 1.5, 1.5, 2.5)[: 3 + has_detail]
     figure, panels = new_figure(len(heights), size=(11.0, 1.15 * sum(heights)), heights=heights)
     whole, error, spread = panels[:3]
-    grouped = f", in groups of {history.group:,}" if history.group > 1 else ""
-    draw_band(whole, bins, history, level, grouped=history.group > 1)
-    _title(whole, f"{plain(target)}: {history.rows:,} rows{grouped}")
-    _draw_error(error, bins, history)
-    _draw_spread(spread, _broken_at_gaps(bins), history)
+    grouped = f", in groups of {data.group:,}" if data.group > 1 else ""
+    draw_band(whole, bins, data, level, grouped=data.group > 1)
+    _title(whole, f"{plain(target)}: {data.rows:,} rows{grouped}")
+    _draw_error(error, bins, data)
+    _draw_spread(spread, broken_at_gaps(bins), data)
     error.sharex(whole)
     spread.sharex(whole)
     if has_detail:
-        draw_band(panels[3], recent, history, level, grouped=False)
+        draw_band(panels[3], recent, data, level, grouped=False)
         _title(panels[3], f"The last {len(recent['mean'])} rows")
     for axes in panels:
         axes.legend(**LEGEND)
         axes.margins(x=0.005)
-        if history.is_calendar:
+        if data.is_calendar:
             axes.xaxis.set_major_formatter(
                 dates.ConciseDateFormatter(axes.xaxis.get_major_locator())
             )
-        elif history.time_name is None:
+        elif data.time_name is None:
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    if not history.is_calendar:
-        panels[-1].set_xlabel(plain(history.time_name or "row"))
+    if not data.is_calendar:
+        panels[-1].set_xlabel(plain(data.time_name or "row"))
     return figure
 
 
@@ -85,66 +75,7 @@ def _title(axes: Axes, text: str) -> None:
     axes.set_title(text, loc="left", fontsize="medium")
 
 
-def _times(rows: Columns, history: History) -> np.ndarray:
-    return rows["time"].astype("datetime64[us]") if history.is_calendar else rows["time"]
-
-
-def _broken_at_gaps(rows: Columns) -> Columns:
-    """With a blank row in each long gap, so that no line claims to have predicted it."""
-    gaps = np.diff(rows["time"])
-    usual = np.median(gaps[gaps > 0]) if gaps.any() else 0.0
-    after = np.flatnonzero(gaps > _LONG_GAP * usual) + 1
-    broken = {name: np.insert(values.astype(float), after, np.nan) for name, values in rows.items()}
-    return broken | {"time": np.insert(rows["time"], after, rows["time"][after])}
-
-
-def draw_band(
-    axes: Axes, rows: Columns, history: History, level: float | None, *, grouped: bool
-) -> None:
-    """Rows of a history, or groups of them, in their intervals and with their alarms."""
-    rows = _broken_at_gaps(rows)
-    times = _times(rows, history)
-    if level is not None:
-        label = f"{100 * level:g}% interval"
-        axes.fill_between(
-            times, rows["lower"], rows["upper"], color=BLUE, alpha=_BAND_OPACITY, lw=0, label=label
-        )
-    if grouped:
-        extremes = rows["lowest"], rows["highest"]
-        axes.vlines(times, *extremes, color=INK, linewidth=0.7, alpha=0.45, label="actual, range")
-        # A group with a single target has no range to draw.
-        single = rows["lowest"] == rows["highest"]
-        axes.plot(times[single], rows["lowest"][single], ".", color=INK, markersize=2.5)
-    axes.plot(times, rows["mean"], color=BLUE, linewidth=1.0, label="predicted")
-    if not grouped:
-        axes.plot(times, rows["lowest"], ".", color=INK, markersize=2.5, label="actual")
-    _keep_to_bulk(axes, rows)
-    marked = np.clip(rows["outlier"], *axes.get_ylim())
-    if np.isfinite(marked).any():
-        axes.plot(times, marked, "o", color=ORANGE, mfc="none", clip_on=False, label="outlier")
-    if (changes := times[rows["changes"] > 0]).size:
-        place = axes.get_xaxis_transform()
-        axes.vlines(changes, 0, 1, transform=place, color=RED, lw=0.8, ls="--", label="change")
-
-
-def _keep_to_bulk(axes: Axes, rows: Columns) -> None:
-    """Set limits that the first, vague predictions and a few wild values cannot stretch."""
-    actual = np.concatenate([rows["lowest"], rows["highest"]])
-    band = np.concatenate([rows[name][len(rows[name]) // 10 :] for name in ("lower", "upper")])
-    actual, band = actual[np.isfinite(actual)], band[np.isfinite(band)]
-    ends = [
-        np.quantile(values, (0.01, 0.99), method="nearest")
-        for values in (actual, band)
-        if len(values)
-    ]
-    if not ends or not np.ptp(ends) > 0:
-        return
-    low, high, span = np.min(ends), np.max(ends), np.ptp(ends)
-    near = actual[(low - span <= actual) & (actual <= high + span)]
-    axes.set_ylim(near.min(initial=low) - span / 20, near.max(initial=high) + span / 20)
-
-
-def _draw_error(axes: Axes, bins: Columns, history: History) -> None:
+def _draw_error(axes: Axes, bins: RowArrays, data: PlotData) -> None:
     window = max(1, len(bins["time"]) // _WINDOWS)
 
     def rolling(values: Floats) -> Floats:
@@ -155,19 +86,19 @@ def _draw_error(axes: Axes, bins: Columns, history: History) -> None:
     curves = (("baseline_squares", GREY, "last value"), ("squares", BLUE, "Driftline"))
     errors = [np.sqrt(rolling(bins[name]) / scored) for name, _, _ in curves]
     for values, (_, colour, label) in zip(errors, curves, strict=True):
-        axes.plot(_times(bins, history), values, color=colour, linewidth=1.2, label=label)
+        axes.plot(times_of(bins, data), values, color=colour, linewidth=1.2, label=label)
     settled = np.concatenate([values[window:] for values in errors])
     settled = settled[np.isfinite(settled)]
     top = 1.1 * min(settled.max(), 3 * np.quantile(settled, 0.9)) if len(settled) else 0
     axes.set_ylim(0, top or None)
-    _title(axes, f"RMSE over the last {window * history.group:,} rows")
+    _title(axes, f"RMSE over the last {window * data.group:,} rows")
 
 
-def _draw_spread(axes: Axes, bins: Columns, history: History) -> None:
+def _draw_spread(axes: Axes, bins: RowArrays, data: PlotData) -> None:
     shown = []
     for name, colour, label in (("noise", GREEN, "noise"), ("drift", PURPLE, "drift in one step")):
         values = np.where(bins[name] > 0, bins[name], np.nan)
-        axes.plot(_times(bins, history), values, color=colour, linewidth=1.0, label=label)
+        axes.plot(times_of(bins, data), values, color=colour, linewidth=1.0, label=label)
         shown.append(values[len(values) // 50 :])
     settled = np.concatenate(shown)
     if (settled := settled[np.isfinite(settled)]).size:

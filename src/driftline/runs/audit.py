@@ -7,7 +7,7 @@ import numpy as np
 
 from driftline.features.columns import MAX_LEVELS
 from driftline.numerics.arrays import Floats
-from driftline.streams.row_arrays import Columns, is_missing, join, take
+from driftline.tables.row_arrays import RowArrays, is_missing, join, take
 
 SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 20
@@ -75,13 +75,13 @@ class Audit:
 
     def __init__(self, target: str, bounds: tuple[float, float] = (-np.inf, np.inf)) -> None:
         self._target, self._bounds = target, bounds
-        self._sample: list[Columns] = []
+        self._sample: list[RowArrays] = []
         self._keys: list[np.ndarray] = []
         self._tallies: dict[str, _Tally] = {}
         self._bare_rows = 0
         self.rows = 0
 
-    def watch(self, keys: np.ndarray, targets: Floats, features: Columns) -> None:
+    def watch(self, keys: np.ndarray, targets: Floats, features: RowArrays) -> None:
         columns = {self._target: targets, **features}
         if self.rows < SAMPLE_ROWS:
             self._sample.append(take(columns, slice(SAMPLE_ROWS - self.rows)))
@@ -176,7 +176,7 @@ def _counts_rows(values: Floats) -> bool:
     return len(values) >= _FEWEST_ROWS and bool((steps > 0).all() and (steps == 1).mean() > 0.9)
 
 
-def _leaks(targets: Floats, numbers: Columns) -> list[str]:
+def _leaks(targets: Floats, numbers: RowArrays) -> list[str]:
     """The columns that give the target: one by any monotone map, or several by a linear one."""
     labelled = ~np.isnan(targets)
     targets, numbers = targets[labelled], take(numbers, labelled)

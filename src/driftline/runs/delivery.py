@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from driftline._atomic import sync_folder
-from driftline.streams.row_arrays import Columns, take
 from driftline.tables.output import RowWriter
+from driftline.tables.row_arrays import RowArrays, take
 
 Mark = dict[str, Any]
 
@@ -49,7 +49,7 @@ class Delivery:
         writer = RowWriter(self._growing or out, append=self._growing is not None, length=length)
         self._writer = cleanup.enter_context(writer)
 
-    def write(self, columns: Columns) -> None:
+    def write(self, columns: RowArrays) -> None:
         count = len(next(iter(columns.values())))
         for start in range(0, max(count, 1), _ROWS_AT_ONCE):
             self._writer.write(take(columns, slice(start, start + _ROWS_AT_ONCE)))

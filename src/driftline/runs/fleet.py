@@ -8,14 +8,14 @@ import numpy as np
 
 from driftline.parallel.mapping import Mapper
 from driftline.runs.intake.positions import NEW, SEEN
-from driftline.runs.intake.reading import Batch
+from driftline.runs.intake.reading import ParsedRows
 from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
 from driftline.streams.fleets.store import Store
-from driftline.streams.job import Answer, Job, Rows, Series
-from driftline.streams.row_arrays import Columns, blank_like, take
+from driftline.streams.job import Answer, Job, Series, SeriesRows
+from driftline.tables.row_arrays import RowArrays, blank_like, take
 
 Result = TypeVar("Result")
-Task = tuple[Series | None, Rows, Rows]
+Task = tuple[Series | None, SeriesRows, SeriesRows]
 
 # How many series are out of the store at once, beyond its budget.
 _WAVE = 128
@@ -35,10 +35,10 @@ class Fleet:
         self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
         self._resumable, self._is_calendar = resumable, is_calendar
 
-    def advance(self, batch: Batch, progress: Callable[[float], None]) -> Columns:
+    def advance(self, batch: ParsedRows, progress: Callable[[float], None]) -> RowArrays:
         """The series' answers, one for each row of the batch, and blank where none was given."""
         groups = self._groups(batch)
-        answers: Columns = {}
+        answers: RowArrays = {}
         answered = np.zeros(len(batch), dtype=bool)
         done = 0
         for wave in self._waves(list(groups)):
@@ -68,7 +68,7 @@ class Fleet:
                 self._store.check_in(account.number, series, changed=False)
             yield from zip(wave, results, strict=True)
 
-    def _groups(self, batch: Batch) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    def _groups(self, batch: ParsedRows) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The indices of each series' seen rows and of its new ones."""
         numbers, status = batch.facts["series"], batch.facts["status"]
         usable = np.flatnonzero((status == SEEN) | (status == NEW))
@@ -91,16 +91,16 @@ class Fleet:
         for start in range(0, len(numbers), _WAVE):
             yield [self._ledger.accounts[number] for number in numbers[start : start + _WAVE]]
 
-    def _task(self, account: Account, batch: Batch, seen: np.ndarray, new: np.ndarray) -> Task:
+    def _task(self, account: Account, batch: ParsedRows, seen: np.ndarray, new: np.ndarray) -> Task:
         series = self._store.check_out(account.number) if account.started else None
         return series, self._rows(batch, seen), self._rows(batch, new)
 
-    def _rows(self, batch: Batch, rows: np.ndarray) -> Rows:
+    def _rows(self, batch: ParsedRows, rows: np.ndarray) -> SeriesRows:
         instants, ties, offsets, targets = (
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
         )
         features = take(batch.features, rows)
-        return Rows(instants, ties, offsets, targets, features, self._is_calendar)
+        return SeriesRows(instants, ties, offsets, targets, features, self._is_calendar)
 
     def _record(
         self, account: Account, series: Series, answer: Answer | ValueError, rows: int
@@ -130,7 +130,7 @@ def _advance(job: Job, resumable: bool, task: Task) -> tuple[Series, Answer | Va
         return series, error
 
 
-def _blanked(answers: Columns, outputs: tuple[str, ...], answered: np.ndarray) -> Columns:
+def _blanked(answers: RowArrays, outputs: tuple[str, ...], answered: np.ndarray) -> RowArrays:
     """With every output present, and None in place of the zeros of unanswered integers."""
     for name in outputs:
         values = answers.setdefault(name, np.full(len(answered), np.nan))

@@ -11,9 +11,10 @@ from driftline.numerics.arrays import Floats
 from driftline.runs.driver import Run
 from driftline.runs.summary import MOST_LISTED, Summary, describe_run
 from driftline.streams.forecasts.backtest import METHODS, read_scores
+from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import Outlook, look_ahead
-from driftline.streams.forecasts.settings import ForecastJob, sum_counts
-from driftline.streams.row_arrays import Columns
+from driftline.streams.forecasts.settings import sum_counts
+from driftline.tables.row_arrays import RowArrays
 
 MOST_DRAWN = 12
 _FIGURES = ("rmse", "crps", "coverage")
@@ -35,7 +36,7 @@ class Forecasts:
     def names(self) -> tuple[str, ...]:
         return (*map(self._job.label_name, self._job.label_columns), *self._job.outputs)
 
-    def rows(self, *, append: bool) -> Iterator[Columns]:
+    def rows(self, *, append: bool) -> Iterator[RowArrays]:
         """Each series' forecast. To `append` leaves out those whose origin was appended before."""
         run, job = self._run, self._job
         for account, outlook in run.fleet.visit(partial(look_ahead, run.intake.stamps)):

@@ -13,12 +13,13 @@ import numpy as np
 
 from driftline._checks import real_number, whole_number
 from driftline.models.options import Bounds, checked_bounds
-from driftline.runs.driver import Operation, Run, open_run
+from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
+from driftline.runs.run_options import RunOptions
 from driftline.runs.summary import Summary, summarize
-from driftline.streams.predict_job import PredictJob
-from driftline.streams.row_arrays import Columns, join, take
+from driftline.streams.predictions.job import PredictJob
 from driftline.tables.opening import ReadOptions
+from driftline.tables.row_arrays import RowArrays, join, take
 
 Names = str | int | Iterable[str | int] | None
 
@@ -48,7 +49,7 @@ def run_table(
     by: str | int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-    max_memory: float = Operation.max_memory,
+    max_memory: float = RunOptions.max_memory,
     state: str | PathLike[str] | None = None,
     return_summary: bool = False,
 ) -> Any:
@@ -132,14 +133,14 @@ def run_table(
         missing=tuple(map(str, _several(missing))), categories=_names(categories) or ()
     )
     # The rows are handed over only at the end, so that is the only time to save.
-    operation = Operation(
+    run_options = RunOptions(
         state=None if state is None else Path(state),
         workers=workers,
         cluster=cluster,
         max_memory=max_memory,
         save_every=None,
     )
-    with open_run(PredictJob, given, frame, options, operation) as run:
+    with open_run(PredictJob, given, frame, options, run_options) as run:
         parts = [take(part, part["table_row"] != KEPT_ROW) for part in run.answers()]
         result = _as_frame(frame, run, join(parts, [len(part["row"]) for part in parts]))
         summary = summarize(run)
@@ -167,7 +168,7 @@ def _span(span: str | float | timedelta | None) -> str | None:
     return None if span is None else str(span)
 
 
-def _as_frame(native: Any, run: Run, answers: Columns) -> Any:
+def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:
     source = nw.from_native(native, eager_only=True)
     rows = source[answers.get("table_row", np.empty(0, int)) - 1]
     backend = nw.get_native_namespace(source)

@@ -15,11 +15,12 @@ from driftline.runs.summary import (
 from driftline.state.container import FORMAT_VERSION
 from driftline.streams.fleets.ledger import Account, Ledger
 from driftline.streams.fleets.store import Tree, read_head, read_series
+from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import describe_series
 from driftline.streams.forecasts.series import ForecastSeries
-from driftline.streams.forecasts.settings import ForecastJob, sum_counts
-from driftline.streams.predict_job import PredictJob
-from driftline.streams.predictor import Predictor
+from driftline.streams.forecasts.settings import sum_counts
+from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.predictor import Predictor
 from driftline.tables.format import TableFormat
 from driftline.tables.times.stamps import StampFormat
 

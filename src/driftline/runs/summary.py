@@ -8,8 +8,8 @@ import numpy as np
 from driftline.runs.driver import Run
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import Account
-from driftline.streams.predict_job import PredictJob
-from driftline.streams.predictor import Predictor
+from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.predictor import Predictor
 from driftline.streams.scores import TERMS, read_scores
 from driftline.tables.times.stamps import StampFormat
 
@@ -47,7 +47,7 @@ def summarize(run: Run) -> Summary:
     assert isinstance(job, PredictJob)
     summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
     summary |= _pooled([account.run_sums for account in accounts])
-    if run.operation.state is not None:
+    if run.run_options.state is not None:
         summary["total"] = totals(accounts)
     if job.by is not None:
         summary["worst"] = worst(series_scores(accounts))

@@ -9,11 +9,11 @@ import numpy as np
 from driftline._checks import whole_number
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import Span
-from driftline.streams.row_arrays import Columns
+from driftline.tables.row_arrays import RowArrays
 
 
 @dataclass(frozen=True)
-class Rows:
+class SeriesRows:
     """Rows of one series, in order.
 
     An instant and a tie, the number of earlier rows at that instant, identify a row for good.
@@ -24,7 +24,7 @@ class Rows:
     ties: Integers
     offsets: Integers
     targets: Floats
-    features: Columns
+    features: RowArrays
     is_calendar: bool = False
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class Rows:
 
 
 class Answer(NamedTuple):
-    columns: Columns
+    columns: RowArrays
     """The job's `outputs`, with one value for each new row."""
     terms: Floats
     """Rows of numbers that the driver adds, in order, to the series' sums."""
@@ -41,7 +41,7 @@ class Answer(NamedTuple):
 class Series(Protocol):
     """One series' models and memory. It must pickle, and is used by one thread at a time."""
 
-    def advance(self, seen: Rows, new: Rows) -> Answer:
+    def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
         """Look again at rows `seen` before, which may have been filled in, then take `new` ones.
 
         How the rows are divided among calls must change no number.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftline.numerics.arrays import Floats
-from driftline.streams.row_arrays import Columns
+from driftline.tables.row_arrays import RowArrays
 
 # What a row adds to its series' sums, in the order of the columns of `score_terms`.
 TERMS = (
@@ -52,7 +52,7 @@ class LastValue:
         if position >= self.position:
             self.value, self.position = target, position
 
-    def run(self, targets: Floats, positions: np.ndarray) -> Columns:
+    def run(self, targets: Floats, positions: np.ndarray) -> RowArrays:
         """Predict, then learn, each row."""
         values, stds = [], []
         for target, position in zip(targets.tolist(), positions.tolist(), strict=True):
@@ -67,7 +67,7 @@ def counts(**amounts: float) -> Floats:
     return np.array([[amounts.get(name, 0.0) for name in TERMS]])
 
 
-def score_terms(actual: Floats, predicted: Columns, level: float) -> Floats:
+def score_terms(actual: Floats, predicted: RowArrays, level: float) -> Floats:
     """One row of terms for each row that has both a target and an earlier known target.
 
     Before any target is known neither the model nor the baseline can know even the units.

@@ -17,7 +17,7 @@ from driftline._atomic import atomic_path, sync_folder
 from driftline.tables.cells.numerals import readings
 from driftline.tables.limits import LONGEST_LINE
 
-Columns = Mapping[str, np.ndarray | Sequence[Any]]
+OutputColumns = Mapping[str, np.ndarray | Sequence[Any]]
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _UNWRITTEN_SUFFIXES = (".parquet", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zip", ".feather")
@@ -72,7 +72,7 @@ class RowWriter:
     ) -> None:
         self._cleanup.__exit__(kind, error, traceback)
 
-    def write(self, columns: Columns) -> None:
+    def write(self, columns: OutputColumns) -> None:
         """Add rows. Every call has the same columns; one without rows writes just the header."""
         if self._names is None:
             self._begin(list(columns))
@@ -160,7 +160,7 @@ class RowWriter:
             )
 
 
-def write_table(path: str | Path, columns: Columns) -> None:
+def write_table(path: str | Path, columns: OutputColumns) -> None:
     with RowWriter(path) as writer:
         writer.write(columns)
 

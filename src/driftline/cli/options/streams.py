@@ -13,7 +13,7 @@ from driftline.cli.options.tables import read_options
 from driftline.cli.printing.terminal import column_names, comma_list
 
 if TYPE_CHECKING:
-    from driftline.runs.driver import Operation
+    from driftline.runs.run_options import RunOptions
     from driftline.tables.opening import ReadOptions
 
 
@@ -94,9 +94,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSO
 
 def prepare(
     arguments: dict[str, Any], **own_settings: Any
-) -> tuple[dict[str, Any], "ReadOptions", "Operation"]:
+) -> tuple[dict[str, Any], "ReadOptions", "RunOptions"]:
     """What `open_run` needs, from a command's `arguments` by name and the settings of its own."""
-    from driftline.runs.driver import Operation
+    from driftline.runs.run_options import RunOptions
 
     def chosen(*names: str) -> dict[str, Any]:
         return {name: arguments[name] for name in names}
@@ -112,9 +112,9 @@ def prepare(
     )
     options = read_options(**chosen(*_READING))
     on_main_thread = threading.current_thread() is threading.main_thread()
-    operation = Operation(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
+    run_options = RunOptions(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
     _check_paths(**chosen("file", "out", "append", "state", "plot"))
-    return settings, options, operation
+    return settings, options, run_options
 
 
 def _given(**settings: Any) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def _check_paths(
         if not Path(out).parent.is_dir():
             raise ValueError(f"{out}: the folder {Path(out).parent} does not exist")
     if plot is not None:
-        from driftline.plots.style import check_figure_path
+        from driftline.plots.figures import check_figure_path
 
         check_figure_path(plot)
     owners: dict[Path, str] = {}

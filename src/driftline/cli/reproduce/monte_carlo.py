@@ -31,7 +31,7 @@ def command(
     from driftline.papers.monte_carlo.experiments import MAX_SEEDS, run_experiments
     from driftline.papers.monte_carlo.report import MEDIAN_HEADINGS, medians, write_report
     from driftline.papers.monte_carlo.verdicts import judge
-    from driftline.parallel.mapping import open_mapper
+    from driftline.parallel.workers import open_mapper
 
     if seeds is None:
         seeds = FULL_SEEDS if full else SEEDS

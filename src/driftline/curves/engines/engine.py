@@ -60,7 +60,7 @@ def corrupt_labels(constants: Constants, stream: Words, fields: Fields) -> None:
 
 
 @dataclass(frozen=True)
-class Engine:
+class Simulator:
     """A simulator. The state of a run is an array of `weights` and a random stream.
 
     A step is `present`, the rule, then `update`; `learn` chains them in compiled code for a

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftline.curves.engines.draws import Words, fill_normals, toss, whole_lanes
-from driftline.curves.engines.engine import Constants, Engine, Fields, corrupt_labels
+from driftline.curves.engines.engine import Constants, Fields, Simulator, corrupt_labels
 from driftline.curves.rules import respond
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry, kernel, vector_kernel
@@ -28,7 +28,7 @@ _EACH_BYTE = np.uint64(0x0101010101010101)
 _ROWS_A_COUNT = 31  # Of eight inputs each, before a byte could overflow.
 
 
-class Scratch(NamedTuple):
+class _MicroscopicScratch(NamedTuple):
     """Rows are padded to whole lanes, and the padding of `along` and `across` stays zero."""
 
     parent: Floats
@@ -48,14 +48,14 @@ def _start(dimension: int, random: np.random.Generator) -> Floats:
     return weights
 
 
-def _new_scratch(constants: Constants) -> Scratch:
+def _new_scratch(constants: Constants) -> _MicroscopicScratch:
     width, rows = whole_lanes(constants.dimension), -(-constants.batch // 8)
     flip_words = np.zeros(whole_lanes(rows * width // 8), np.uint64)
     flips = flip_words.view(np.uint8)[: rows * width].reshape(rows, width)
     along, across, flipped = np.zeros((3, width), np.float32)
     words = np.zeros(width, np.uint64)
     counts = np.zeros(width // 8, np.uint64)
-    return Scratch(
+    return _MicroscopicScratch(
         np.zeros(width),
         words,
         flips,
@@ -77,7 +77,7 @@ def _mean_product(first: Floats, second: Floats) -> float:
 
 
 @vector_kernel
-def _parent_terms(weights: Floats, scratch: Scratch) -> tuple[float, float, float]:
+def _parent_terms(weights: Floats, scratch: _MicroscopicScratch) -> tuple[float, float, float]:
     """Fill `along` and `across`. Returns their sums and the overlap R."""
     teacher, student = weights[0], weights[1]
     shrink = 1.0 / math.sqrt(_mean_product(student, student))
@@ -121,7 +121,11 @@ def _four_inputs(flips: Bytes, mask: int, along: Singles, across: Singles) -> tu
 
 @entry
 def _present(
-    constants: Constants, stream: Words, weights: Floats, fields: Fields, scratch: Scratch
+    constants: Constants,
+    stream: Words,
+    weights: Floats,
+    fields: Fields,
+    scratch: _MicroscopicScratch,
 ) -> None:
     fill_normals(stream, scratch.words, scratch.parent)
     toss(stream, constants.flip, scratch.flip_words)
@@ -144,7 +148,7 @@ def _share(responses: Floats, member: int) -> np.float32:
 
 
 @vector_kernel
-def _add_four_inputs(responses: Floats, first: int, scratch: Scratch) -> None:
+def _add_four_inputs(responses: Floats, first: int, scratch: _MicroscopicScratch) -> None:
     share0, share1 = _share(responses, first), _share(responses, first + 1)
     share2, share3 = _share(responses, first + 2), _share(responses, first + 3)
     if share0 == share1 == share2 == share3 == 0.0:
@@ -183,7 +187,7 @@ def _count_eight_inputs(signs: Floats, words: Words, counts: Words) -> int:
 
 
 @vector_kernel
-def _add_signs(signs: Floats, scratch: Scratch) -> None:
+def _add_signs(signs: Floats, scratch: _MicroscopicScratch) -> None:
     """For responses of −1, 0 and 1 the sums are counts of bits, eight coordinates a word."""
     counts, size, rows = scratch.count_words, scratch.count_words.size, len(scratch.flips)
     for first in range(0, rows, _ROWS_A_COUNT):
@@ -198,7 +202,9 @@ def _add_signs(signs: Floats, scratch: Scratch) -> None:
 
 
 @vector_kernel
-def _move_teacher(constants: Constants, stream: Words, teacher: Floats, scratch: Scratch) -> None:
+def _move_teacher(
+    constants: Constants, stream: Words, teacher: Floats, scratch: _MicroscopicScratch
+) -> None:
     fill_normals(stream, scratch.words, scratch.parent)
     stride = math.sqrt(2.0 * constants.drift / constants.dimension)
     for index in range(teacher.size):
@@ -214,7 +220,7 @@ def _update(
     stream: Words,
     weights: Floats,
     fields: Fields,
-    scratch: Scratch,
+    scratch: _MicroscopicScratch,
     rate: float,
 ) -> None:
     flipped, student = scratch.flipped, weights[1]
@@ -244,7 +250,7 @@ def _learn(
     stream: Words,
     weights: Floats,
     fields: Fields,
-    scratch: Scratch,
+    scratch: _MicroscopicScratch,
     rates: Floats,
 ) -> None:
     for rate in rates:
@@ -263,4 +269,4 @@ def _work(constants: Constants) -> float:
     return 500 + constants.dimension * (3 + constants.batch / 8)
 
 
-ENGINE = Engine(_start, _new_scratch, _present, _update, _learn, _position, _work)
+ENGINE = Simulator(_start, _new_scratch, _present, _update, _learn, _position, _work)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.curves.engines.draws import Words, chi_square, fill_normals, next_key, whole_lanes
-from driftline.curves.engines.engine import Constants, Engine, Fields, corrupt_labels
+from driftline.curves.engines.engine import Constants, Fields, Simulator, corrupt_labels
 from driftline.curves.rules import respond
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry, kernel, vector_kernel
 
 
-class Scratch(NamedTuple):
+class _ReducedScratch(NamedTuple):
     # The inputs' K components along the teacher, their K across it, the parent's two, and one
     # normal for the teacher's move.
     normals: Floats
@@ -28,9 +28,9 @@ def _start(dimension: int, random: np.random.Generator) -> Floats:
     return np.array(parts) / math.sqrt(dimension)
 
 
-def _new_scratch(constants: Constants) -> Scratch:
+def _new_scratch(constants: Constants) -> _ReducedScratch:
     size = whole_lanes(2 * constants.batch + 3)
-    return Scratch(np.zeros(size), np.zeros(size, np.uint64))
+    return _ReducedScratch(np.zeros(size), np.zeros(size, np.uint64))
 
 
 @vector_kernel
@@ -42,7 +42,7 @@ def _mix_in_parent(similarity: float, parent: float, components: Floats) -> None
 
 @entry
 def _present(
-    constants: Constants, stream: Words, weights: Floats, fields: Fields, scratch: Scratch
+    constants: Constants, stream: Words, weights: Floats, fields: Fields, scratch: _ReducedScratch
 ) -> None:
     batch, normals = constants.batch, scratch.normals
     fill_normals(stream, scratch.words, normals)
@@ -88,7 +88,7 @@ def _update(
     stream: Words,
     weights: Floats,
     fields: Fields,
-    scratch: Scratch,
+    scratch: _ReducedScratch,
     rate: float,
 ) -> None:
     batch, dimension, normals = constants.batch, constants.dimension, scratch.normals
@@ -112,7 +112,7 @@ def _learn(
     stream: Words,
     weights: Floats,
     fields: Fields,
-    scratch: Scratch,
+    scratch: _ReducedScratch,
     rates: Floats,
 ) -> None:
     for rate in rates:
@@ -129,4 +129,4 @@ def _work(constants: Constants) -> float:
     return 200 + 4 * constants.batch
 
 
-ENGINE = Engine(_start, _new_scratch, _present, _update, _learn, _position, _work)
+ENGINE = Simulator(_start, _new_scratch, _present, _update, _learn, _position, _work)

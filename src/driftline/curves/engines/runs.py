@@ -42,7 +42,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Run:
+class Replicate:
     number: int
     weights: Floats
     stream: Words
@@ -50,13 +50,13 @@ class Run:
     measured: int = 0
 
 
-def start_run(experiment: Experiment, number: int) -> Run:
+def start_run(experiment: Experiment, number: int) -> Replicate:
     random = np.random.default_rng(experiment.seeds(number, _WEIGHTS))
     weights = ENGINES[experiment.engine].start(experiment.dimension, random)
-    return Run(number, weights, new_stream(experiment.seeds(number, _STREAM)))
+    return Replicate(number, weights, new_stream(experiment.seeds(number, _STREAM)))
 
 
-def advance_run(experiment: Experiment, run: Run) -> tuple[Run, list[Measurement]]:
+def advance_run(experiment: Experiment, run: Replicate) -> tuple[Replicate, list[Measurement]]:
     """The run one slice later, and the error, overlap and length at the steps that it passed."""
     engine, setting = ENGINES[experiment.engine], experiment.setting
     constants = make_constants(setting, experiment.dimension)

@@ -19,7 +19,7 @@ from driftline.curves.engines.runs import ENGINES
 from driftline.curves.setting import make_setting
 from driftline.numerics.arrays import Floats
 from driftline.plots.curves import plot_comparison
-from driftline.plots.style import new_figure, save_figure
+from driftline.plots.figures import new_figure, save_figure
 from driftline.tables.output import write_table
 
 TITLE = "On-line learning with correlated inputs (Nakao, Narukawa and Miyoshi)"

@@ -11,7 +11,7 @@ INPUT_RANGE = (-3.0, 3.0)
 _PERIOD = 500
 
 
-class Experiment(NamedTuple):
+class Dataset(NamedTuple):
     features: Floats
     """One column, x."""
     targets: Floats
@@ -24,18 +24,18 @@ def true_function(x: Floats, bump: Floats | float = 1.0) -> Floats:
     return 2.6 * np.sin(2 * x) / (1 + x**2) + bump * np.exp(-x * (x - 2))
 
 
-def steady_experiment(seed: int, rows: int = 1000) -> Experiment:
+def steady_experiment(seed: int, rows: int = 1000) -> Dataset:
     """Experiment 1: the function never changes."""
     return _draw(np.random.default_rng([1, seed]), np.ones(rows))
 
 
-def drifting_experiment(seed: int, rows: int = 2000) -> Experiment:
+def drifting_experiment(seed: int, rows: int = 2000) -> Dataset:
     """Experiment 2: the bump swells and fades every 500 rows."""
     bump = (np.sin(2 * np.pi * np.arange(1, rows + 1) / _PERIOD) + 1) / 2
     return _draw(np.random.default_rng([2, seed]), bump)
 
 
-def _draw(rng: np.random.Generator, bump: Floats) -> Experiment:
+def _draw(rng: np.random.Generator, bump: Floats) -> Dataset:
     x = rng.uniform(*INPUT_RANGE, len(bump))
     truth = true_function(x, bump)
-    return Experiment(x[:, None], rng.normal(truth, NOISE), truth)
+    return Dataset(x[:, None], rng.normal(truth, NOISE), truth)

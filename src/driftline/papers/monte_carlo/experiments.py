@@ -9,7 +9,7 @@ from driftline._checks import whole_number
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.regressor import Regressor
 from driftline.numerics.arrays import Floats
-from driftline.papers.monte_carlo.data import Experiment, drifting_experiment, steady_experiment
+from driftline.papers.monte_carlo.data import Dataset, drifting_experiment, steady_experiment
 from driftline.parallel.mapping import Mapper
 
 MAX_SEEDS = 1000
@@ -17,7 +17,7 @@ START_PRECISION = 100.0
 EXPERIMENTS = {1: steady_experiment, 2: drifting_experiment}
 
 
-class Setting(NamedTuple):
+class Variant(NamedTuple):
     experiment: int
     label: str
     options: dict[str, Any] | None
@@ -29,14 +29,14 @@ def _fixed(drift_precision: float, particles: int = 1000) -> dict[str, Any]:
     return {"drift_precision": drift_precision, "particles": particles, **steps}
 
 
-LEARNED = Setting(1, "learned", {})
-FIXED = tuple(Setting(1, f"fixed γ = {drift}", _fixed(drift)) for drift in (100, 500, 1000))
-DEFAULT_STEADY = Setting(1, "default model", None)
-LEARNED_MANY = Setting(2, "learned, N = 1000", {})
-FIXED_MANY = Setting(2, "fixed, N = 1000", _fixed(100))
-LEARNED_FEW = Setting(2, "learned, N = 100", {"particles": 100})
-FIXED_FEW = Setting(2, "fixed, N = 100", _fixed(100, particles=100))
-DEFAULT_DRIFTING = Setting(2, "default model", None)
+LEARNED = Variant(1, "learned", {})
+FIXED = tuple(Variant(1, f"fixed γ = {drift}", _fixed(drift)) for drift in (100, 500, 1000))
+DEFAULT_STEADY = Variant(1, "default model", None)
+LEARNED_MANY = Variant(2, "learned, N = 1000", {})
+FIXED_MANY = Variant(2, "fixed, N = 1000", _fixed(100))
+LEARNED_FEW = Variant(2, "learned, N = 100", {"particles": 100})
+FIXED_FEW = Variant(2, "fixed, N = 100", _fixed(100, particles=100))
+DEFAULT_DRIFTING = Variant(2, "default model", None)
 STEADY = (LEARNED, *FIXED, DEFAULT_STEADY)
 DRIFTING = (LEARNED_MANY, FIXED_MANY, LEARNED_FEW, FIXED_FEW, DEFAULT_DRIFTING)
 SETTINGS = STEADY + DRIFTING
@@ -62,11 +62,11 @@ class Results:
         self._runs = runs
         self.seeds = len(runs[0].means)
 
-    def __getitem__(self, setting: Setting) -> Runs:
+    def __getitem__(self, setting: Variant) -> Runs:
         return self._runs[SETTINGS.index(setting)]
 
 
-def _run_paper(options: dict[str, Any], stream: Experiment, seed: int) -> Floats:
+def _run_paper(options: dict[str, Any], stream: Dataset, seed: int) -> Floats:
     paper: dict[str, Any] = {
         "particles": 1000,
         "hidden": 10,
@@ -84,14 +84,14 @@ def _run_paper(options: dict[str, Any], stream: Experiment, seed: int) -> Floats
     return np.array(lines).T
 
 
-def _run_default(stream: Experiment, seed: int) -> Floats:
+def _run_default(stream: Dataset, seed: int) -> Floats:
     trace = Regressor(seed=seed).run(stream.features, stream.targets, level=None)
     errors = (trace.mean - stream.targets) ** 2
     noise = np.where(trace.noise > 0, trace.noise, np.nan)
     return np.array([trace.mean, errors, noise**-2, np.full(len(trace), np.nan)])
 
 
-def _run(task: tuple[Setting, int]) -> Floats:
+def _run(task: tuple[Variant, int]) -> Floats:
     setting, seed = task
     stream = EXPERIMENTS[setting.experiment](seed)
     if setting.options is None:

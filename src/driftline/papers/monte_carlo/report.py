@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from driftline.charts.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 from driftline.papers.claims import Claim, markdown_table, write_verdicts
 from driftline.papers.monte_carlo import experiments as paper
 from driftline.papers.monte_carlo.data import NOISE, steady_experiment
-from driftline.papers.monte_carlo.experiments import Results, Setting
+from driftline.papers.monte_carlo.experiments import Results, Variant
 from driftline.papers.monte_carlo.verdicts import RULE
+from driftline.plots.figures import new_figure, save_figure
 from driftline.plots.monte_carlo import draw_fit, draw_over_time, use_log_scale
-from driftline.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, new_figure, save_figure
 
 MEDIAN_HEADINGS = ("experiment", "setting", "squared error, second half", "last β", "last γ")
 
@@ -37,11 +38,11 @@ def medians(results: Results) -> list[tuple[int, str, float, float, float]]:
     ]
 
 
-def _colour(setting: Setting) -> str:
+def _colour(setting: Variant) -> str:
     return _COLOURS[paper.SETTINGS.index(setting)]
 
 
-def _fits(results: Results, *settings: Setting) -> Figure:
+def _fits(results: Results, *settings: Variant) -> Figure:
     figure, panels = new_figure(
         1, len(settings), size=(2.5 + 4.5 * len(settings), 4.5), share_y=True
     )
@@ -53,7 +54,7 @@ def _fits(results: Results, *settings: Setting) -> Figure:
     return figure
 
 
-def _draw_errors(results: Results, axes: Axes, *settings: Setting) -> None:
+def _draw_errors(results: Results, axes: Axes, *settings: Variant) -> None:
     for setting in settings:
         errors, colour = results[setting].squared_errors, _colour(setting)
         draw_over_time(errors, label=setting.label, colour=colour, window=_ERROR_WINDOW, axes=axes)
@@ -62,7 +63,7 @@ def _draw_errors(results: Results, axes: Axes, *settings: Setting) -> None:
     use_log_scale(axes)
 
 
-def _draw_noise(results: Results, axes: Axes, *settings: Setting) -> None:
+def _draw_noise(results: Results, axes: Axes, *settings: Variant) -> None:
     for setting in settings:
         paths = results[setting].noise_precisions
         draw_over_time(paths, label=setting.label, colour=_colour(setting), axes=axes)
@@ -70,7 +71,7 @@ def _draw_noise(results: Results, axes: Axes, *settings: Setting) -> None:
     axes.set(ylabel="β, the precision of the noise", ylim=(0, None))
 
 
-def _draw_drift(results: Results, axes: Axes, *settings: Setting) -> None:
+def _draw_drift(results: Results, axes: Axes, *settings: Variant) -> None:
     for setting in settings:
         paths = results[setting].drift_precisions
         draw_over_time(paths, label=setting.label, colour=_colour(setting), axes=axes)

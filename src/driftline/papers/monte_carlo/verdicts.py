@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from driftline.numerics.arrays import Floats
 from driftline.papers.claims import Claim, Verdict, verdict_of
 from driftline.papers.monte_carlo import experiments as paper
-from driftline.papers.monte_carlo.experiments import Results, Setting
+from driftline.papers.monte_carlo.experiments import Results, Variant
 
 NEAR = 1.5
 _LAST_ROWS = 500  # one period of the second experiment
@@ -22,7 +22,7 @@ RULE = (
 )
 
 
-class Estimate(NamedTuple):
+class GeometricMean(NamedTuple):
     """A geometric mean and its 95% interval."""
 
     value: float
@@ -39,10 +39,10 @@ class Estimate(NamedTuple):
         return f"{self.value:.3g} ({self.low:.3g} to {self.high:.3g})"
 
 
-def estimate(samples: Floats) -> Estimate:
+def estimate(samples: Floats) -> GeometricMean:
     logs = np.log(samples)
     margin = stdtrit(len(logs) - 1, 0.975) * logs.std(ddof=1) / math.sqrt(len(logs))
-    return Estimate(*np.exp(logs.mean() + np.array([0, -margin, margin])))
+    return GeometricMean(*np.exp(logs.mean() + np.array([0, -margin, margin])))
 
 
 def combine(*parts: bool | None) -> Verdict:
@@ -52,7 +52,7 @@ def combine(*parts: bool | None) -> Verdict:
     return verdict_of(*(part for part in parts if part is not None))
 
 
-def _growth(results: Results, setting: Setting) -> Estimate:
+def _growth(results: Results, setting: Variant) -> GeometricMean:
     return estimate(results[setting].drift_precisions[:, -1] / paper.START_PRECISION)
 
 

@@ -7,8 +7,8 @@ from driftline.runs.intake.repeated_hour import Readings, begins_in_second_pass,
 from driftline.runs.intake.roles import Problems, read_leniently
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import BEFORE_ALL, Account
-from driftline.streams.row_arrays import Columns, take
 from driftline.tables.opening import Block
+from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.times.stamps import StampFormat
 
 # A row is SEEN if it was answered before, but its series would like another look at it.
@@ -17,7 +17,7 @@ SKIPPED, SEEN, NEW, REFUSED = range(4)
 Place = tuple[int, int]
 
 
-class Placer:
+class PositionTracker:
     """A place is an instant and a tie. Without stamps, the instants count a series' rows.
 
     `last` has the place of each series' latest row in this table, by the series' number.
@@ -37,7 +37,7 @@ class Placer:
         self._among_old_rows = True
         self.last: dict[int, Place] = {}
 
-    def place(self, block: Block, accounts: list[Account], problems: Problems) -> Columns:
+    def place(self, block: Block, accounts: list[Account], problems: Problems) -> RowArrays:
         """Also moves each account on to its last new row, and adds bad stamps to `problems`."""
         if self._stamps is None:
             offsets = np.zeros(len(block), np.int64)
@@ -84,7 +84,7 @@ class Placer:
         is_old = self._is_fleet and self._among_old_rows and 0 < row <= self._earlier_rows
         return SKIPPED if is_old else REFUSED
 
-    def _read_stamps(self, block: Block) -> Columns:
+    def _read_stamps(self, block: Block) -> RowArrays:
         assert self._stamps is not None
         stamps = self._stamps.parse(block)
         return {"instant": stamps.instants, "offset": stamps.offsets, "repeat": stamps.repeats}
@@ -95,7 +95,7 @@ class Placer:
         return place
 
     def _follow(
-        self, block: Block, accounts: list[Account], stamps: Columns, problems: Problems
+        self, block: Block, accounts: list[Account], stamps: RowArrays, problems: Problems
     ) -> list[Place]:
         assert self._stamps is not None
         instants, repeats = stamps["instant"].tolist(), stamps["repeat"].tolist()
@@ -122,7 +122,9 @@ class Placer:
             self.last[account.number] = places[-1]
         return places
 
-    def _begins_in_second_pass(self, account: Account, numbers: Integers, stamps: Columns) -> bool:
+    def _begins_in_second_pass(
+        self, account: Account, numbers: Integers, stamps: RowArrays
+    ) -> bool:
         assert self._stamps is not None
         own = take(stamps, numbers == account.number)
         rows = list(

@@ -10,28 +10,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftline._text import listed
-from driftline.runs.intake.positions import NEW, REFUSED, SEEN, SKIPPED, Placer
+from driftline.runs.intake.positions import NEW, REFUSED, SEEN, SKIPPED, PositionTracker
 from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently, read_numbers
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.job import Job, spell_option
-from driftline.streams.row_arrays import Columns, join, take
 from driftline.tables.opening import Block, Table
+from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.times.stamps import StampFormat
 
 
 @dataclass
-class Batch:
+class ParsedRows:
     """`facts` has each row's series, status, place and target; `labels`, the cells to copy out."""
 
-    facts: Columns
-    features: Columns
-    labels: Columns
+    facts: RowArrays
+    features: RowArrays
+    labels: RowArrays
 
     def __len__(self) -> int:
         return len(self.facts["status"])
 
     @classmethod
-    def of(cls, parts: list["Batch"]) -> "Batch":
+    def of(cls, parts: list["ParsedRows"]) -> "ParsedRows":
         lengths = [len(part) for part in parts]
         groups = zip(*((part.facts, part.features, part.labels) for part in parts), strict=True)
         return parts[0] if len(parts) == 1 else cls(*(join(group, lengths) for group in groups))
@@ -54,12 +54,12 @@ class Intake:
         self.is_calendar = self.stamps is not None and self.stamps.is_calendar
         job.check_table(is_calendar=self.is_calendar, features=self.roles.features)
         self.skipped = 0
-        self._placer = Placer(self.stamps, is_fleet=job.by is not None)
+        self._tracker = PositionTracker(self.stamps, is_fleet=job.by is not None)
 
-    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[Batch]:
+    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[ParsedRows]:
         """One batch for each block, without the rows that no series needs."""
         for block in self._table.blocks(size, stop=stop):
-            yield self._take_in(block, self._placer)
+            yield self._take_in(block, self._tracker)
             if stop():
                 return
 
@@ -76,10 +76,10 @@ class Intake:
         by = self._job.by
         return [""] * len(block) if by is None else [cell.strip() for cell in block.cells(by)]
 
-    def _take_in(self, block: Block, placer: Placer) -> Batch:
+    def _take_in(self, block: Block, tracker: PositionTracker) -> ParsedRows:
         job, accounts = self._job, list(map(self._ledger.account, self._keys(block)))
         problems: Problems = {}
-        facts = placer.place(block, accounts, problems)
+        facts = tracker.place(block, accounts, problems)
         status = facts["status"]
         readable = np.flatnonzero((status == SEEN) | (status == NEW))
         values = read_leniently(block, readable, self._values, problems)
@@ -93,9 +93,9 @@ class Intake:
         facts["series"] = np.array([account.number for account in accounts])
         facts["table_row"] = block.rows
         labels = {name: np.array(block.cells(name), dtype=object) for name in job.label_columns}
-        return Batch(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
+        return ParsedRows(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
 
-    def _values(self, block: Block) -> Columns:
+    def _values(self, block: Block) -> RowArrays:
         targets = read_numbers(block, self._job.target)
         features = {name: self.roles.read_feature(block, name) for name in self.roles.features}
         return {self._job.target: targets, **features}

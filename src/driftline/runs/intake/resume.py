@@ -11,8 +11,8 @@ from driftline._text import listed
 from driftline.numerics.arrays import Floats
 from driftline.runs.intake.fingerprint import Fingerprint, Recognizer
 from driftline.runs.intake.last_line import KeptLine, LastLine
-from driftline.runs.intake.positions import NEW, Placer
-from driftline.runs.intake.reading import Batch, Intake
+from driftline.runs.intake.positions import NEW, PositionTracker
+from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.roles import read_leniently
 from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
 from driftline.streams.job import Job
@@ -30,7 +30,7 @@ class ResumableIntake(Intake):
         self._known = tuple(dict.fromkeys(known + table.columns))
         self._rows_read, earlier_first = saved.get("rows_read", 0), saved.get("first_row", 0)
         self._first_row = _checksum(table.sample.take([0])) if len(table.sample) else earlier_first
-        self._placer = Placer(
+        self._tracker = PositionTracker(
             self.stamps,
             is_fleet=job.by is not None,
             earlier_rows=self._rows_read,
@@ -51,7 +51,7 @@ class ResumableIntake(Intake):
             "last_line": self._line.to_tree(),
         }
 
-    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[Batch]:
+    def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[ParsedRows]:
         blocks = self._line.without(self._table.blocks(size, stop=stop))
         if self._recognizer is not None:
             blocks = self._recognizer.blocks(blocks, lambda: self._line.row, stop)
@@ -75,7 +75,7 @@ class ResumableIntake(Intake):
                 "rows count as new; with --time, rows are known by their stamps"
             )
         # An old export, or one wild stamp in the past of the state, would otherwise pass unnoticed.
-        behind = list(filter(self._placer.ends_early, self._ledger.accounts))
+        behind = list(filter(self._tracker.ends_early, self._ledger.accounts))
         if self.stamps is not None and behind and self._is_read_whole:
             keys = listed(repr(each.key) for each in behind)
             warnings.append(
@@ -84,12 +84,12 @@ class ResumableIntake(Intake):
             )
         return warnings
 
-    def _begin(self, first: Block) -> list[Batch]:
+    def _begin(self, first: Block) -> list[ParsedRows]:
         """Join this table to the one before, whose last line it may have left behind."""
         kept, recognizer = self._line.kept, self._recognizer
         is_completed = kept is not None and kept.is_completed_by(first)
         if recognizer is None:
-            goes_on = not is_completed and self._placer.is_new(first, self._account_of(first))
+            goes_on = not is_completed and self._tracker.is_new(first, self._account_of(first))
             return self._take_kept() if goes_on else []
         if recognizer.is_grown or (kept is not None and kept.row == 1 and is_completed):
             return []
@@ -100,17 +100,17 @@ class ResumableIntake(Intake):
             recognizer.fingerprint = None
         return batches
 
-    def _take_kept(self) -> list[Batch]:
+    def _take_kept(self) -> list[ParsedRows]:
         if (kept := self._line.release()) is None:
             return []
         row = kept.as_row_of(self._table)
-        placer = Placer(self.stamps, is_fleet=self._job.by is not None, begins_alike=True)
+        tracker = PositionTracker(self.stamps, is_fleet=self._job.by is not None, begins_alike=True)
         try:
             target = self._values(row)[self._job.target][0]
             account = self._ledger.account(self._keys(row)[0])
             if kept.after is not None:
-                placer.last[account.number] = kept.after[0], kept.after[1]
-            batch = self._take_in(row, placer)
+                tracker.last[account.number] = kept.after[0], kept.after[1]
+            batch = self._take_in(row, tracker)
         except ValueError:
             cells = quoted(" | ".join(kept.cells.values()))
             self._line.warnings.append(f"the last line of the table before was cut short: {cells}")
@@ -119,18 +119,18 @@ class ResumableIntake(Intake):
             account.future_since = AFTER_ALL
         return [batch]
 
-    def _end(self, row: Block) -> list[Batch]:
+    def _end(self, row: Block) -> list[ParsedRows]:
         """Answer what is sure of a last line without an end, and keep it for the next run."""
         account = self._account_of(row)
-        after = None if account is None else self._placer.last.get(account.number)
+        after = None if account is None else self._tracker.last.get(account.number)
         safe = self._line.made_safe(row, self._values)
         batches = [] if safe is None else [self._next_batch(safe)]
         cells = {name: row.cells(name)[0] for name in row.data}
         self._line.kept = KeptLine(cells, int(row.rows[0]), None if after is None else list(after))
         return batches
 
-    def _next_batch(self, block: Block) -> Batch:
-        batch = self._take_in(block, self._placer)
+    def _next_batch(self, block: Block) -> ParsedRows:
+        batch = self._take_in(block, self._tracker)
         self._rows_read = int(block.rows[-1])
         new = int((batch.facts["status"] >= NEW).sum())
         self.skipped += len(block) - new

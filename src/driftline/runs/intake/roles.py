@@ -11,9 +11,9 @@ from driftline._text import listed
 from driftline.features.rows import LARGEST_VALUE
 from driftline.numerics.arrays import Floats
 from driftline.streams.job import Job
-from driftline.streams.row_arrays import Columns, blank_like
 from driftline.tables.header import header_spelling
 from driftline.tables.opening import Block, Table
+from driftline.tables.row_arrays import RowArrays, blank_like
 
 Problems = dict[int, ValueError]
 
@@ -74,8 +74,8 @@ def read_numbers(block: Block, name: str) -> Floats:
 
 
 def read_leniently(
-    block: Block, rows: np.ndarray, read: Callable[[Block], Columns], problems: Problems
-) -> Columns:
+    block: Block, rows: np.ndarray, read: Callable[[Block], RowArrays], problems: Problems
+) -> RowArrays:
     """Columns for the whole block, filled at `rows`. Those that `read` refuses join `problems`."""
     wanted = block if len(rows) == len(block) else block.take(rows)
     try:

@@ -12,9 +12,9 @@ from driftline.models import persist
 from driftline.models.forecaster import Forecaster
 from driftline.models.predictive import Predictive, central
 from driftline.numerics.arrays import Floats
-from driftline.streams import row_arrays
-from driftline.streams.row_arrays import Columns
 from driftline.streams.scores import gaussian_crps
+from driftline.tables import row_arrays
+from driftline.tables.row_arrays import RowArrays
 
 METHODS = ("driftline", "naive", "seasonal_naive")
 # Scores are arrays (methods, measures, horizon) of sums.
@@ -28,7 +28,7 @@ _CRPS_PROBABILITIES = (np.arange(200) + 0.5) / 200
 
 
 @dataclass
-class Trial:
+class OpenForecast:
     """A forecast that awaits its values. One that needs inputs first keeps the `model` instead."""
 
     origin: int
@@ -36,7 +36,7 @@ class Trial:
     model: dict[str, Any] | None
     baselines: Floats  # (baselines, 2, horizon): means and standard deviations
     actual: Floats
-    inputs: Columns
+    inputs: RowArrays
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Backtest:
     horizon: int
     level: float
     next_origin: int
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[OpenForecast] = field(default_factory=list)
     origins: list[int] = field(default_factory=list)
     scores: list[Floats] = field(default_factory=list)
 
@@ -63,13 +63,13 @@ class Backtest:
         baselines = np.array([repeat_cycle(recent, each, self.horizon) for each in periods])
         forecast = None if has_inputs else self._forecast(model, None)
         copy = persist.to_tree(model) if has_inputs else None
-        self.trials.append(Trial(origin, forecast, copy, baselines, np.empty(0), {}))
+        self.trials.append(OpenForecast(origin, forecast, copy, baselines, np.empty(0), {}))
         least = max(math.ceil(self.horizon / _MOST_OPEN), origin // _STEPS_PER_SPACING)
         # A spacing that shared a factor with a season would test only some of its phases.
         spacings = (each for each in count(least) if math.gcd(each, math.prod(periods)) == 1)
         self.next_origin = origin + next(spacings)
 
-    def observe(self, values: Floats, inputs: Columns, steps: int) -> None:
+    def observe(self, values: Floats, inputs: RowArrays, steps: int) -> None:
         """Take the next values, after which the series has so many `steps`."""
         for trial in self.trials:
             trial.inputs = row_arrays.join([trial.inputs, inputs], [len(trial.actual), len(values)])
@@ -92,10 +92,10 @@ class Backtest:
         best = int(sums[2:, SQUARED_ERROR].sum(axis=1).argmin())
         return sums[[0, 1, 2 + best]], best
 
-    def _forecast(self, model: Forecaster, inputs: Columns | None) -> Floats:
+    def _forecast(self, model: Forecaster, inputs: RowArrays | None) -> Floats:
         return tabulate(model.forecast_dist(self.horizon, inputs), self.level)
 
-    def _score(self, trial: Trial) -> Floats:
+    def _score(self, trial: OpenForecast) -> Floats:
         actual = trial.actual[: self.horizon]
         if trial.model is not None:
             trial.forecast = self._forecast(persist.from_tree(trial.model), trial.inputs)
@@ -115,7 +115,7 @@ class Backtest:
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Backtest":
         trials = [
-            Trial(**each | {"inputs": row_arrays.from_tree(each["inputs"])})
+            OpenForecast(**each | {"inputs": row_arrays.from_tree(each["inputs"])})
             for each in tree["trials"]
         ]
         return replace(cls(**tree), trials=trials)

@@ -13,7 +13,7 @@ from driftline.streams.forecasts.backtest import read_scores
 from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.series import ForecastSeries
 from driftline.streams.forecasts.settings import FEWEST_VALUES
-from driftline.streams.row_arrays import Columns, is_missing
+from driftline.tables.row_arrays import RowArrays, is_missing
 from driftline.tables.times.stamps import StampFormat
 
 _INNER_LEVEL = 0.5
@@ -34,7 +34,7 @@ class Fan:
 @dataclass
 class Outlook:
     origin: int
-    rows: Columns
+    rows: RowArrays
     details: dict[str, Any]
     warnings: list[str]
     fan: Fan
@@ -122,7 +122,9 @@ def _outlook(series: ForecastSeries, stamps: StampFormat | None) -> Outlook:
     )
 
 
-def _check_inputs(series: ForecastSeries, inputs: Columns, stamps: StampFormat | None) -> list[str]:
+def _check_inputs(
+    series: ForecastSeries, inputs: RowArrays, stamps: StampFormat | None
+) -> list[str]:
     job = series.job
     if not job.features:
         return []
@@ -144,7 +146,7 @@ def _check_inputs(series: ForecastSeries, inputs: Columns, stamps: StampFormat |
     ]
 
 
-def _time_columns(series: ForecastSeries, steps: Integers, stamps: StampFormat | None) -> Columns:
+def _time_columns(series: ForecastSeries, steps: Integers, stamps: StampFormat | None) -> RowArrays:
     if stamps is None:
         return {}
     texts = list(map(stamps.render, *series.origin.after(steps)))

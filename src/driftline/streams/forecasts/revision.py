@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from driftline.streams.forecasts.series import ForecastSeries, through_last_value
-from driftline.streams.forecasts.settings import ForecastJob
-from driftline.streams.job import Answer, Rows
-from driftline.streams.waiting import Held
+from driftline.streams.forecasts.settings import ForecastSettings
+from driftline.streams.job import Answer, SeriesRows
+from driftline.streams.row_buffer import RowBuffer
 
 BACK_FILL_ROWS = 1000
 
@@ -25,9 +25,9 @@ class RevisableSeries:
     series: ForecastSeries
     window: int
     earlier: ForecastSeries | None = None
-    since: Held = field(default_factory=Held.none)
+    since: RowBuffer = field(default_factory=RowBuffer.none)
 
-    def advance(self, seen: Rows, new: Rows) -> Answer:
+    def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
         start = self.series.counts()
         rows = self.series.take_ahead(seen, new)
         if self.earlier is not None and len(self.since.fill_in(seen)):
@@ -35,7 +35,7 @@ class RevisableSeries:
                 self.earlier,
                 None,
                 self.since,
-                Held.none(),
+                RowBuffer.none(),
             )
             self._extend(again)
         revised = self.series.counts()
@@ -51,18 +51,18 @@ class RevisableSeries:
     def future_since(self) -> int | None:
         return self.series.open_since() if self.series.job.features else None
 
-    def _extend(self, rows: Held) -> None:
+    def _extend(self, rows: RowBuffer) -> None:
         past = self.since.followed_by(rows[: through_last_value(rows)])
         empty = np.flatnonzero(np.isnan(past.facts["target"]))
         empty = empty[empty >= len(past) - self.window]
         if not len(empty):
             self.series.extend(rows)
-            self.earlier, self.since = None, Held.none()
+            self.earlier, self.since = None, RowBuffer.none()
             return
         cut, known = int(empty[0]), len(self.since)
         if cut >= known:
             self.series.extend(rows[: cut - known])
-            self.earlier, self.since = deepcopy(self.series), Held.none()
+            self.earlier, self.since = deepcopy(self.series), RowBuffer.none()
             self.series.extend(rows[cut - known :])
         else:
             assert self.earlier is not None
@@ -78,7 +78,7 @@ class RevisableSeries:
         }
 
     @classmethod
-    def from_tree(cls, job: ForecastJob, tree: dict[str, Any]) -> "RevisableSeries":
+    def from_tree(cls, job: ForecastSettings, tree: dict[str, Any]) -> "RevisableSeries":
         earlier = tree["earlier"] and ForecastSeries.from_tree(job, tree["earlier"])
         series = ForecastSeries.from_tree(job, tree)
-        return cls(series, tree["window"], earlier, Held.from_tree(tree["since"]))
+        return cls(series, tree["window"], earlier, RowBuffer.from_tree(tree["since"]))

@@ -9,14 +9,14 @@ import numpy as np
 from driftline.models import persist
 from driftline.models.forecaster import Forecaster
 from driftline.numerics.arrays import Floats, Integers
-from driftline.streams import row_arrays
 from driftline.streams.clock import Clock
 from driftline.streams.forecasts.backtest import Backtest
 from driftline.streams.forecasts.seasons import Origin, calendar_seasons, day_of_month
-from driftline.streams.forecasts.settings import CYCLES_NEEDED, ForecastJob
-from driftline.streams.job import Rows
-from driftline.streams.row_arrays import Columns
-from driftline.streams.waiting import Held
+from driftline.streams.forecasts.settings import CYCLES_NEEDED, ForecastSettings
+from driftline.streams.job import SeriesRows
+from driftline.streams.row_buffer import RowBuffer
+from driftline.tables import row_arrays
+from driftline.tables.row_arrays import RowArrays
 
 MAX_GAP = 100_000
 _LEAST_RECENT = 1000
@@ -43,30 +43,30 @@ class ForecastSeries:
     and a new model learns them again whenever the seasons change.
     """
 
-    job: ForecastJob
+    job: ForecastSettings
     clock: Clock
     model: Forecaster | None = None
     seasons: tuple[float, ...] = ()
     progress: Progress = field(default_factory=Progress)
     recent: Floats = field(default_factory=lambda: np.empty(0))
-    ahead: Held = field(default_factory=Held.none)
-    opening: Held = field(default_factory=Held.none)
+    ahead: RowBuffer = field(default_factory=RowBuffer.none)
+    opening: RowBuffer = field(default_factory=RowBuffer.none)
     backtest: Backtest | None = None
     is_calendar: bool = False
 
     @classmethod
-    def start(cls, job: ForecastJob) -> "ForecastSeries":
+    def start(cls, job: ForecastSettings) -> "ForecastSeries":
         return cls(job, _new_clock(job))
 
-    def take_ahead(self, seen: Rows, new: Rows) -> Held:
+    def take_ahead(self, seen: SeriesRows, new: SeriesRows) -> RowBuffer:
         """Hand over the rows after the last value, as `seen` revises them, and then the `new`."""
-        since, again = self.open_since(), _held(seen)
+        since, again = self.open_since(), _buffered(seen)
         again = again[:0] if since is None else again[seen.instants >= since]
-        rows, self.ahead = _merged(self.ahead, again, _held(new)), Held.none()
+        rows, self.ahead = _merged(self.ahead, again, _buffered(new)), RowBuffer.none()
         self.is_calendar = new.is_calendar
         return rows
 
-    def extend(self, rows: Held) -> None:
+    def extend(self, rows: RowBuffer) -> None:
         """Learn the next rows as far as their last value."""
         rows = self.ahead.followed_by(rows)
         end = through_last_value(rows)
@@ -106,7 +106,7 @@ class ForecastSeries:
             return ()
         return calendar_seasons(self.clock.step)[len(self.seasons) :]
 
-    def future_inputs(self) -> Columns:
+    def future_inputs(self) -> RowArrays:
         """The outside inputs of the steps to forecast, missing where no row gives them."""
         if not len(self.ahead):
             return {}
@@ -115,7 +115,7 @@ class ForecastSeries:
         )
         return _on_grid(self.ahead, positions - self.progress.steps, self.job.horizon)[1]
 
-    def _take(self, rows: Held) -> None:
+    def _take(self, rows: RowBuffer) -> None:
         """Learn rows of which the last has a value. A refusal changes nothing."""
         clock = deepcopy(self.clock)
         positions = clock.place(rows.facts["instant"], is_calendar=self.is_calendar)
@@ -136,7 +136,7 @@ class ForecastSeries:
         self._learn(rows, positions)
         may_change = self.job.seasons is None and self.is_calendar and not clock.settled
         is_open = may_change or self.later_seasons
-        self.opening = self.opening.copy() if is_open else Held.none()
+        self.opening = self.opening.copy() if is_open else RowBuffer.none()
 
     def _choose_seasons(self, clock: Clock) -> tuple[float, ...]:
         if self.job.seasons is not None or not self.is_calendar:
@@ -157,7 +157,7 @@ class ForecastSeries:
             seed=job.seed,
         )
 
-    def _learn(self, rows: Held, positions: Integers) -> None:
+    def _learn(self, rows: RowBuffer, positions: Integers) -> None:
         own, known = self.progress, ~np.isnan(rows.facts["target"])
         if self.job.backtest and self.backtest is None:
             # Waiting for two of the longest cycles could leave no origin at all.
@@ -178,7 +178,7 @@ class ForecastSeries:
             days = day_of_month((rows.facts["instant"] + rows.facts["offset"])[known])
             own.latest_day = max(own.latest_day, int(days.max()))
 
-    def _learn_steps(self, values: Floats, inputs: Columns) -> None:
+    def _learn_steps(self, values: Floats, inputs: RowArrays) -> None:
         """Learn, pausing at each of the backtest's origins."""
         assert self.model is not None
         own, backtest = self.progress, self.backtest
@@ -217,7 +217,7 @@ class ForecastSeries:
         }
 
     @classmethod
-    def from_tree(cls, job: ForecastJob, tree: dict[str, Any]) -> "ForecastSeries":
+    def from_tree(cls, job: ForecastSettings, tree: dict[str, Any]) -> "ForecastSeries":
         backtest = tree["backtest"]
         goes_on = job.backtest and backtest is not None and backtest["horizon"] == job.horizon
         return cls(
@@ -227,28 +227,28 @@ class ForecastSeries:
             tuple(tree["seasons"]),
             Progress(**tree["progress"]),
             tree["recent"],
-            Held.from_tree(tree["ahead"]),
-            Held.from_tree(tree["opening"]),
+            RowBuffer.from_tree(tree["ahead"]),
+            RowBuffer.from_tree(tree["opening"]),
             Backtest.from_tree(backtest) if goes_on else None,
             tree["is_calendar"],
         )
 
 
-def through_last_value(rows: Held) -> int:
+def through_last_value(rows: RowBuffer) -> int:
     """How many rows there are up to the last that has a value."""
     return int(np.flatnonzero(~np.isnan(rows.facts["target"])).max(initial=-1)) + 1
 
 
-def _new_clock(job: ForecastJob) -> Clock:
+def _new_clock(job: ForecastSettings) -> Clock:
     return Clock.start(job.step) if job.time else Clock(step=1, settled=True)
 
 
-def _held(rows: Rows) -> Held:
+def _buffered(rows: SeriesRows) -> RowBuffer:
     facts = {"instant": rows.instants, "tie": rows.ties, "offset": rows.offsets}
-    return Held(facts | {"target": rows.targets}, rows.features)
+    return RowBuffer(facts | {"target": rows.targets}, rows.features)
 
 
-def _merged(ahead: Held, seen: Held, new: Held) -> Held:
+def _merged(ahead: RowBuffer, seen: RowBuffer, new: RowBuffer) -> RowBuffer:
     """The rows in order. One that is seen again replaces the one held, inputs and all."""
     rows = ahead.followed_by(seen).followed_by(new)
     if not len(seen):
@@ -257,7 +257,7 @@ def _merged(ahead: Held, seen: Held, new: Held) -> Held:
     return rows[len(rows) - 1 - np.unique(places[::-1], axis=0, return_index=True)[1]]
 
 
-def _on_grid(rows: Held, positions: Integers, size: int) -> tuple[Floats, Columns]:
+def _on_grid(rows: RowBuffer, positions: Integers, size: int) -> tuple[Floats, RowArrays]:
     """The values and inputs of steps 0 to `size` − 1, each from its first row that has a value."""
     targets = rows.facts["target"]
     inside = np.flatnonzero((positions >= 0) & (positions < size))

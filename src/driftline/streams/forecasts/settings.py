@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from driftline._checks import real_number, whole_number
 from driftline.features.lags import MAX_LAG
 from driftline.forecasting.horizons import MAX_SEASONS
 from driftline.models.forecaster import MAX_HORIZON
 from driftline.numerics.arrays import Floats
-from driftline.streams.job import Series
 from driftline.streams.model_job import ModelJob, check_list
 
 # What a series counts of its steps, in the order of its terms.
@@ -20,7 +19,7 @@ FEWEST_VALUES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForecastJob(ModelJob):
+class ForecastSettings(ModelJob):
     """`seasons` is None to take them from the clock, and empty for none."""
 
     command: ClassVar[str] = "forecast"
@@ -56,17 +55,6 @@ class ForecastJob(ModelJob):
             (lag + FEWEST_VALUES, f"--lags {lag}"),
         ]
         return max(demands, key=lambda demand: demand[0])
-
-    def start(self, *, resumable: bool) -> Series:
-        from driftline.streams.forecasts.revision import BACK_FILL_ROWS, RevisableSeries
-        from driftline.streams.forecasts.series import ForecastSeries
-
-        return RevisableSeries(ForecastSeries.start(self), BACK_FILL_ROWS if resumable else 0)
-
-    def restore(self, tree: dict[str, Any]) -> Series:
-        from driftline.streams.forecasts.revision import RevisableSeries
-
-        return RevisableSeries.from_tree(self, tree)
 
 
 def sum_counts(sums: list[Floats]) -> dict[str, int]:

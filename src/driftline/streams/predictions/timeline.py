@@ -9,9 +9,9 @@ import numpy as np
 from driftline.features.calendar import calendar_columns, calendar_terms
 from driftline.features.lags import LagHistory, lag_name
 from driftline.streams.clock import Clock, Span
-from driftline.streams.job import Rows
-from driftline.streams.predict_job import PredictJob
-from driftline.streams.waiting import Held
+from driftline.streams.job import SeriesRows
+from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.row_buffer import RowBuffer
 
 # The median of three intervals is right even if one of them spans a gap.
 _INTERVALS_BEFORE_CALENDAR = 3
@@ -27,10 +27,10 @@ class Timeline:
     rows: int = 0
 
     @classmethod
-    def start(cls, job: PredictJob) -> "Timeline":
+    def start(cls, job: PredictSettings) -> "Timeline":
         return cls(Clock.start(job.step), LagHistory())
 
-    def lay_out(self, job: PredictJob, rows: Rows) -> Held:
+    def lay_out(self, job: PredictSettings, rows: SeriesRows) -> RowBuffer:
         """Move on through the rows, and give them with all their features."""
         first_with_calendar = self._choose_terms(job, rows)
         positions = self.clock.place(rows.instants, is_calendar=rows.is_calendar)
@@ -46,7 +46,7 @@ class Timeline:
             "target": rows.targets,
         }
         self.rows += len(rows)
-        laid_out = Held(facts, dict(rows.features))
+        laid_out = RowBuffer(facts, dict(rows.features))
         self.remember(job, laid_out)
         for lag in job.lags:
             laid_out.features[lag_name(job.target, lag)] = self.history.look_up(
@@ -61,14 +61,14 @@ class Timeline:
             laid_out.features[name] = values
         return laid_out
 
-    def remember(self, job: PredictJob, rows: Held) -> None:
+    def remember(self, job: PredictSettings, rows: RowBuffer) -> None:
         """Let the rows' targets serve as lags, each from the moment at which it is known."""
         if job.lags:
             self.history.record(
                 *(rows.facts[name] for name in ("position", "target", "known_from"))
             )
 
-    def _choose_terms(self, job: PredictJob, rows: Rows) -> int:
+    def _choose_terms(self, job: PredictSettings, rows: SeriesRows) -> int:
         """Choose the calendar terms if it is time to, and give the first row that has them."""
         if self.terms is not None or not (rows.is_calendar and job.calendar):
             return 0

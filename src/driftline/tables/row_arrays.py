@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-Columns = dict[str, np.ndarray]
+RowArrays = dict[str, np.ndarray]
 
 
-def take(columns: Columns, rows: Any) -> Columns:
+def take(columns: RowArrays, rows: Any) -> RowArrays:
     """The rows that a slice, a mask or an array of indices selects."""
     return {name: values[rows] for name, values in columns.items()}
 
@@ -26,7 +26,7 @@ def is_missing(values: np.ndarray) -> np.ndarray:
     return np.isnan(values) if values.dtype.kind == "f" else values == np.array(None)
 
 
-def join(parts: Sequence[Columns], lengths: Sequence[int]) -> Columns:
+def join(parts: Sequence[RowArrays], lengths: Sequence[int]) -> RowArrays:
     """The parts end to end. A column is missing in the parts that lack it."""
     examples = {name: values for part in parts for name, values in part.items()}
     return {
@@ -47,14 +47,14 @@ def _as_kind_of(example: np.ndarray, values: np.ndarray | None, length: int) -> 
     return values
 
 
-def to_tree(columns: Columns) -> dict[str, Any]:
+def to_tree(columns: RowArrays) -> dict[str, Any]:
     return {
         name: values.tolist() if values.dtype == object else values
         for name, values in columns.items()
     }
 
 
-def from_tree(tree: dict[str, Any]) -> Columns:
+def from_tree(tree: dict[str, Any]) -> RowArrays:
     return {
         name: np.array(values, dtype=object) if isinstance(values, list) else values
         for name, values in tree.items()

@@ -6,29 +6,29 @@ from typing import Any
 import numpy as np
 
 from driftline.numerics.arrays import Integers
-from driftline.streams import row_arrays
-from driftline.streams.job import Rows
-from driftline.streams.row_arrays import Columns
+from driftline.streams.job import SeriesRows
+from driftline.tables import row_arrays
+from driftline.tables.row_arrays import RowArrays
 
 
 @dataclass
-class Held:
+class RowBuffer:
     """`facts` has each row's place, target and prediction; `features`, what the model saw."""
 
-    facts: Columns
-    features: Columns
+    facts: RowArrays
+    features: RowArrays
 
     @classmethod
-    def none(cls) -> "Held":
+    def none(cls) -> "RowBuffer":
         return cls({}, {})
 
     def __len__(self) -> int:
         return len(self.facts.get("instant", ()))
 
-    def __getitem__(self, rows: Any) -> "Held":
-        return Held(row_arrays.take(self.facts, rows), row_arrays.take(self.features, rows))
+    def __getitem__(self, rows: Any) -> "RowBuffer":
+        return RowBuffer(row_arrays.take(self.facts, rows), row_arrays.take(self.features, rows))
 
-    def followed_by(self, later: "Held") -> "Held":
+    def followed_by(self, later: "RowBuffer") -> "RowBuffer":
         lengths = len(self), len(later)
         facts = row_arrays.join([self.facts, later.facts], lengths) if len(self) else later.facts
         features = (
@@ -36,13 +36,13 @@ class Held:
             if len(self)
             else later.features
         )
-        return Held(facts, features)
+        return RowBuffer(facts, features)
 
-    def copy(self) -> "Held":
+    def copy(self) -> "RowBuffer":
         """The same rows, without the larger arrays that they may be views of."""
-        return self[np.arange(len(self))] if len(self) else Held.none()
+        return self[np.arange(len(self))] if len(self) else RowBuffer.none()
 
-    def fill_in(self, seen: Rows) -> Integers:
+    def fill_in(self, seen: SeriesRows) -> Integers:
         """Copy the targets that `seen` has and these rows lack, and give those rows' indices.
 
         A target brings the features beside it, as the row may have been half written before.
@@ -75,5 +75,5 @@ class Held:
         return {"facts": self.facts, "features": row_arrays.to_tree(self.features)}
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Held":
+    def from_tree(cls, tree: dict[str, Any]) -> "RowBuffer":
         return cls(tree["facts"], row_arrays.from_tree(tree["features"]))

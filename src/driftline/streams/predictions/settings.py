@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from driftline._checks import one_of, probability
 from driftline.features.calendar import MONTH, YEAR
 from driftline.features.lags import lag_name
 from driftline.models.trace import TRACE_COLUMNS
 from driftline.streams.clock import Span
-from driftline.streams.job import Series
 from driftline.streams.model_job import ModelJob
 from driftline.streams.scores import TERMS
 
@@ -17,7 +16,7 @@ METHODS = ("default", "bootstrap")
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictJob(ModelJob):
+class PredictSettings(ModelJob):
     command: ClassVar[str] = "predict"
 
     delay: str | None = None
@@ -71,13 +70,3 @@ class PredictJob(ModelJob):
         for lag in self.lags:
             if (name := lag_name(self.target, lag)) in features:
                 raise ValueError(f"the column {name!r} has the name of --lags {lag}; rename it")
-
-    def start(self, *, resumable: bool) -> Series:
-        from driftline.streams.predictor import Predictor
-
-        return Predictor.start(self, resumable=resumable)
-
-    def restore(self, tree: dict[str, Any]) -> Series:
-        from driftline.streams.predictor import Predictor
-
-        return Predictor.from_tree(self, tree)

@@ -1,4 +1,4 @@
-"""The look that all figures share, and how a figure reaches a file.
+"""New figures, and how they reach a file.
 
 Figures for files are made without pyplot, so they need no display and change no setting.
 """
@@ -12,13 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from driftline._atomic import atomic_path
-from driftline._text import printable
-
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, SKY = "#CC79A7", "#56B4E9"
-PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
-INK, GREY, FAINT = "#222222", "#888888", "#E6E6E6"
+from driftline.charts.style import style_axes
 
 SUFFIXES = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 150
@@ -39,31 +33,6 @@ def new_figure(
         rows, columns, sharex=share_x, sharey=share_y, squeeze=False, height_ratios=heights
     )
     return figure, [style_axes(axes) for axes in grid.flat]
-
-
-def style_axes(axes: Axes) -> Axes:
-    axes.set_prop_cycle(color=PALETTE)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color=FAINT, linewidth=0.6)
-    axes.set_axisbelow(True)
-    return axes
-
-
-def axes_or_new(axes: Axes | None) -> Axes:
-    """The caller's axes, left in the caller's style, or those of a new figure."""
-    if axes is not None:
-        return axes
-    # Notebooks and `pyplot.show` display only the figures that pyplot has made.
-    from matplotlib import pyplot
-
-    return style_axes(pyplot.subplots(figsize=(9.0, 4.5), layout="constrained")[1])
-
-
-def plain(text: str) -> str:
-    """Users' text as a label: no formula between dollar signs, and control characters spelt out."""
-    escaped = printable(text).replace("$", r"\$")
-    # A legend leaves out any label that starts with an underscore.
-    return f" {escaped}" if escaped.startswith("_") else escaped
 
 
 def check_figure_path(path: str | Path) -> Path:

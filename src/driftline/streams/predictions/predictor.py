@@ -12,13 +12,13 @@ from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS, Trace
 from driftline.numerics.arrays import Floats, Integers
-from driftline.streams import row_arrays
-from driftline.streams.job import Answer, Rows
-from driftline.streams.predict_job import PredictJob
-from driftline.streams.row_arrays import Columns
+from driftline.streams.job import Answer, SeriesRows
+from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.predictions.timeline import Timeline
+from driftline.streams.row_buffer import RowBuffer
 from driftline.streams.scores import LastValue, counts, score_terms
-from driftline.streams.timeline import Timeline
-from driftline.streams.waiting import Held
+from driftline.tables import row_arrays
+from driftline.tables.row_arrays import RowArrays
 
 BACK_FILL_ROWS = 10_000
 MAX_WAITING_ROWS = 1_000_000
@@ -32,19 +32,19 @@ _KEPT_OF_A_PREDICTION = ("ticket", "mean", "lower", "upper", "baseline", "baseli
 class Predictor:
     """`waiting` rows are ahead of the model's clock; `unlabelled` ones passed without a target."""
 
-    job: PredictJob
+    job: PredictSettings
     model: OnlineRegressor
     timeline: Timeline
     resumable: bool
     baseline: LastValue = field(default_factory=LastValue)
-    waiting: Held = field(default_factory=Held.none)
-    unlabelled: Held = field(default_factory=Held.none)
+    waiting: RowBuffer = field(default_factory=RowBuffer.none)
+    unlabelled: RowBuffer = field(default_factory=RowBuffer.none)
     model_position: int = -1
     # A change that a late target revealed is reported on the next row to be predicted.
     change_to_report: bool = False
 
     @classmethod
-    def start(cls, job: PredictJob, *, resumable: bool) -> "Predictor":
+    def start(cls, job: PredictSettings, *, resumable: bool) -> "Predictor":
         shared: dict[str, Any] = {
             name: getattr(job, name) for name in ("bounds", "false_alarm_rate", "seed")
         }
@@ -55,7 +55,7 @@ class Predictor:
         )
         return cls(job, model, Timeline.start(job), resumable)
 
-    def advance(self, seen: Rows, new: Rows) -> Answer:
+    def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
         terms = self._fill_in(seen) if len(seen) else [counts()]
         if not len(new):
             return Answer({}, np.vstack(terms))
@@ -74,7 +74,7 @@ class Predictor:
     def future_since(self) -> None:
         return None
 
-    def _predict_at_once(self, rows: Held) -> tuple[Columns, int]:
+    def _predict_at_once(self, rows: RowBuffer) -> tuple[RowArrays, int]:
         targets, positions = rows.facts["target"], rows.facts["position"]
         trace, tickets = late.run_with_tickets(
             self.model,
@@ -88,7 +88,7 @@ class Predictor:
         self._keep_unlabelled(_with_predictions(rows, predicted))
         return predicted, _count_labelled(rows)
 
-    def _predict_ahead(self, rows: Held) -> tuple[Columns, int]:
+    def _predict_ahead(self, rows: RowBuffer) -> tuple[RowArrays, int]:
         """Predict each row from the targets that are known by its moment."""
         earlier = len(self.waiting)
         queue = self.waiting.followed_by(rows)
@@ -112,7 +112,7 @@ class Predictor:
         predicted = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return predicted, _count_labelled(queue[:settled])
 
-    def _issue(self, rows: Held) -> Columns:
+    def _issue(self, rows: RowBuffer) -> RowArrays:
         trace, tickets = late.issue(
             self.model,
             rows.features,
@@ -126,7 +126,7 @@ class Predictor:
             "baseline_std": np.full(len(rows), self.baseline.std),
         }
 
-    def _settle(self, rows: Held, *, passed: bool = False) -> None:
+    def _settle(self, rows: RowBuffer, *, passed: bool = False) -> None:
         """Learn rows that were predicted earlier. The model's clock may have `passed` them."""
         if not len(rows):
             return
@@ -141,7 +141,7 @@ class Predictor:
         ):
             self.baseline.learn(*row)
 
-    def _fill_in(self, seen: Rows) -> list[Floats]:
+    def _fill_in(self, seen: SeriesRows) -> list[Floats]:
         """Take the targets that were missing when their rows were first read."""
         found = self.unlabelled.fill_in(seen)
         passed, still_ahead = self.unlabelled[found], self.waiting[self.waiting.fill_in(seen)]
@@ -161,7 +161,7 @@ class Predictor:
             terms.append(counts(learned=_count_labelled(due)))
         return terms
 
-    def _keep_unlabelled(self, passed: Held) -> None:
+    def _keep_unlabelled(self, passed: RowBuffer) -> None:
         if not self.resumable:
             return
         empty = np.isnan(passed.facts["target"])
@@ -181,7 +181,7 @@ class Predictor:
         self.model_position = int(positions[-1])
         return elapsed
 
-    def _read_trace(self, trace: Trace, tickets: Floats) -> Columns:
+    def _read_trace(self, trace: Trace, tickets: Floats) -> RowArrays:
         predicted = {name: getattr(trace, name) for name in (*TRACE_COLUMNS, "crps")}
         predicted["alarm"] = trace.alarm.astype(object)
         if self.change_to_report:
@@ -203,7 +203,7 @@ class Predictor:
         }
 
     @classmethod
-    def from_tree(cls, job: PredictJob, tree: dict[str, Any]) -> "Predictor":
+    def from_tree(cls, job: PredictSettings, tree: dict[str, Any]) -> "Predictor":
         model = persist.from_tree(tree["model"])
         return cls(
             job,
@@ -211,24 +211,24 @@ class Predictor:
             Timeline.from_tree(tree["timeline"]),
             tree["resumable"],
             LastValue(**tree["baseline"]),
-            Held.from_tree(tree["waiting"]),
-            Held.from_tree(tree["unlabelled"]),
+            RowBuffer.from_tree(tree["waiting"]),
+            RowBuffer.from_tree(tree["unlabelled"]),
             tree["model_position"],
             tree["change_to_report"],
         )
 
 
-def _with_predictions(rows: Held, predicted: Columns) -> Held:
-    return Held(
+def _with_predictions(rows: RowBuffer, predicted: RowArrays) -> RowBuffer:
+    return RowBuffer(
         rows.facts | {name: predicted[name] for name in _KEPT_OF_A_PREDICTION}, rows.features
     )
 
 
-def _count_labelled(rows: Held) -> int:
+def _count_labelled(rows: RowBuffer) -> int:
     return int((~np.isnan(rows.facts["target"])).sum())
 
 
-def _ready_counts(queue: Held, moments: Integers) -> list[int]:
+def _ready_counts(queue: RowBuffer, moments: Integers) -> list[int]:
     """How many of the queue's leading rows the model takes in before each of `moments`."""
     facts = queue.facts
     ends_group = ~np.isnan(facts["target"]) | ((facts["ordinal"] + 1) % _UNLABELLED_GROUP == 0)

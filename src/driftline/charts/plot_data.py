@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from driftline.features.calendar import SECOND
-from driftline.streams.row_arrays import Columns, join, take
+from driftline.tables.cells.dates import SECOND
+from driftline.tables.row_arrays import RowArrays, join, take
 
 MOST_SINGLE_ROWS = 1500
 MOST_GROUPS = 400
@@ -16,17 +16,17 @@ _MERGERS = {
 }
 
 
-class History:
+class PlotData:
     """The rows in a bounded number of groups, which double in size, and the last rows singly."""
 
     def __init__(self, *, time_name: str | None = None, is_calendar: bool = False) -> None:
         self.time_name, self.is_calendar = time_name, is_calendar
         self.rows = 0
         self.group = 1
-        self._groups: Columns = {}
-        self._recent: Columns = {}
+        self._groups: RowArrays = {}
+        self._recent: RowArrays = {}
 
-    def add(self, answers: Columns) -> None:
+    def add(self, answers: RowArrays) -> None:
         """Take output rows, with their `baseline` and `wall_time`."""
         rows = self._as_groups(answers)
         self.rows += len(rows["count"])
@@ -42,15 +42,15 @@ class History:
                 for name, values in groups.items()
             }
 
-    def bins(self) -> Columns:
+    def bins(self) -> RowArrays:
         """Each group's mean prediction, and the envelopes of its intervals and its targets."""
         groups = self._groups
         return groups | {name: groups[name] / groups["count"] for name in _AVERAGED}
 
-    def recent(self) -> Columns:
+    def recent(self) -> RowArrays:
         return self._recent
 
-    def _as_groups(self, answers: Columns) -> Columns:
+    def _as_groups(self, answers: RowArrays) -> RowArrays:
         actual = answers["actual"]
         scored = ~np.isnan(actual - answers["baseline"])
         # Before any target is known, a prediction is not even in the target's units.
@@ -74,7 +74,7 @@ class History:
             }
 
 
-def _joined(earlier: Columns, later: Columns) -> Columns:
+def _joined(earlier: RowArrays, later: RowArrays) -> RowArrays:
     return (
         join([earlier, later], [len(earlier["count"]), len(later["count"])]) if earlier else later
     )

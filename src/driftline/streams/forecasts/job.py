@@ -1,0 +1,16 @@
+"""The job of `driftline forecast`: its settings, and the series that they make."""
+
+from typing import Any
+
+from driftline.streams.forecasts.revision import BACK_FILL_ROWS, RevisableSeries
+from driftline.streams.forecasts.series import ForecastSeries
+from driftline.streams.forecasts.settings import ForecastSettings
+from driftline.streams.job import Series
+
+
+class ForecastJob(ForecastSettings):
+    def start(self, *, resumable: bool) -> Series:
+        return RevisableSeries(ForecastSeries.start(self), BACK_FILL_ROWS if resumable else 0)
+
+    def restore(self, tree: dict[str, Any]) -> Series:
+        return RevisableSeries.from_tree(self, tree)

@@ -1,0 +1,1 @@
+"""One series of `driftline predict`."""
