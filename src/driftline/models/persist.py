@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import driftline
+from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.forecaster import Forecaster
+from driftline.models.regressor import Regressor
 from driftline.state.container import read_state
 
-_CLASSES = ("Regressor", "BootstrapRegressor", "Forecaster")
+_CLASSES = {kind.__name__: kind for kind in (Regressor, BootstrapRegressor, Forecaster)}
 
 
 def to_tree(model: Any) -> dict[str, Any]:
@@ -17,7 +19,7 @@ def to_tree(model: Any) -> dict[str, Any]:
 def from_tree(tree: dict[str, Any]) -> Any:
     if tree["class"] not in _CLASSES:
         raise ValueError(f"the state holds a {tree['class']!r}, which this version does not know")
-    model = object.__new__(getattr(driftline, tree["class"]))
+    model: Any = object.__new__(_CLASSES[tree["class"]])
     model.__setstate__(tree)
     return model
 
