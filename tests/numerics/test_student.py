@@ -32,13 +32,3 @@ def test_antiderivatives_match_quadrature(ends):
     limits = [np.copysign(np.inf, z) if abs(z) == student.FAR else z for z in ends]
     exact = integrate.quad_vec(lambda z: z * LAW.pdf(z) * np.array([1, z, LAW.cdf(z)]), *limits)[0]
     np.testing.assert_allclose(np.subtract(end, start), exact, atol=1e-8)
-
-
-@pytest.mark.parametrize("z", [-9.0, 0.0, 0.4, 3.0])
-def test_scores_are_derivatives_of_the_log_density(z):
-    steps = np.array([-1e-6, 1e-6])
-    [in_location] = np.diff(stats.t.logpdf(z, 4, loc=steps)) / 2e-6
-    [in_scale] = np.diff(stats.t.logpdf(z, 4, scale=np.exp(steps))) / 2e-6
-    assert student.location_score(z) == pytest.approx(in_location, abs=1e-8)
-    assert student.scale_score(z) == pytest.approx(in_scale, abs=1e-8)
-    assert z / student.excess(z) == pytest.approx(min(z, in_location, key=abs), abs=1e-8)

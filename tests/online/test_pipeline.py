@@ -1,4 +1,4 @@
-"""The compiled pass, with the groups of each effort and with single groups of the tests' own."""
+"""The compiled pass, with the experts of each effort and with single experts of the tests' own."""
 
 import numpy as np
 import pytest
@@ -6,17 +6,17 @@ from numpy.testing import assert_allclose
 
 from driftline.features.batch import Batch
 from driftline.numerics import report
-from driftline.online.engine import TICKET_WIDTH, Engine
+from driftline.online.engine import PENDING_WIDTH, Engine
 from driftline.online.experts import spec
-from driftline.online.experts.spec import Recipe
-from driftline.online.inputs.assembly import PROJECTED, VALUES
+from driftline.online.experts.spec import Spec
+from driftline.online.inputs.places import PROJECTED, VALUES
 from driftline.online.pending import MAX_EXPERTS
 
-LINEAR = Recipe(most_slots=8, dense_up_to=8, given=VALUES)
+LINEAR = Spec(most_slots=8, dense_up_to=8, given=VALUES)
 
 
-def engine_of(groups, width, *, memory=False):
-    engine = Engine(groups, memory=memory, bounds=(-np.inf, np.inf), false_alarm_rate=1e-4, seed=0)
+def engine_of(experts, width, *, memory=False):
+    engine = Engine(experts, memory=memory, bounds=(-np.inf, np.inf), false_alarm_rate=1e-4, seed=0)
     engine.widen(width)
     return engine
 
@@ -24,7 +24,7 @@ def engine_of(groups, width, *, memory=False):
 def means(engine, features, targets=None):
     action = report.PREDICT if targets is None else report.PREDICT | report.LEARN
     targets = np.full(len(features), np.nan) if targets is None else targets
-    batch = Batch.of(features, targets, np.ones(len(targets)), np.zeros((1, TICKET_WIDTH)))
+    batch = Batch.of(features, targets, np.ones(len(targets)), np.zeros((1, PENDING_WIDTH)))
     engine.run(action, batch)
     return batch.report[:, [report.MEAN, report.STD]]
 
@@ -33,12 +33,12 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape)
 
 
-@pytest.mark.parametrize("effort", spec.RECIPES)
+@pytest.mark.parametrize("effort", spec.SPECS)
 @pytest.mark.parametrize(("width", "wider"), [(0, 1), (3, 4), (12, 13), (20, 140), (130, 131)])
 def test_widening_changes_no_prediction(effort, width, wider):
-    groups = spec.for_rows(effort, memory=True)
-    assert len(groups) < MAX_EXPERTS
-    engine, features = engine_of(groups, width, memory=True), normal(150, width)
+    experts = spec.for_rows(effort, memory=True)
+    assert len(experts) < MAX_EXPERTS
+    engine, features = engine_of(experts, width, memory=True), normal(150, width)
     means(engine, features, np.sin(features).sum(axis=1) + normal(150, seed=1))
     before = means(engine, features[:5].copy())
     engine.widen(wider)
@@ -58,7 +58,7 @@ def test_steps_of_the_scales_do_not_disturb_a_function_that_stays(growth):
     truth = features @ [2.0, -1.0] + 5
     engine = engine_of([LINEAR], 2)
     errors = means(engine, features, truth + 0.01 * normal(2000, seed=1))[:, 0] - truth
-    assert engine.panel.scalers["scale"].min() > 100
+    assert engine.experts.scalers["scale"].min() > 100
     assert np.sqrt(np.mean(errors[500:] ** 2)) < 0.01
 
 
@@ -70,10 +70,10 @@ def test_steps_of_the_scales_do_not_disturb_a_function_that_stays(growth):
         pytest.param(lambda x: x[:, 7] * (1 + x[:, 20]), id="product"),
     ],
 )
-def test_a_group_finds_the_inputs_that_matter(function):
+def test_an_expert_finds_the_inputs_that_matter(function):
     features = normal(2000, 25).clip(-2.5, 2.5)
     truth = function(features)
-    engine = engine_of([Recipe(hidden=8, most_slots=6, tested=VALUES)], 25)
+    engine = engine_of([Spec(hidden=8, most_slots=6, tested=VALUES)], 25)
     errors = means(engine, features, truth + 0.1 * normal(2000, seed=1))[:, 0] - truth
     # Without any one of its inputs, the error would be 1 or more.
     assert np.sqrt(np.mean(errors[1500:] ** 2)) < 0.3
@@ -82,40 +82,40 @@ def test_a_group_finds_the_inputs_that_matter(function):
 def test_the_projection_gathers_many_weak_features():
     features = normal(3000, 200)
     truth = features @ normal(200, seed=2) / np.sqrt(200)
-    engine = engine_of([Recipe(most_slots=2, tested=PROJECTED)], 200)
+    engine = engine_of([Spec(most_slots=2, tested=PROJECTED)], 200)
     errors = means(engine, features, truth + 0.1 * normal(3000, seed=1))[:, 0] - truth
     assert np.mean(errors[2000:] ** 2) < 0.1 * truth.var()
 
 
 def test_an_error_that_comes_back_is_foreseen_only_with_memory():
     targets = np.tile(normal(100), 40) + 0.3 * normal(4000, seed=1)
-    echoed, plain = (
-        means(engine_of([Recipe()], 0, memory=memory), np.empty((4000, 0)), targets)[:, 0] - targets
+    remembering, plain = (
+        means(engine_of([Spec()], 0, memory=memory), np.empty((4000, 0)), targets)[:, 0] - targets
         for memory in (True, False)
     )
     # The pattern is nine tenths of the variance, and most of it must be found.
-    assert np.mean(echoed[2000:] ** 2) < 0.5 * targets.var() < np.mean(plain[2000:] ** 2)
+    assert np.mean(remembering[2000:] ** 2) < 0.5 * targets.var() < np.mean(plain[2000:] ** 2)
 
 
-def test_a_spoilt_covariance_makes_its_group_start_afresh():
+def test_a_spoilt_covariance_makes_its_expert_start_afresh():
     features, engine = normal(700, 2), engine_of([LINEAR], 2)
     targets = features.sum(axis=1) + 0.1 * normal(700, seed=1)
     means(engine, features[:400], targets[:400])
-    engine.panel.bank.pool[4:] = np.nan
+    engine.experts.networks.pool[4:] = np.nan
     predicted = means(engine, features[400:], targets[400:])
     assert np.isfinite(predicted).all()
     assert np.std((predicted[:, 0] - targets[400:])[-100:]) < 0.2
 
 
-def test_a_lost_spare_is_reborn_as_of_the_change_and_disturbs_no_other_group():
+def test_a_lost_expert_is_reborn_as_of_the_change_and_disturbs_no_other_expert():
     features = normal(700, 2)
     targets = features.sum(axis=1) * np.where(np.arange(700) < 500, 1, -1) + 0.1 * normal(
         700, seed=1
     )
-    pair, alone = engine_of([LINEAR, LINEAR._replace(spare=True)], 2), engine_of([LINEAR], 2)
+    pair, alone = engine_of([LINEAR, LINEAR._replace(restarts=True)], 2), engine_of([LINEAR], 2)
     for engine in (pair, alone):
         means(engine, features, targets)
     # The sum may have left zero by chance a few rows before.
-    assert 490 <= pair.panel.bank.groups["born"][1] <= 501
-    first = alone.panel.bank.pool
-    np.testing.assert_array_equal(pair.panel.bank.pool[: len(first)], first)
+    assert 490 <= pair.experts.networks.experts["restart"]["born"][1] <= 501
+    first = alone.experts.networks.pool
+    np.testing.assert_array_equal(pair.experts.networks.pool[: len(first)], first)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftline._checks import real_number
+from driftline.features.row_record import new_rows
 from driftline.features.rows import numbers
-from driftline.numerics.arrays import Floats
+from driftline.numerics.arrays import Floats, Records
 from driftline.numerics.report import FIRST_QUANTILE
 
 MAX_ELAPSED = 1e12
@@ -15,9 +16,8 @@ MAX_ELAPSED = 1e12
 
 class Batch(NamedTuple):
     features: Floats  # (rows, columns), NaN where missing
-    targets: Floats
-    elapsed: Floats
-    tickets: Floats  # (rows, ticket width), or one row that is reused
+    rows: Records
+    pending_rows: Floats  # (rows, pending width), or one row that is reused
     probabilities: Floats
     report: Floats  # (rows, FIRST_QUANTILE + probabilities), filled by the pass
 
@@ -27,19 +27,24 @@ class Batch(NamedTuple):
         features: Floats,
         targets: Floats,
         elapsed: Floats,
-        tickets: Floats,
+        pending_rows: Floats,
         probabilities: tuple[float, ...] = (),
     ) -> "Batch":
         report = np.full((len(targets), FIRST_QUANTILE + len(probabilities)), math.nan)
-        return cls(features, targets, elapsed, tickets, np.array(probabilities, float), report)
+        return cls(
+            features,
+            new_rows(targets, elapsed),
+            pending_rows,
+            np.array(probabilities, float),
+            report,
+        )
 
     def part(self, features: Floats, rows: slice) -> "Batch":
         """Some of the rows, with their features. It shares its report with the whole."""
         return Batch(
             features,
-            self.targets[rows],
-            self.elapsed[rows],
-            self.tickets[rows] if len(self.tickets) > 1 else self.tickets,
+            self.rows[rows],
+            self.pending_rows[rows] if len(self.pending_rows) > 1 else self.pending_rows,
             self.probabilities,
             self.report[rows],
         )

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from driftline.forecasting.horizons import CYCLES, KNOT, KNOTS, OUTLOOK
-from driftline.forecasting.rehearsal import HABIT, LANE_LENGTHS, LANE_PATHS, Lanes, Past
+from driftline.forecasting.rehearsal import AVERAGES, LANE_LENGTHS, LANE_PATHS, Lanes, Past
 from driftline.forecasting.rollout import MEMBER, ORIGIN
 from driftline.numerics.arrays import Floats, Records
 from driftline.online.allocation import most_weights
-from driftline.online.experts.collection import Panel
+from driftline.online.experts.collection import Experts
 
 # Names of the arrays that are not saved, as they hold nothing learned.
 WORK = frozenset({"work", "outlook", "terms", "seasons"})
@@ -31,18 +31,22 @@ def new_past(terms: Records, seasons: Sequence[float], seed: int) -> Past:
         seasons=np.array(seasons, dtype=np.float64),
         ring=np.full(reach, np.nan),
         recent=np.full(_SHOWN, np.nan),
-        habit=np.zeros(1, HABIT),
+        averages=np.zeros(1, AVERAGES),
         knots=np.zeros(KNOTS, KNOT),
         outlook=np.zeros(1, OUTLOOK),
     )
 
 
-def new_lanes(panel: Panel, lanes: int, paths: int, steps: int) -> Lanes:
-    groups, features, weights = len(panel.opinions), len(panel.scalers), most_weights(panel)
+def new_lanes(experts: Experts, lanes: int, paths: int, steps: int) -> Lanes:
+    experts, features, weights = (
+        len(experts.predictions),
+        len(experts.scalers),
+        most_weights(experts),
+    )
     return Lanes(
         origins=np.zeros((lanes, 1), ORIGIN),
-        members=np.zeros((lanes, groups), MEMBER),
-        weights=np.zeros((lanes, groups, weights)),
+        members=np.zeros((lanes, experts), MEMBER),
+        weights=np.zeros((lanes, experts, weights)),
         scales=np.zeros((lanes, 2, features)),
         values=np.zeros((paths, steps)),
         levels=np.zeros((lanes, paths)),
@@ -50,11 +54,11 @@ def new_lanes(panel: Panel, lanes: int, paths: int, steps: int) -> Lanes:
     )
 
 
-def rehearsal_lanes(panel: Panel) -> Lanes:
-    return new_lanes(panel, len(LANE_LENGTHS), LANE_PATHS, sum(LANE_LENGTHS))
+def rehearsal_lanes(experts: Experts) -> Lanes:
+    return new_lanes(experts, len(LANE_LENGTHS), LANE_PATHS, sum(LANE_LENGTHS))
 
 
 def recent(past: Past) -> Floats:
     """The last values of the series, oldest first."""
-    steps = int(past.habit["steps"][0])
+    steps = int(past.averages["steps"][0])
     return past.recent[np.arange(max(0, steps - _SHOWN), steps) % _SHOWN]

@@ -11,9 +11,10 @@ import math
 from driftline.features import series
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import kernel
-from driftline.numerics.laws import student, warped
+from driftline.numerics.laws import warped
 from driftline.numerics.vectors import clip, dot, fill
 from driftline.online.combining import calibrator
+from driftline.online.likelihoods import student
 
 MAX_SEASONS = 4
 KNOTS = 9

@@ -14,7 +14,7 @@ from driftline.forecasting.rollout import Paths, Sketch
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.sampling import keyed
-from driftline.online.experts.collection import Panel, is_sound
+from driftline.online.experts.collection import Experts, is_sound
 from driftline.online.pending import MAX_EXPERTS, surprise
 
 # Primes, so that each lane starts at every phase of any season in turn.
@@ -22,14 +22,14 @@ LANE_LENGTHS = (2, 5, 11, 17, 29, 53, 67, 127, 257)
 LANE_PATHS = 24
 _LANE_STARTS = tuple(sum(LANE_LENGTHS[:lane]) for lane in range(len(LANE_LENGTHS)))
 
-HABIT = record_type(
+AVERAGES = record_type(
     steps=int,
     gap=int,  # steps since the last known value
     scored=int,
     error=float,  # running root mean square of the one-step error
     drift=float,  # usual shares of the one-step variance
     uncertainty=float,
-    shares=MAX_EXPERTS,  # the ensemble's usual weights
+    shares=MAX_EXPERTS,  # the blend's usual weights
 )
 
 _RATE = 0.01
@@ -45,7 +45,7 @@ class Past(NamedTuple):
     seasons: Floats
     ring: Floats  # the series, with predictions in place of missing values
     recent: Floats  # a ring of the last values as they came
-    habit: Records
+    averages: Records
     knots: Records
     outlook: Records
 
@@ -99,22 +99,22 @@ def _is_telling(origin: Record) -> bool:
 
 
 @kernel
-def _note_habit(habit: Record, panel: Panel, ticket: Record, actual: float) -> None:
-    habit.scored += 1
-    rate = max(_RATE, 2.0 / (habit.scored + 1.0))
-    error = ticket.scale * min(abs(surprise(ticket, actual)), 5.0)
-    habit.error = math.sqrt(
-        habit.error**2 + rate * (error**2 + (0.1 * ticket.scale) ** 2 - habit.error**2)
+def _update_averages(averages: Record, experts: Experts, pending: Record, actual: float) -> None:
+    averages.scored += 1
+    rate = max(_RATE, 2.0 / (averages.scored + 1.0))
+    error = pending.scale * min(abs(surprise(pending, actual)), 5.0)
+    averages.error = math.sqrt(
+        averages.error**2 + rate * (error**2 + (0.1 * pending.scale) ** 2 - averages.error**2)
     )
     drift = uncertainty = 0.0
-    for number in range(len(panel.opinions)):
-        opinion, weight = panel.opinions[number], ticket.weights[number]
-        habit.shares[number] += rate * (weight - habit.shares[number])
-        if is_sound(opinion):
-            drift += weight * min(opinion.drift / opinion.variance, 1.0)
-            uncertainty += weight * (1.0 - opinion.noise / opinion.variance)
-    habit.drift += rate * (drift - habit.drift)
-    habit.uncertainty += rate * (min(max(uncertainty, 0.0), 0.9) - habit.uncertainty)
+    for number in range(len(experts.predictions)):
+        prediction, weight = experts.predictions[number], pending.weights[number]
+        averages.shares[number] += rate * (weight - averages.shares[number])
+        if is_sound(prediction):
+            drift += weight * min(prediction.drift / prediction.variance, 1.0)
+            uncertainty += weight * (1.0 - prediction.noise / prediction.variance)
+    averages.drift += rate * (drift - averages.drift)
+    averages.uncertainty += rate * (min(max(uncertainty, 0.0), 0.9) - averages.uncertainty)
 
 
 @kernel
@@ -126,46 +126,51 @@ def _stand_in(target: Record, prediction: float) -> float:
 
 @entry
 def next_terms(past: Past, features: Floats) -> None:
-    series.fill_terms(past.terms, past.ring, past.habit[0].steps, features)
+    series.fill_terms(past.terms, past.ring, past.averages[0].steps, features)
 
 
 @entry
 def rehearse(
-    past: Past, lanes: Lanes, panel: Panel, tickets: Records, outside: Floats, actual: float
+    past: Past,
+    lanes: Lanes,
+    experts: Experts,
+    pending_rows: Records,
+    outside: Floats,
+    actual: float,
 ) -> None:
-    """Take in the step that the ticket predicts, before the one-step model learns it."""
-    habit, ticket, known = past.habit[0], tickets[0], not math.isnan(actual)
+    """Take in the step that was just predicted, before the one-step model learns it."""
+    averages, pending, known = past.averages[0], pending_rows[0], not math.isnan(actual)
     for lane in range(len(LANE_LENGTHS)):
         sketch, paths = _lane(lanes, lane)
         origin = sketch.origin[0]
         if not origin.ready or origin.age >= LANE_LENGTHS[lane]:
-            rollout.freeze(sketch, panel, ticket, habit, past.ring, past.window)
+            rollout.freeze(sketch, experts, pending, averages, past.ring, past.window)
         if origin.ready:
             seed = keyed.derive(past.seed, -1 - lane)
             rollout.advance(sketch, paths, past.terms, past.ring, outside, seed, 1.0)
         if origin.ready and known and _is_telling(origin):
             _look(past, origin, paths, origin.age - 1)
             horizons.learn(past.knots, past.outlook[0], actual)
-    if ticket.ready and known:
-        _note_habit(habit, panel, ticket, actual)
+    if pending.ready and known:
+        _update_averages(averages, experts, pending, actual)
     if known:
-        value = scaling.clean(panel.target[0], actual)[0]
-    elif ticket.ready:
-        value = _stand_in(panel.target[0], ticket.location)
+        value = scaling.clean(experts.target[0], actual)[0]
+    elif pending.ready:
+        value = _stand_in(experts.target[0], pending.location)
     else:
-        value = series.value_at(past.ring, habit.steps - 1)
-    past.ring[habit.steps % len(past.ring)] = value
-    past.recent[habit.steps % len(past.recent)] = actual
-    habit.steps += 1
-    habit.gap = 0 if known else min(habit.gap + 1, _LONGEST_GAP)
+        value = series.value_at(past.ring, averages.steps - 1)
+    past.ring[averages.steps % len(past.ring)] = value
+    past.recent[averages.steps % len(past.recent)] = actual
+    averages.steps += 1
+    averages.gap = 0 if known else min(averages.gap + 1, _LONGEST_GAP)
 
 
 @entry
 def forecast(
     past: Past,
     lanes: Lanes,
-    panel: Panel,
-    tickets: Records,
+    experts: Experts,
+    pending_rows: Records,
     outside: Floats,
     seed: int,
     shake: float,
@@ -177,7 +182,7 @@ def forecast(
     """
     sketch, paths = _lane(lanes, 0)
     origin, outlook = sketch.origin[0], past.outlook[0]
-    rollout.freeze(sketch, panel, tickets[0], past.habit[0], past.ring, past.window)
+    rollout.freeze(sketch, experts, pending_rows[0], past.averages[0], past.ring, past.window)
     for age in range(len(laws)):
         horizons.fill_warp(past.knots, age + 1, laws[age, 2:])
         if origin.ready:

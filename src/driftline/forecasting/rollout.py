@@ -13,10 +13,10 @@ from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.sampling import keyed
 from driftline.numerics.vectors import add_multiple, clip, copy, fill
-from driftline.online.experts.collection import Panel, is_sound
+from driftline.online.experts.collection import Experts, is_sound
 from driftline.online.experts.networks import network
 from driftline.online.experts.networks.storage import MAX_SLOTS, particle_of
-from driftline.online.inputs.assembly import FIRST_FEATURE
+from driftline.online.inputs.places import FIRST_FEATURE
 
 ORIGIN = record_type(
     step=int,  # the first step ahead
@@ -47,8 +47,8 @@ class Sketch(NamedTuple):
     """What paths need of the model, as it was at their origin."""
 
     origin: Records
-    members: Records  # the groups
-    weights: Floats  # (groups, weights)
+    members: Records  # the experts
+    weights: Floats  # (experts, weights)
     scales: Floats  # (2, features): centres and inverse scales
 
 
@@ -59,19 +59,19 @@ class Paths(NamedTuple):
 
 
 @kernel
-def _freeze_groups(sketch: Sketch, panel: Panel, shares: Floats) -> None:
+def _freeze_experts(sketch: Sketch, experts: Experts, shares: Floats) -> None:
     total = 0.0
     for number in range(len(sketch.members)):
-        group, member = panel.bank.groups[number], sketch.members[number]
-        used = shares[number] >= _SMALLEST_WEIGHT and is_sound(panel.opinions[number])
-        member.hidden, member.saturating = group.hidden, group.saturating
-        member.slots, member.weight = group.slots, shares[number] * used
+        expert, member = experts.networks.experts[number], sketch.members[number]
+        used = shares[number] >= _SMALLEST_WEIGHT and is_sound(experts.predictions[number])
+        member.hidden, member.saturating = expert.spec.hidden, expert.spec.saturating
+        member.slots, member.weight = expert.selection.slots, shares[number] * used
         total += member.weight
-        for slot in range(group.slots):
-            member.columns[slot] = (group.places[slot] - FIRST_FEATURE) // 2
+        for slot in range(expert.selection.slots):
+            member.columns[slot] = (expert.selection.places[slot] - FIRST_FEATURE) // 2
         fill(sketch.weights[number], 0.0)
-        for index in range(group.particles):
-            one = particle_of(panel.bank, group, index)
+        for index in range(expert.spec.particles):
+            one = particle_of(experts.networks, expert, index)
             add_multiple(
                 sketch.weights[number][: len(one.belief.mean)], one.own.weight, one.belief.mean
             )
@@ -103,23 +103,23 @@ def _note_range(origin: Record, ring: Floats, window: int) -> None:
 
 @kernel
 def freeze(
-    sketch: Sketch, panel: Panel, ticket: Record, habit: Record, ring: Floats, window: int
+    sketch: Sketch, experts: Experts, pending: Record, averages: Record, ring: Floats, window: int
 ) -> None:
-    """Start from the step that `ticket` predicts. `habit` holds the model's usual figures."""
-    origin, target = sketch.origin[0], panel.target[0]
-    origin.step, origin.age, origin.ready = habit.steps, 0, ticket.ready > 0.0
-    origin.first_location, origin.first_scale = ticket.location, ticket.scale
+    """Start from the step that `pending` predicts. `averages` holds the model's usual figures."""
+    origin, target = sketch.origin[0], experts.target[0]
+    origin.step, origin.age, origin.ready = averages.steps, 0, pending.ready > 0.0
+    origin.first_location, origin.first_scale = pending.location, pending.scale
     if not origin.ready:
         return
     origin.centre, origin.scale = target.centre, target.scale
-    usual = habit.error if habit.error > 0.0 else ticket.scale
-    lasting = _LASTING_SHARE * habit.uncertainty
-    origin.drift, origin.lasting = usual * math.sqrt(habit.drift), usual * math.sqrt(lasting)
+    usual = averages.error if averages.error > 0.0 else pending.scale
+    lasting = _LASTING_SHARE * averages.uncertainty
+    origin.drift, origin.lasting = usual * math.sqrt(averages.drift), usual * math.sqrt(lasting)
     origin.noise = usual * math.sqrt(1.0 - lasting)
     _note_range(origin, ring, window)
-    _freeze_groups(sketch, panel, habit.shares if habit.error > 0.0 else ticket.weights)
-    for feature in range(len(panel.scalers)):
-        scaler = panel.scalers[feature]
+    _freeze_experts(sketch, experts, averages.shares if averages.error > 0.0 else pending.weights)
+    for feature in range(len(experts.scalers)):
+        scaler = experts.scalers[feature]
         sketch.scales[0, feature] = scaler.centre
         sketch.scales[1, feature] = 1.0 / scaler.scale if scaler.scale > 0.0 else 0.0
 
@@ -132,7 +132,7 @@ def _standard(sketch: Sketch, column: int, value: float) -> float:
 
 @kernel
 def _blend(sketch: Sketch, features: Floats, work: Floats) -> tuple[float, float]:
-    """The groups' mean and their variance about it, in standard units."""
+    """The experts' mean and their variance about it, in standard units."""
     mean = square = 0.0
     for number in range(len(sketch.members)):
         member = sketch.members[number]
@@ -203,10 +203,10 @@ def advance(
         for column in range(len(terms)):
             if 0 < terms[column].lag <= age:
                 features[column] = _standard(sketch, column, own[age - terms[column].lag])
-        mean, discord = _blend(sketch, features, paths.work)
+        mean, disagreement = _blend(sketch, features, paths.work)
         paths.levels[path] += _draw(key, path, 2, shake * origin.drift)
         noise = _draw(
-            key, path, 0, shake * math.hypot(origin.noise, origin.scale * math.sqrt(discord))
+            key, path, 0, shake * math.hypot(origin.noise, origin.scale * math.sqrt(disagreement))
         )
         own[age] = _held(origin, origin.centre + origin.scale * mean + paths.levels[path] + noise)
     origin.age += 1

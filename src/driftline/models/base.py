@@ -35,7 +35,7 @@ class Effect(NamedTuple):
 class OnlineRegressor(ABC):
     """A model that predicts a target from features, and learns row by row."""
 
-    _TICKET_WIDTH: ClassVar[int] = 0
+    _PENDING_WIDTH: ClassVar[int] = 0
 
     def __init__(self, *, bounds: Bounds, false_alarm_rate: float, seed: int) -> None:
         self._bounds = checked_bounds(bounds)
@@ -106,7 +106,7 @@ class OnlineRegressor(ABC):
                 return
             repeats = self._predicted == (single.features.tobytes(), steps)
             self._predicted = None
-            single.targets[0], single.elapsed[0] = target, steps
+            single.rows[0] = target, steps, 0.0, 0
             self._pass(_RUN | report.REPEAT if repeats else _RUN, single)
             self._rows_learned += not math.isnan(target)
             self._latest[:] = single.features[0]
@@ -223,7 +223,7 @@ class OnlineRegressor(ABC):
         single, steps = self._single, checked_elapsed(elapsed)
         if not self._columns.encode_plain(x, single.features[0]):
             single.features[:] = self._columns.encode(self._columns.check(one_row(x)))
-        single.targets[0], single.elapsed[0] = math.nan, steps
+        single.rows[0] = math.nan, steps, 0.0, 0
         self._predicted = single.features.tobytes(), steps
         return single
 
@@ -240,12 +240,12 @@ class OnlineRegressor(ABC):
         features: Floats,
         targets: Floats,
         elapsed: Floats,
-        tickets: Floats | None = None,
+        pending_rows: Floats | None = None,
         probabilities: tuple[float, ...] = (),
     ) -> Batch:
-        if tickets is None:
-            tickets = np.zeros((1, self._TICKET_WIDTH))
-        return Batch.of(features, targets, elapsed, tickets, probabilities)
+        if pending_rows is None:
+            pending_rows = np.zeros((1, self._PENDING_WIDTH))
+        return Batch.of(features, targets, elapsed, pending_rows, probabilities)
 
     def _feed(
         self,
@@ -253,14 +253,14 @@ class OnlineRegressor(ABC):
         rows: Rows,
         targets: Floats,
         elapsed: Any,
-        tickets: Floats | None = None,
+        pending_rows: Floats | None = None,
         probabilities: tuple[float, ...] = (),
     ) -> tuple[Batch, np.ndarray]:
         """Check everything, then pass over the rows. Also counts the features that each lacks."""
         if len(targets) != rows.size:
             raise ValueError(f"X has {rows.size} rows, but y has {len(targets)}")
         steps = elapsed_of_rows(elapsed, rows.size)
-        whole = self._batch(np.empty(0), targets, steps, tickets, probabilities)
+        whole = self._batch(np.empty(0), targets, steps, pending_rows, probabilities)
         missing = np.zeros(rows.size, np.int64)
         with self._lock:
             self._predicted = None
@@ -285,20 +285,20 @@ class OnlineRegressor(ABC):
         level: float | None,
         quantiles: Iterable[float],
         *,
-        keep_tickets: bool = False,
+        keep_pending: bool = False,
     ) -> tuple[Trace, Floats]:
         asked = tuple(probability("each of quantiles", p) for p in quantiles)
         whole_number("the number of quantiles", len(asked), most=MAX_QUANTILES)
         targets = numbers("y", y)
-        tickets = np.zeros((len(targets), self._TICKET_WIDTH)) if keep_tickets else None
+        pending_rows = np.zeros((len(targets), self._PENDING_WIDTH)) if keep_pending else None
         probabilities = asked if level is None else (*asked, *central(level))
         rows = many_rows(X, size=len(targets))
         known = ~np.isnan(targets) * bool(action & report.LEARN)
         learned = self._rows_learned + np.cumsum(known) - known
         batch, missing = self._feed(
-            action | report.DESCRIBE, rows, targets, elapsed, tickets, probabilities
+            action | report.DESCRIBE, rows, targets, elapsed, pending_rows, probabilities
         )
         outliers = (batch.report[:, report.TAIL] < self._false_alarm_rate) & (
             learned >= _FIRST_OUTLIER
         )
-        return trace_of(batch, missing, outliers, level, asked), batch.tickets
+        return trace_of(batch, missing, outliers, level, asked), batch.pending_rows

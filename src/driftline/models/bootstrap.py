@@ -140,7 +140,7 @@ class BootstrapRegressor(OnlineRegressor):
         return math.exp(noise), math.exp(drift)
 
     def _pass(self, action: int, batch: Batch) -> None:
-        rows = batch.features, batch.targets, batch.elapsed, batch.probabilities, batch.report
+        rows = batch.features, batch.rows, batch.probabilities, batch.report
         pass_rows(action, self._settings, self._state, self._work, self._limits, *rows)
 
     def _law(self, batch: Batch) -> Law:

@@ -23,7 +23,7 @@ from driftline.models.steps import Steps
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 from driftline.numerics.laws import warped
-from driftline.online.engine import TICKET_WIDTH, Engine, tickets_of
+from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
 from driftline.online.experts import spec
 from driftline.state.container import write_state
 from driftline.state.trees import fill_from_tree, tree_of
@@ -71,7 +71,7 @@ class Forecaster:
         seed: int = 0,
     ) -> None:
         self._lags, self._seasons = _checked_lags(lags), _checked_seasons(seasons)
-        self._effort = one_of("effort", effort, spec.RECIPES)
+        self._effort = one_of("effort", effort, spec.SPECS)
         self._bounds, self._seed = checked_bounds(bounds), checked_seed(seed)
         design = choose_terms(self._lags, self._seasons)
         self._columns = Columns()
@@ -114,7 +114,7 @@ class Forecaster:
         The list also has `to_frame()` and `plot()`.
         """
         with self._lock:
-            outside, gap = self._future(horizon, xs), int(self._past.habit["gap"][0])
+            outside, gap = self._future(horizon, xs), int(self._past.averages["gap"][0])
             laws = self._roll(np.pad(outside, ((0, gap), (0, 0)), "edge"), _PATHS, self._seed)[1]
             recent = allocation.recent(self._past)
         # After missing values, each step lies further from the last that was known.
@@ -192,9 +192,9 @@ class Forecaster:
         width = len(self._past.terms) + self._columns.width
         self._engine.widen(width)
         self._batch = Batch.of(
-            np.empty((1, width)), np.empty(1), np.ones(1), np.zeros((1, TICKET_WIDTH))
+            np.empty((1, width)), np.empty(1), np.ones(1), np.zeros((1, PENDING_WIDTH))
         )
-        self._lanes = allocation.rehearsal_lanes(self._engine.panel)
+        self._lanes = allocation.rehearsal_lanes(self._engine.experts)
 
     def _predict_next(self, outside: Floats) -> None:
         features = self._batch.features[0]
@@ -209,10 +209,12 @@ class Forecaster:
             for start, outside in self._columns.parts(rows, on_growth=self._widen):
                 for value, inputs in zip(values[start:].tolist(), outside, strict=False):
                     self._predict_next(inputs)
-                    panel, tickets = self._engine.panel, tickets_of(self._batch)
-                    cleaned = panel.inputs.cleaned[len(self._past.terms) :]
-                    rehearsal.rehearse(self._past, self._lanes, panel, tickets, cleaned, value)
-                    self._batch.targets[0] = value
+                    experts, pending_rows = self._engine.experts, pending_of(self._batch)
+                    cleaned = experts.inputs.cleaned[len(self._past.terms) :]
+                    rehearsal.rehearse(
+                        self._past, self._lanes, experts, pending_rows, cleaned, value
+                    )
+                    self._batch.rows["target"] = value
                     self._engine.run(_LEARN, self._batch)
                     self._rows_learned += not math.isnan(value)
 
@@ -231,10 +233,10 @@ class Forecaster:
     ) -> tuple[Floats, Floats]:
         """The paths as the dynamics give them, and each step's location, scale and warp."""
         self._predict_next(outside[0])
-        lane = allocation.new_lanes(self._engine.panel, 1, count, len(outside))
+        lane = allocation.new_lanes(self._engine.experts, 1, count, len(outside))
         laws = np.empty((len(outside), 2 + warped.BINS + 1))
-        panel, tickets = self._engine.panel, tickets_of(self._batch)
-        rehearsal.forecast(self._past, lane, panel, tickets, outside, seed, shake, laws)
+        experts, pending_rows = self._engine.experts, pending_of(self._batch)
+        rehearsal.forecast(self._past, lane, experts, pending_rows, outside, seed, shake, laws)
         return lane.values, laws
 
 

@@ -1,7 +1,7 @@
 """Rows whose targets are known only later, such as laboratory results.
 
-A *ticket* records what was predicted for a row. Handing it back with the target lets the model
-weigh its groups and calibrate its intervals on the predictions that it really issued.
+A *pending prediction* records what was predicted for a row. Handing it back with the target lets
+the model weigh its experts and calibrate its intervals on the predictions that it really issued.
 """
 
 from collections.abc import Iterable
@@ -25,9 +25,9 @@ def run_with_tickets(
     level: float | None = 0.9,
     quantiles: Iterable[float] = (),
 ) -> tuple[Trace, Floats]:
-    """`model.run`, and a ticket for each row."""
+    """`model.run`, and a pending prediction for each row."""
     action = report.PREDICT | report.LEARN
-    return model._trace(action, X, y, elapsed, level, quantiles, keep_tickets=True)
+    return model._trace(action, X, y, elapsed, level, quantiles, keep_pending=True)
 
 
 def issue(
@@ -40,14 +40,18 @@ def issue(
     quantiles: Iterable[float] = (),
 ) -> tuple[Trace, Floats]:
     """Predict rows `ahead` steps after the model's clock. `y` serves only to score them."""
-    return model._trace(report.PREDICT, X, y, ahead, level, quantiles, keep_tickets=True)
+    return model._trace(report.PREDICT, X, y, ahead, level, quantiles, keep_pending=True)
 
 
 def settle(
-    model: OnlineRegressor, X: Any, y: Any, tickets: Floats, *, elapsed: Any = 1.0
+    model: OnlineRegressor, X: Any, y: Any, pending_rows: Floats, *, elapsed: Any = 1.0
 ) -> np.ndarray:
     """Move the clock by `elapsed` and learn rows issued earlier. True where a change is found."""
     targets = numbers("y", y)
-    tickets = np.array(tickets, dtype=np.float64).reshape(len(targets), model._TICKET_WIDTH)
-    batch, _ = model._feed(report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, tickets)
+    pending_rows = np.array(pending_rows, dtype=np.float64).reshape(
+        len(targets), model._PENDING_WIDTH
+    )
+    batch, _ = model._feed(
+        report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, pending_rows
+    )
     return batch.report[:, report.CHANGE] == 1

@@ -12,7 +12,7 @@ from driftline.models.options import Bounds
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 from driftline.online import effects
-from driftline.online.engine import TICKET_WIDTH, Engine, tickets_of
+from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
 from driftline.online.experts import spec
 
 
@@ -52,7 +52,7 @@ class Regressor(OnlineRegressor):
     0.1 1.0
     """
 
-    _TICKET_WIDTH = TICKET_WIDTH
+    _PENDING_WIDTH = PENDING_WIDTH
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Regressor(OnlineRegressor):
         super().__init__(bounds=bounds, false_alarm_rate=false_alarm_rate, seed=seed)
         if not isinstance(memory, bool | np.bool_):
             raise TypeError(f"memory must be True or False, not {memory!r}")
-        self._effort, self._memory = one_of("effort", effort, spec.RECIPES), bool(memory)
+        self._effort, self._memory = one_of("effort", effort, spec.SPECS), bool(memory)
         self._engine = Engine(
             spec.for_rows(effort, memory=self._memory),
             memory=self._memory,
@@ -80,14 +80,14 @@ class Regressor(OnlineRegressor):
 
     def _law(self, batch: Batch) -> CalibratedLaw:
         self._pass(report.PREDICT, batch)
-        location, scale = tickets_of(batch)[["location", "scale"]].item()
+        location, scale = pending_of(batch)[["location", "scale"]].item()
         return CalibratedLaw(location, scale, self._engine.stages.warp.copy())
 
     def _slopes(self, features: Floats) -> Floats:
         batch = self._batch(features[None, :].copy(), np.full(1, np.nan), np.ones(1))
         self._pass(report.PREDICT, batch)
         table = np.empty((len(features), 3))
-        effects.slopes(self._engine.panel, tickets_of(batch), table)
+        effects.slopes(self._engine.experts, pending_of(batch), table)
         return table
 
     def _widen(self, width: int) -> None:

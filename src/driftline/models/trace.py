@@ -113,7 +113,7 @@ def trace_of(
     columns = batch.report.T.copy()
     lower, upper = np.full((2, len(missing)), math.nan) if level is None else columns[-2:]
     return Trace(
-        actual=batch.targets,
+        actual=batch.rows["target"].copy(),
         mean=columns[report.MEAN],
         std=columns[report.STD],
         lower=lower,

@@ -12,8 +12,8 @@ Record = Any
 Records = Any
 
 
-def record_type(**fields: type | int | tuple[type, int]) -> np.dtype:
-    """A structured dtype. A field is `float`, `int`, a count of floats, or (`int`, a count)."""
+def record_type(**fields: type | np.dtype | int | tuple[type, int]) -> np.dtype:
+    """A field is `float`, `int`, a record, a count of floats or (`int`, count)."""
     return np.dtype(
         [(name, (float, kind) if isinstance(kind, int) else kind) for name, kind in fields.items()]
     )

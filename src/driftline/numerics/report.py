@@ -5,7 +5,7 @@ import math
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import kernel
 
-# What a pass does with each row. `LEARN` alone settles the row's ticket, which was issued earlier.
+# What a pass does with each row. `LEARN` alone settles a prediction that was issued earlier.
 PREDICT = 1
 LEARN = 2
 DESCRIBE = 4  # Fill the whole report; without this only MEAN, STD and CHANGE are needed.

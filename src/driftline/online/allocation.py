@@ -5,90 +5,66 @@ import numpy as np
 from driftline.features.scaling import SCALER
 from driftline.numerics import triangle
 from driftline.numerics.arrays import Record
-from driftline.numerics.laws import warped
-from driftline.numerics.monitor import new_monitor
-from driftline.online.combining import offsets
-from driftline.online.combining.autoregression import ECHO
-from driftline.online.combining.blend import ENSEMBLE
-from driftline.online.combining.scale import new_spreads
 from driftline.online.experts import projection
-from driftline.online.experts.collection import Panel
+from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import selection, storage
-from driftline.online.experts.networks.filtering import OPINION
+from driftline.online.experts.networks.filtering import PREDICTION
 from driftline.online.experts.networks.particle import FORECAST, PARTICLE
-from driftline.online.experts.networks.storage import GROUP, Bank
+from driftline.online.experts.networks.storage import NETWORK, Networks
 from driftline.online.experts.projection import Projection
-from driftline.online.experts.spec import Recipe
-from driftline.online.inputs import assembly
-from driftline.online.inputs.assembly import History, Inputs
-from driftline.online.pipeline import Stages
+from driftline.online.experts.spec import Spec
+from driftline.online.inputs.assembly import Inputs
+from driftline.online.inputs.places import FIRST_FEATURE
+from driftline.online.inputs.recent import HISTORY_ROWS, new_history
 
 # Names of the arrays that hold nothing from one row to the next, and so are not saved.
-WORK = frozenset({"work", "forecasts", "ancestors", "inputs", "opinions", "scratch", "warp"})
+WORK = frozenset({"work", "forecasts", "ancestors", "inputs", "predictions", "scratch", "warp"})
 
 
-def new_stages(groups: int, *, memory: bool, false_alarm_rate: float) -> Stages:
-    ensemble = np.zeros(1, ENSEMBLE)
-    ensemble["experts"] = groups + memory
-    return Stages(
-        ensemble,
-        new_spreads(1),
-        np.zeros(int(memory), ECHO),
-        np.zeros(0, offsets.KIN),
-        np.zeros(warped.BINS),
-        new_monitor(false_alarm_rate),
-        np.zeros(warped.BINS + 1),
-    )
-
-
-def widened_stages(old: Stages, features: int) -> Stages:
-    kins = np.zeros(min(features, offsets.MOST_FEATURES) if len(old.echo) else 0, offsets.KIN)
-    kins[: len(old.kins)] = old.kins
-    return old._replace(kins=kins)
-
-
-def new_panel(recipes: list[Recipe], features: int, seed: int) -> Panel:
-    places = assembly.FIRST_FEATURE + 2 * features
-    rows = np.full((assembly.HISTORY_ROWS, assembly.FEATURES + features), np.nan)
-    return Panel(
+def new_experts(specs: list[Spec], features: int, seed: int) -> Experts:
+    places = FIRST_FEATURE + 2 * features
+    return Experts(
         seed=seed,
         scalers=np.zeros(features, SCALER),
         target=np.zeros(1, SCALER),
-        history=History(np.zeros(1, assembly.CLOCK), rows),
+        history=new_history(features),
         projection=_new_projection(features),
-        bank=_new_bank(recipes, features),
+        networks=_new_networks(specs, features),
         inputs=Inputs(np.zeros(features), np.zeros(places), np.zeros(places)),
-        opinions=np.zeros(len(recipes), OPINION),
-        scratch=np.zeros(2 * assembly.HISTORY_ROWS),
+        predictions=np.zeros(len(specs), PREDICTION),
+        scratch=np.zeros(2 * HISTORY_ROWS),
     )
 
 
-def widened_panel(old: Panel, recipes: list[Recipe], features: int) -> Panel:
-    """The same filters with room for more features. Every array grows at its end."""
-    new = new_panel(recipes, features, old.seed)
+def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
+    """The same experts with room for more features. Every array grows at its end."""
+    new = new_experts(specs, features, old.seed)
     for target, source in [
         (new.scalers, old.scalers),
         (new.target, old.target),
         (new.history.clock, old.history.clock),
         (new.history.rows, old.history.rows),
+        (new.history.features, old.history.features),
         (new.projection.summary, old.projection.summary),
         (new.projection.means, old.projection.means),
         (new.projection.covariances, old.projection.covariances),
-        (new.bank.particles, old.bank.particles),
-        (new.bank.evidence, old.bank.evidence),
+        (new.networks.particles, old.networks.particles),
+        (new.networks.evidence, old.networks.evidence),
     ]:
         target[tuple(map(slice, source.shape))] = source
-    for group, before in zip(new.bank.groups, old.bank.groups, strict=True):
-        for name in set(GROUP.names or ()) - set(storage.PLACEMENT):
-            group[name] = before[name]
-        for target, source in zip(_parts(new.bank, group), _parts(old.bank, before), strict=True):
+    for expert, before in zip(new.networks.experts, old.networks.experts, strict=True):
+        for name in set(NETWORK.names or ()) - {"layout"}:
+            expert[name] = before[name]
+        for target, source in zip(
+            _parts(new.networks, expert), _parts(old.networks, before), strict=True
+        ):
             target[..., : source.shape[-1]] = source
     return new
 
 
-def most_weights(panel: Panel) -> int:
-    """How many weights the largest group has room for."""
-    return int(max(map(_room, panel.bank.groups)))
+def most_weights(experts: Experts) -> int:
+    """How many weights the largest expert has room for."""
+    return int(max(map(_room, experts.networks.experts)))
 
 
 def _padded(size: int) -> int:
@@ -99,38 +75,35 @@ def _entries(size: int) -> int:
     return size * (size + triangle.BAND) // 2
 
 
-def _room(group: Record) -> int:
-    return _padded(1 + 2 * group["hidden"] + group["capacity"] * (group["hidden"] + 1))
+def _room(expert: Record) -> int:
+    hidden = expert["spec"]["hidden"]
+    return _padded(1 + 2 * hidden + expert["layout"]["capacity"] * (hidden + 1))
 
 
-def _parts(groups: Bank, group: Record) -> list[np.ndarray]:
-    """Views of a group's priors, its particles' vectors and their covariances."""
-    room, count = _room(group), group["particles"]
-    pool = groups.pool[group["pool_start"] :]
+def _parts(networks: Networks, expert: Record) -> list[np.ndarray]:
+    """Views of an expert's priors, its particles' vectors and their covariances."""
+    room, count = _room(expert), expert["spec"]["particles"]
+    pool = networks.pool[expert["layout"]["pool_start"] :]
     blocks = pool[room:][: count * (storage.VECTORS * room + _entries(room))].reshape(count, -1)
     vectors = [blocks[:, i * room : (i + 1) * room] for i in range(storage.VECTORS)]
     return [pool[:room], *vectors, blocks[:, storage.VECTORS * room :]]
 
 
-def _new_bank(recipes: list[Recipe], features: int) -> Bank:
-    groups = np.zeros(len(recipes), GROUP)
+def _new_networks(specs: list[Spec], features: int) -> Networks:
+    experts = np.zeros(len(specs), NETWORK)
     particles = pool = work = 0
-    for group, recipe in zip(groups, recipes, strict=True):
-        for name, value in recipe._asdict().items():
-            group[name] = value
-        group["capacity"] = recipe.capacity(features)
-        group["first_particle"], group["pool_start"], group["work_start"] = particles, pool, work
-        room = _room(group)
-        particles += recipe.particles
-        pool += room + recipe.particles * (storage.VECTORS * room + _entries(room))
-        work += group["capacity"] + recipe.particles * (1 + 3 * room)
-    return Bank(
-        groups=groups,
+    for expert, spec in zip(experts, specs, strict=True):
+        expert["spec"] = tuple(getattr(spec, name) for name in storage.SPEC.names or ())
+        expert["layout"] = spec.capacity(features), particles, pool, work
+        room = _room(expert)
+        particles += spec.particles
+        pool += room + spec.particles * (storage.VECTORS * room + _entries(room))
+        work += spec.capacity(features) + spec.particles * (1 + 3 * room)
+    return Networks(
+        experts=experts,
         particles=np.zeros(particles, PARTICLE),
         pool=np.zeros(pool),
-        evidence=np.zeros(
-            (len(recipes), selection.TESTS, 2, assembly.FIRST_FEATURE + 2 * features)
-        ),
+        evidence=np.zeros((len(specs), selection.TESTS, 2, FIRST_FEATURE + 2 * features)),
         work=np.zeros(work),
         forecasts=np.zeros(particles, FORECAST),
         ancestors=np.zeros(particles, np.int64),

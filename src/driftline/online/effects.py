@@ -6,11 +6,11 @@ from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.vectors import add_multiple, copy, fill
 from driftline.online.experts import collection
-from driftline.online.experts.collection import Panel
+from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import kalman, link, network, selection
 from driftline.online.experts.networks.particle import Particle
 from driftline.online.experts.networks.storage import particle_of, slot_values
-from driftline.online.inputs import assembly
+from driftline.online.inputs import places
 
 _STEP = 1e-3  # standard deviations of the feature
 # Filters work with the scale of t(4), which for normal noise is this much less than the variance.
@@ -18,31 +18,31 @@ _VARIANCE_PER_SCALE = 1.45
 
 
 @kernel
-def _fill_direction(filters: Panel, group: Record, feature: int, direction: Floats) -> bool:
-    """How each of the group's inputs moves with the feature. False if none does."""
+def _fill_direction(experts: Experts, expert: Record, feature: int, direction: Floats) -> bool:
+    """How each of the expert's inputs moves with the feature. False if none does."""
     moves = False
-    for slot in range(group.slots):
-        place = group.places[slot]
+    for slot in range(expert.selection.slots):
+        place = expert.selection.places[slot]
         direction[slot] = 0.0
-        if place == assembly.PROJECTION:
-            direction[slot] = filters.projection.means[1 + feature]
-            if group.bent:
-                direction[slot] *= link.slope(group, filters.inputs.values[place])
-        elif assembly.place_of(feature) <= place < assembly.place_of(feature + 1):
+        if place == places.PROJECTION:
+            direction[slot] = experts.projection.means[1 + feature]
+            if expert.spec.linked:
+                direction[slot] *= link.slope(expert.link, experts.inputs.values[place])
+        elif places.place_of(feature) <= place < places.place_of(feature + 1):
             direction[slot] = 1.0
         moves = moves or direction[slot] != 0.0
     return moves
 
 
 @kernel
-def _slope(one: Particle, group: Record, values: Floats, direction: Floats) -> tuple[float, float]:
+def _slope(one: Particle, expert: Record, values: Floats, direction: Floats) -> tuple[float, float]:
     """A central difference, and its variance from the same difference of the gradient."""
     belief = one.belief
     add_multiple(values, -_STEP, direction)
-    below = network.evaluate(group, belief.mean, values, belief.gradient)
+    below = network.evaluate(expert.spec, belief.mean, values, belief.gradient)
     copy(belief.gain, belief.gradient)
     add_multiple(values, 2.0 * _STEP, direction)
-    above = network.evaluate(group, belief.mean, values, belief.gradient)
+    above = network.evaluate(expert.spec, belief.mean, values, belief.gradient)
     add_multiple(values, -_STEP, direction)
     add_multiple(belief.gradient, -1.0, belief.gain)
     fill(belief.growth, 0.0)
@@ -50,18 +50,22 @@ def _slope(one: Particle, group: Record, values: Floats, direction: Floats) -> t
 
 
 @kernel
-def _group_moments(filters: Panel, number: int, feature: int) -> tuple[float, float]:
-    """The mean and the mean square of one group's slope, in standard units."""
-    group, direction = filters.bank.groups[number], filters.scratch
-    # What a group's tests of relevance could have missed.
-    unseen = filters.opinions[number].variance / min(group.age + 1.0, selection.MEMORY)
-    if not _fill_direction(filters, group, feature, direction):
+def _expert_moments(experts: Experts, number: int, feature: int) -> tuple[float, float]:
+    """The mean and the mean square of one expert's slope, in standard units."""
+    expert, direction = experts.networks.experts[number], experts.scratch
+    # What an expert's tests of relevance could have missed.
+    unseen = experts.predictions[number].variance / min(expert.age + 1.0, selection.MEMORY)
+    if not _fill_direction(experts, expert, feature, direction):
         return 0.0, _VARIANCE_PER_SCALE * unseen
-    stretch = 1.0 / link.slope(group, filters.opinions[number].mean) if group.bent else 1.0
+    stretch = (
+        1.0 / link.slope(expert.link, experts.predictions[number].mean)
+        if expert.spec.linked
+        else 1.0
+    )
     mean = square = 0.0
-    for index in range(group.particles):
-        one = particle_of(filters.bank, group, index)
-        slope, variance = _slope(one, group, slot_values(filters.bank, group), direction)
+    for index in range(expert.spec.particles):
+        one = particle_of(experts.networks, expert, index)
+        slope, variance = _slope(one, expert, slot_values(experts.networks, expert), direction)
         slope, variance = stretch * slope, stretch**2 * variance
         mean += one.own.weight * slope
         square += one.own.weight * (slope * slope + _VARIANCE_PER_SCALE * max(variance, unseen))
@@ -69,20 +73,20 @@ def _group_moments(filters: Panel, number: int, feature: int) -> tuple[float, fl
 
 
 @entry
-def slopes(filters: Panel, tickets: Records, table: Floats) -> None:
+def slopes(experts: Experts, pending_rows: Records, table: Floats) -> None:
     """For the row just predicted: each feature's slope, its standard deviation, and its scale."""
-    ticket = tickets[0]
+    pending = pending_rows[0]
     for feature in range(len(table)):
-        scale = filters.scalers[feature].scale
+        scale = experts.scalers[feature].scale
         table[feature, 0], table[feature, 1], table[feature, 2] = 0.0, math.inf, scale
-        if not ticket.ready or scale == 0.0:
+        if not pending.ready or scale == 0.0:
             continue
         mean = square = 0.0
-        for number in range(len(filters.opinions)):
-            if collection.is_sound(filters.opinions[number]):
-                own_mean, own_square = _group_moments(filters, number, feature)
-                mean += ticket.weights[number] * own_mean
-                square += ticket.weights[number] * own_square
-        units = filters.target[0].scale / scale
+        for number in range(len(experts.predictions)):
+            if collection.is_sound(experts.predictions[number]):
+                own_mean, own_square = _expert_moments(experts, number, feature)
+                mean += pending.weights[number] * own_mean
+                square += pending.weights[number] * own_square
+        units = experts.target[0].scale / scale
         table[feature, 0] = units * mean
         table[feature, 1] = units * math.sqrt(max(square - mean * mean, 0.0))

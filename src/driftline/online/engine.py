@@ -1,4 +1,4 @@
-"""The default filter's state, and the calls into its compiled pass."""
+"""The default model's state, and the calls into its compiled pass."""
 
 from typing import Any
 
@@ -8,61 +8,59 @@ from driftline.features.batch import Batch
 from driftline.numerics.arrays import Records
 from driftline.numerics.dispatch import FixedTypes
 from driftline.online import allocation, pipeline
-from driftline.online.experts.spec import Recipe
-from driftline.online.pending import TICKET
+from driftline.online.combining.stages import new_stages, widened_stages
+from driftline.online.experts.spec import Spec
+from driftline.online.pending import PENDING
 from driftline.state.trees import fill_from_tree, tree_of
 
 _process = FixedTypes(pipeline.process)
 
-TICKET_WIDTH = TICKET.itemsize // 8
+PENDING_WIDTH = PENDING.itemsize // 8
 
 
 class Engine:
     def __init__(
         self,
-        recipes: list[Recipe],
+        specs: list[Spec],
         *,
         memory: bool,
         bounds: tuple[float, float],
         false_alarm_rate: float,
         seed: int,
     ) -> None:
-        self._recipes = recipes
+        self._specs = specs
         self._bounds = np.array(bounds)
-        self.panel = allocation.new_panel(recipes, 0, seed)
-        self.stages = allocation.new_stages(
-            len(recipes), memory=memory, false_alarm_rate=false_alarm_rate
-        )
+        self.experts = allocation.new_experts(specs, 0, seed)
+        self.stages = new_stages(len(specs), memory=memory, false_alarm_rate=false_alarm_rate)
 
     def run(self, action: int, batch: Batch) -> None:
         _process(
-            self.panel,
+            self.experts,
             self.stages,
             self._bounds,
             action,
             batch.features,
-            batch.targets,
-            batch.elapsed,
-            tickets_of(batch),
+            batch.rows,
+            pending_of(batch),
             batch.probabilities,
             batch.report,
         )
 
     def widen(self, features: int) -> None:
-        self.panel = allocation.widened_panel(self.panel, self._recipes, features)
-        self.stages = allocation.widened_stages(self.stages, features)
+        self.experts = allocation.widened_experts(self.experts, self._specs, features)
+        self.stages = widened_stages(self.stages, features)
 
     def to_tree(self) -> dict[str, Any]:
         return {
-            "filters": tree_of(self.panel, skip=allocation.WORK),
+            "filters": tree_of(self.experts, skip=allocation.WORK),
             "stages": tree_of(self.stages, skip=allocation.WORK),
         }
 
     def adopt(self, tree: dict[str, Any], features: int) -> None:
         self.widen(features)
-        fill_from_tree(self.panel, tree["filters"], skip=allocation.WORK)
+        fill_from_tree(self.experts, tree["filters"], skip=allocation.WORK)
         fill_from_tree(self.stages, tree["stages"], skip=allocation.WORK)
 
 
-def tickets_of(batch: Batch) -> Records:
-    return np.frombuffer(batch.tickets, TICKET)
+def pending_of(batch: Batch) -> Records:
+    return np.frombuffer(batch.pending_rows, PENDING)

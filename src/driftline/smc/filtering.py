@@ -183,17 +183,16 @@ def pass_rows(
     work: Work,
     bounds: Floats,
     features: Floats,
-    targets: Floats,
-    elapsed: Floats,
+    rows: Records,
     probabilities: Floats,
     table: Floats,
 ) -> None:
     """Do `action` to each row and fill its line of the table; see `numerics.report`."""
     settings, clock, scalers = options[0], state.clock[0], state.scalers
-    for row in range(len(targets)):
-        target, line = targets[row], table[row]
+    for row in range(len(rows)):
+        target, line = rows[row].target, table[row]
         known, scale = not math.isnan(target), _target_units(settings, scalers)[1]
-        _move_once(settings, state, work, elapsed[row])
+        _move_once(settings, state, work, rows[row].elapsed)
         left_out = _set_inputs(settings, scalers, features[row], work.inputs, False)
         _set_mixture(settings, state, work)
         moments = mixture.moments(work.means, work.spreads, bounds[0], bounds[1])

@@ -51,21 +51,3 @@ def partial_rank_moment(z: float) -> float:
     sine, cosine = z * inverse, 2.0 * inverse
     powers = sine * cosine * (5.0 / 16.0 + cosine**2 * (5.0 / 24.0 + cosine**2 / 6.0))
     return -4.0 * cdf(z) * inverse**3 + 0.375 * (5.0 / 16.0 * math.atan(0.5 * z) + powers)
-
-
-@kernel
-def scale_score(z: float) -> float:
-    """The derivative of the log density in the log of the scale: from −1 at z = 0 up to 4."""
-    return FREEDOM - (FREEDOM + 1.0) * FREEDOM / (FREEDOM + z * z)
-
-
-@kernel
-def location_score(z: float) -> float:
-    """The derivative of the log density in the location, which falls off again for far values."""
-    return (FREEDOM + 1.0) * z / (FREEDOM + z * z)
-
-
-@kernel
-def excess(z: float) -> float:
-    """The factor on the variance with which a normal law gives a far value its due influence."""
-    return max(1.0, (FREEDOM + z * z) / (FREEDOM + 1.0))

@@ -1,4 +1,4 @@
-"""Echoes: errors that come back after a fixed number of steps, as a missed season makes them.
+"""Residual autoregression: errors that come back after a fixed lag, as a missed season's do.
 
 It regresses the standardised error on its own past at every lag up to `LAGS`, by backfitting,
 and keeps a coefficient only as far as it stands out from chance (Breiman's garrote).
@@ -9,7 +9,7 @@ from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.vectors import clip, dot
 
 LAGS = 768  # more than a week of quarter hours
-ECHO = record_type(
+AUTOREGRESSION = record_type(
     errors=LAGS,  # by steps before the clock; 0 where there was no target
     sums=LAGS,  # for each lag, Σ (error + the lag's own part) × lagged error
     coefficients=LAGS,
@@ -28,19 +28,19 @@ def steps_between(earlier: float, later: float) -> int:
 
 
 @vector_kernel
-def predict(echo: Record, ahead: int) -> float:
+def predict(lags: Record, ahead: int) -> float:
     """The standardised error expected `ahead` steps after the clock."""
-    coefficients, size = echo.coefficients[ahead:], 0.0
+    coefficients, size = lags.coefficients[ahead:], 0.0
     for lag in range(len(coefficients)):
         size += abs(coefficients[lag])
-    # Related lags that are refitted at once can overshoot together. An echo must never amplify.
-    return dot(coefficients, echo.errors) / max(size, 1.0)
+    # Related lags that are refitted at once can overshoot together. The sum must never amplify.
+    return dot(coefficients, lags.errors) / max(size, 1.0)
 
 
 @kernel
-def advance(echo: Record, steps: int) -> None:
+def advance(lags: Record, steps: int) -> None:
     for age in range(LAGS - 1, -1, -1):
-        echo.errors[age] = echo.errors[age - steps] if age >= steps else 0.0
+        lags.errors[age] = lags.errors[age - steps] if age >= steps else 0.0
 
 
 @kernel
@@ -56,25 +56,25 @@ def garrote(total: float, power: float, chance: float) -> float:
 
 
 @vector_kernel
-def _refit(echo: Record, ahead: int, age: int, left: float) -> None:
-    lagged = echo.errors[ahead + age :]
-    sums, coefficients = echo.sums[ahead:], echo.coefficients[ahead:]
+def _refit(lags: Record, ahead: int, age: int, left: float) -> None:
+    lagged = lags.errors[ahead + age :]
+    sums, coefficients = lags.sums[ahead:], lags.coefficients[ahead:]
     # Errors predicted from far back overlap, and so agree by chance more often.
-    power, chance = echo.power, echo.chance * max(ahead, 1)
+    power, chance = lags.power, lags.chance * max(ahead, 1)
     for lag in range(len(lagged)):
         total = KEEP * sums[lag] + (left + coefficients[lag] * lagged[lag]) * lagged[lag]
         sums[lag], coefficients[lag] = total, garrote(total, power, chance)
 
 
 @kernel
-def learn(echo: Record, ahead: int, age: int, error: float, left: float) -> None:
+def learn(lags: Record, ahead: int, age: int, error: float, left: float) -> None:
     """Take in the error of a row `age` steps before the clock, of which `left` was not expected.
 
     The row was predicted `ahead` steps before its time.
     """
-    echo.power = KEEP * echo.power + error * error
-    echo.chance = KEEP**2 * echo.chance + (error * left) ** 2
-    if echo.chance > 0.0:
-        _refit(echo, ahead, age, left)
+    lags.power = KEEP * lags.power + error * error
+    lags.chance = KEEP**2 * lags.chance + (error * left) ** 2
+    if lags.chance > 0.0:
+        _refit(lags, ahead, age, left)
     if age < LAGS:
-        echo.errors[age] = error
+        lags.errors[age] = error

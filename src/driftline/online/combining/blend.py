@@ -1,7 +1,7 @@
-"""The ensemble: convex weights on experts, from their recent errors and their present confidence.
+"""The blend: convex weights on experts, from their recent errors and their present confidence.
 
 An expert's log weight has three parts. Its *merit* is its recent log likelihood, all experts
-measured on the ensemble's scale, which finds the best one quickly. Its *use* follows the gradient
+measured on the blend's scale, which finds the best one quickly. Its *use* follows the gradient
 of the blend's own loss (exponentiated gradient: Kivinen and Warmuth 1997), which rewards an
 expert whose errors cancel those of the others. Its precision on this row hands over to other
 experts wherever it extrapolates, or leans on a missing or wild input.
@@ -11,12 +11,12 @@ import math
 
 from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel
-from driftline.numerics.laws import student
 from driftline.numerics.sampling import resampling
 from driftline.numerics.vectors import clip
+from driftline.online.likelihoods import student
 from driftline.online.pending import MAX_EXPERTS
 
-ENSEMBLE = record_type(experts=int, shocked=int, merits=MAX_EXPERTS, uses=MAX_EXPERTS)
+BLEND = record_type(experts=int, shocked=int, merits=MAX_EXPERTS, uses=MAX_EXPERTS)
 
 _MERIT_RATE, _MERIT_KEEP = 0.07, 0.99
 _USE_RATE, _USE_KEEP = 0.07, 0.9997
@@ -27,24 +27,24 @@ _FURTHEST_BEHIND = 6.0  # So that an expert can come back within a few rows.
 
 
 @kernel
-def blend(ensemble: Record, ticket: Record, shocks_last: bool) -> None:
+def combine(scores: Record, pending: Record, shocks_last: bool) -> None:
     """After a shock, if this stream's `shocks_last`, only the last expert has caught up."""
-    weights = ticket.weights[: ensemble.experts]
-    for expert in range(ensemble.experts):
-        record = ensemble.merits[expert] + ensemble.uses[expert]
-        weights[expert] = record - 2.0 * math.log(ticket.scales[expert])
-    if ensemble.shocked and shocks_last:
+    weights = pending.weights[: scores.experts]
+    for expert in range(scores.experts):
+        record = scores.merits[expert] + scores.uses[expert]
+        weights[expert] = record - 2.0 * math.log(pending.scales[expert])
+    if scores.shocked and shocks_last:
         weights[-1] += _AFTER_SHOCK
     resampling.normalise(weights, weights)
     # Summed as offsets from one expert, so that experts who agree give exactly their value.
-    offset = variance = discord = 0.0
-    for expert in range(ensemble.experts):
-        offset += weights[expert] * (ticket.means[expert] - ticket.means[0])
-        variance += weights[expert] * ticket.scales[expert] ** 2
-    ticket.blend, ticket.blend_scale = ticket.means[0] + offset, math.sqrt(variance)
-    for expert in range(ensemble.experts):
-        discord += weights[expert] * (ticket.means[expert] - ticket.blend) ** 2
-    ticket.discord = math.sqrt(discord)
+    offset = variance = disagreement = 0.0
+    for expert in range(scores.experts):
+        offset += weights[expert] * (pending.means[expert] - pending.means[0])
+        variance += weights[expert] * pending.scales[expert] ** 2
+    pending.blend, pending.blend_scale = pending.means[0] + offset, math.sqrt(variance)
+    for expert in range(scores.experts):
+        disagreement += weights[expert] * (pending.means[expert] - pending.blend) ** 2
+    pending.disagreement = math.sqrt(disagreement)
 
 
 @kernel
@@ -57,15 +57,15 @@ def _keep_together(scores: Floats) -> None:
 
 
 @kernel
-def learn(ensemble: Record, ticket: Record, target: float) -> None:
-    ensemble.shocked = abs(target - ticket.blend) > _SHOCK * ticket.scale
-    pull = student.location_score((target - ticket.blend) / ticket.scale)
-    for expert in range(ensemble.experts):
-        mean = ticket.means[expert]
-        likelihood = student.log_density((target - mean) / ticket.scale)
-        gradient = pull * (mean - ticket.blend) / ticket.scale
+def learn(scores: Record, pending: Record, target: float) -> None:
+    scores.shocked = abs(target - pending.blend) > _SHOCK * pending.scale
+    pull = student.location_score((target - pending.blend) / pending.scale)
+    for expert in range(scores.experts):
+        mean = pending.means[expert]
+        likelihood = student.log_likelihood((target - mean) / pending.scale)
+        gradient = pull * (mean - pending.blend) / pending.scale
         gradient = clip(gradient, -_LARGEST_GRADIENT, _LARGEST_GRADIENT)
-        ensemble.merits[expert] = _MERIT_KEEP * ensemble.merits[expert] + _MERIT_RATE * likelihood
-        ensemble.uses[expert] = _USE_KEEP * ensemble.uses[expert] + _USE_RATE * gradient
-    _keep_together(ensemble.merits[: ensemble.experts])
-    _keep_together(ensemble.uses[: ensemble.experts])
+        scores.merits[expert] = _MERIT_KEEP * scores.merits[expert] + _MERIT_RATE * likelihood
+        scores.uses[expert] = _USE_KEEP * scores.uses[expert] + _USE_RATE * gradient
+    _keep_together(scores.merits[: scores.experts])
+    _keep_together(scores.uses[: scores.experts])

@@ -1,7 +1,7 @@
 """The calibrator: one increasing map of probabilities, learned from where targets really fell.
 
 It is a histogram of standardised errors over the bins of `laws.warped`, which forgets slowly
-and is shrunk toward a law between the normal and the heavy-tailed one that the filters assume.
+and is shrunk toward a law between the normal and the heavy-tailed one that the experts assume.
 """
 
 import numpy as np

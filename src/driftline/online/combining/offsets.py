@@ -1,8 +1,8 @@
-"""Kin: errors that come back with the same value of a feature, as they do for an identifier.
+"""Per-value offsets: errors that come back with one value of a feature, such as an identifier.
 
 A network reads a store's number or an hour's code as a quantity, and cannot give each value an
 offset of its own. This stage keeps the recent errors at each value of the first features, and
-regresses on them as `echo` does on lags. Features that never repeat a value cost it nothing.
+regresses on them as `autoregression` does on lags. Features that never repeat cost nothing.
 """
 
 import math
@@ -18,11 +18,11 @@ _WAYS = 4  # slots that a value may take
 _RATES = (0.7, 0.1)  # of a quick and a slow running mean
 _MEANS = len(_RATES)
 
-KIN = record_type(
+OFFSETS = record_type(
     values=_SLOTS,
     used=_SLOTS,  # the count of targets when each slot was last used; 0 if never
     errors=_MEANS * _SLOTS,
-    # For each running mean, as for a lag in `echo`:
+    # For each running mean, as for a lag in `autoregression`:
     sums=_MEANS,
     powers=_MEANS,
     chances=_MEANS,
@@ -31,57 +31,57 @@ KIN = record_type(
 
 
 @kernel
-def _find(kin: Record, value: float) -> tuple[int, bool]:
+def _find(table: Record, value: float) -> tuple[int, bool]:
     """The slot that holds a value or else the stalest that could, and whether it holds it."""
     mantissa, exponent = math.frexp(value)
     first = int(keyed.uniform(int(mantissa * 2.0**53), exponent) * _SLOTS)
     stalest = first
     for way in range(_WAYS):
         slot = (first + way) % _SLOTS
-        if kin.used[slot] and kin.values[slot] == value:
+        if table.used[slot] and table.values[slot] == value:
             return slot, True
-        if kin.used[slot] < kin.used[stalest]:
+        if table.used[slot] < table.used[stalest]:
             stalest = slot
     return stalest, False
 
 
 @kernel
-def predict(kins: Records, features: Floats) -> float:
+def predict(tables: Records, features: Floats) -> float:
     """The standardised error expected of a row."""
     expected = 0.0
-    for feature in range(len(kins)):
-        kin = kins[feature]
-        if (kin.coefficients[0] or kin.coefficients[1]) and not math.isnan(features[feature]):
-            slot, found = _find(kin, features[feature])
+    for feature in range(len(tables)):
+        table = tables[feature]
+        if (table.coefficients[0] or table.coefficients[1]) and not math.isnan(features[feature]):
+            slot, found = _find(table, features[feature])
             for mean in range(_MEANS * found):
-                expected += kin.coefficients[mean] * kin.errors[_MEANS * slot + mean]
+                expected += table.coefficients[mean] * table.errors[_MEANS * slot + mean]
     return expected
 
 
 @kernel
-def _refit(kin: Record, mean: int, past: float, left: float) -> None:
-    kin.sums[mean] = (
-        autoregression.KEEP * kin.sums[mean] + (left + kin.coefficients[mean] * past) * past
+def _refit(table: Record, mean: int, past: float, left: float) -> None:
+    table.sums[mean] = (
+        autoregression.KEEP * table.sums[mean] + (left + table.coefficients[mean] * past) * past
     )
-    kin.powers[mean] = autoregression.KEEP * kin.powers[mean] + past * past
-    kin.chances[mean] = autoregression.KEEP**2 * kin.chances[mean] + (left * past) ** 2
-    if kin.chances[mean] > 0.0:
-        kin.coefficients[mean] = autoregression.garrote(
-            kin.sums[mean], kin.powers[mean], kin.chances[mean]
+    table.powers[mean] = autoregression.KEEP * table.powers[mean] + past * past
+    table.chances[mean] = autoregression.KEEP**2 * table.chances[mean] + (left * past) ** 2
+    if table.chances[mean] > 0.0:
+        table.coefficients[mean] = autoregression.garrote(
+            table.sums[mean], table.powers[mean], table.chances[mean]
         )
 
 
 @kernel
-def learn(kins: Records, features: Floats, error: float, left: float, count: int) -> None:
+def learn(tables: Records, features: Floats, error: float, left: float, count: int) -> None:
     """Take in the `count`-th target's error, of which `left` was not expected."""
-    for feature in range(len(kins)):
-        kin, value = kins[feature], features[feature]
+    for feature in range(len(tables)):
+        table, value = tables[feature], features[feature]
         if math.isnan(value):
             continue
-        slot, found = _find(kin, value)
-        kin.values[slot], kin.used[slot] = value, count
+        slot, found = _find(table, value)
+        table.values[slot], table.used[slot] = value, count
         for mean in range(_MEANS):
-            past = kin.errors[_MEANS * slot + mean] if found else 0.0
+            past = table.errors[_MEANS * slot + mean] if found else 0.0
             if found:
-                _refit(kin, mean, past, left)
-            kin.errors[_MEANS * slot + mean] = past + _RATES[mean] * (error - past)
+                _refit(table, mean, past, left)
+            table.errors[_MEANS * slot + mean] = past + _RATES[mean] * (error - past)

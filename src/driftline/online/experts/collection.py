@@ -1,151 +1,153 @@
-"""The filters stage: all groups, fed from the scalers and the history, in the user's units."""
+"""All experts together, fed from the scalers and the history, in the user's units."""
 
 import math
 from typing import NamedTuple
 
 from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record, Records
-from driftline.numerics.jit import inlined_kernel, kernel
+from driftline.numerics.jit import kernel
 from driftline.numerics.sampling import keyed
-from driftline.online.experts import projection, restart
-from driftline.online.experts.networks import filtering, lifecycle, selection
-from driftline.online.experts.networks.storage import Bank
+from driftline.online.experts import projection
+from driftline.online.experts.networks import filtering, lifecycle, restart, selection
+from driftline.online.experts.networks.storage import Networks
 from driftline.online.experts.projection import Projection
-from driftline.online.inputs import assembly
-from driftline.online.inputs.assembly import History, Inputs
+from driftline.online.inputs import assembly, recent
+from driftline.online.inputs.assembly import Inputs
+from driftline.online.inputs.places import PROJECTION
+from driftline.online.inputs.recent import History
 
 _STUCK_FROM = 3  # repeats of the target
 
 
-class Panel(NamedTuple):
+class Experts(NamedTuple):
     seed: int
     scalers: Records
     target: Records  # the target's scaler
     history: History
     projection: Projection
-    bank: Bank
+    networks: Networks
     inputs: Inputs
-    opinions: Records
+    predictions: Records
     scratch: Floats
 
 
 @kernel
-def key_of(panel: Panel, number: int) -> keyed.Key:
-    return keyed.derive(panel.seed, number)
+def key_of(experts: Experts, number: int) -> keyed.Key:
+    return keyed.derive(experts.seed, number)
 
 
 @kernel
-def _assemble(panel: Panel, seen: int, time: float) -> None:
-    assembly.assemble(panel.inputs, panel.scalers, panel.target[0], panel.history, seen, time)
-    panel.inputs.values[assembly.PROJECTION] = projection.evaluate(panel.projection, panel.inputs)
-
-
-@inlined_kernel
-def _first_active(panel: Panel) -> int:
-    return len(panel.opinions) - 1 if panel.history.clock[0].replaying == assembly.SPARE_ONLY else 0
+def _first_active(experts: Experts) -> int:
+    is_alone = experts.history.clock[0].replaying == recent.LAST_EXPERT
+    return len(experts.predictions) - 1 if is_alone else 0
 
 
 @kernel
-def forecast(panel: Panel, seen: int, time: float, elapsed: float) -> None:
-    """Each group's opinion of the row whose cleaned features are in the inputs."""
-    _assemble(panel, seen, time)
-    for number in range(_first_active(panel), len(panel.opinions)):
-        own = panel.bank.groups[number]
-        filtering.forecast(panel.bank, own, panel.inputs, elapsed, panel.opinions[number])
+def forecast(experts: Experts, row: Record) -> None:
+    """Each expert's prediction of the row whose cleaned features are in the inputs."""
+    inputs, networks = experts.inputs, experts.networks
+    assembly.assemble(inputs, experts.scalers, experts.target[0], experts.history, row)
+    inputs.values[PROJECTION] = projection.evaluate(experts.projection, inputs)
+    for number in range(_first_active(experts), len(experts.predictions)):
+        prediction = experts.predictions[number]
+        filtering.forecast(networks, networks.experts[number], inputs, row.elapsed, prediction)
 
 
 @kernel
-def pass_time(panel: Panel, elapsed: float) -> None:
-    for number in range(len(panel.opinions)):
-        filtering.pass_time(panel.bank, panel.bank.groups[number], elapsed)
+def pass_time(experts: Experts, elapsed: float) -> None:
+    for number in range(len(experts.predictions)):
+        filtering.pass_time(experts.networks, experts.networks.experts[number], elapsed)
 
 
 @kernel
-def is_sound(opinion: Record) -> bool:
-    """False once rounding has spoilt a covariance; the group then starts afresh."""
-    return math.isfinite(opinion.mean) and 0.5 * opinion.noise < opinion.variance < math.inf
+def is_sound(prediction: Record) -> bool:
+    """False once rounding has spoilt a covariance; the expert then starts afresh."""
+    return (
+        math.isfinite(prediction.mean) and 0.5 * prediction.noise < prediction.variance < math.inf
+    )
 
 
-@inlined_kernel
-def _learn_group(panel: Panel, number: int, target: float) -> float:
-    clock, bank, key = panel.history.clock[0], panel.bank, key_of(panel, number)
-    own, opinion = bank.groups[number], panel.opinions[number]
-    fresh, error, effective = not clock.replaying, target - opinion.mean, 0.0
-    if is_sound(opinion):
+@kernel
+def _learn_expert(experts: Experts, number: int, target: float) -> float:
+    clock, networks, key = experts.history.clock[0], experts.networks, key_of(experts, number)
+    own, prediction = networks.experts[number], experts.predictions[number]
+    fresh, error, effective = not clock.replaying, target - prediction.mean, 0.0
+    if is_sound(prediction):
         # A target that sits on one value, as at night or in a shutdown, says nothing of noise.
         moving = not fresh or clock.same_targets < _STUCK_FROM
         row_key = keyed.derive(keyed.derive(key, -own.starts), own.age)
-        effective = filtering.learn(bank, own, target, row_key, moving)
-        if fresh and own.tested:  # A replayed row has given its evidence already.
-            selection.weigh(bank, number, panel.inputs.values, error / math.sqrt(opinion.variance))
-            selection.review(bank, number, opinion.variance)
-        if moving and own.spare:
-            size = panel.target[0].scale * math.sqrt(error * error + 0.1 * opinion.variance)
-            restart.note_error(own, size, clock.targets, fresh)
+        effective = filtering.learn(networks, own, target, row_key, moving)
+        if fresh and own.spec.tested:  # A replayed row has given its evidence already.
+            selection.weigh(
+                networks, number, experts.inputs.values, error / math.sqrt(prediction.variance)
+            )
+            selection.review(networks, number, prediction.variance)
+        if moving and own.spec.restarts:
+            size = experts.target[0].scale * math.sqrt(error * error + 0.1 * prediction.variance)
+            restart.note_error(own.restart, own.age, size, clock.targets, fresh)
     else:
-        lifecycle.start(bank, own, key)
+        lifecycle.start(networks, own, key)
     return effective
 
 
 @kernel
-def learn(panel: Panel, target: float) -> float:
-    """Learn the row last forecast, and return the effective number of particles of all groups."""
-    standard = scaling.standardise(panel.target[0], target)
+def learn(experts: Experts, row: Record) -> float:
+    """Learn the row last forecast, and return the effective number of particles of all experts."""
+    standard = scaling.standardise(experts.target[0], row.target)
     effective = 0.0
-    for number in range(_first_active(panel), len(panel.opinions)):
-        effective += _learn_group(panel, number, standard)
-    if len(panel.projection.means) and _first_active(panel) == 0:
-        projection.learn(panel.projection, standard - panel.inputs.values[assembly.PROJECTION])
+    for number in range(_first_active(experts), len(experts.predictions)):
+        effective += _learn_expert(experts, number, standard)
+    if len(experts.projection.means) and _first_active(experts) == 0:
+        projection.learn(experts.projection, standard - experts.inputs.values[PROJECTION])
     return effective
 
 
 @kernel
-def _add_last_target(panel: Panel, ticket: Record) -> None:
+def _add_last_target(experts: Experts, pending: Record, row: Record) -> None:
     """The expert that repeats the last target, which outages and jumps fall back on."""
-    history, target, expert = panel.history, panel.target[0], len(panel.opinions)
-    last = assembly.last_target(history, int(ticket.seen))
-    variance = history.clock[0].step_power + assembly.staleness(
-        history, int(ticket.seen), ticket.time
-    )
+    history, target, expert = experts.history, experts.target[0], len(experts.predictions)
+    last = recent.last_target(history, row.seen)
+    variance = history.clock[0].step_power + recent.staleness(history, row)
     known = variance > 0.0 and not math.isnan(last)
-    ticket.means[expert] = last if known else target.centre
-    ticket.scales[expert] = math.sqrt(variance) if known else target.scale
+    pending.means[expert] = last if known else target.centre
+    pending.scales[expert] = math.sqrt(variance) if known else target.scale
 
 
-@inlined_kernel
-def issue(panel: Panel, ticket: Record, elapsed: float) -> None:
-    """Write each expert's forecast on the ticket, for a row `elapsed` steps after the clock."""
-    clock, target = panel.history.clock[0], panel.target[0]
-    ticket.time, ticket.ahead, ticket.seen = clock.time + elapsed, elapsed, clock.targets
-    ticket.ready = target.scale > 0.0
-    if not ticket.ready:
+@kernel
+def issue(experts: Experts, pending: Record, row: Record) -> None:
+    """Note each expert's forecast of a row that lies ahead of the clock."""
+    clock, target = experts.history.clock[0], experts.target[0]
+    row.time, row.seen = clock.time + row.elapsed, clock.targets
+    pending.time, pending.ahead, pending.seen = row.time, row.elapsed, row.seen
+    pending.ready = target.scale > 0.0
+    if not pending.ready:
         # The one value seen is the only hint of the units.
-        ticket.location = target.centre
-        ticket.scale = (abs(target.centre) or 1.0) / max(1.0, clock.targets + clock.repeats)
+        pending.location = target.centre
+        pending.scale = (abs(target.centre) or 1.0) / max(1.0, clock.targets + clock.repeats)
         return
-    forecast(panel, clock.targets, ticket.time, elapsed)
+    forecast(experts, row)
     # A handful of values underrate the target's spread.
     unit = target.scale * (1.0 + 2.0 / (target.count - 1.0) ** 2)
-    for number in range(len(panel.opinions)):
-        opinion = panel.opinions[number]
-        sound = is_sound(opinion)
-        ticket.means[number] = target.centre + target.scale * (opinion.mean if sound else 0.0)
-        ticket.scales[number] = unit * (math.sqrt(opinion.variance) if sound else 1e6)
-    _add_last_target(panel, ticket)
-    ticket.scales[len(panel.opinions)] *= unit / target.scale
+    for number in range(len(experts.predictions)):
+        prediction = experts.predictions[number]
+        sound = is_sound(prediction)
+        pending.means[number] = target.centre + target.scale * (prediction.mean if sound else 0.0)
+        pending.scales[number] = unit * (math.sqrt(prediction.variance) if sound else 1e6)
+    _add_last_target(experts, pending, row)
+    pending.scales[len(experts.predictions)] *= unit / target.scale
 
 
 @kernel
-def noise_and_drift(panel: Panel, ticket: Record, std: float) -> tuple[float, float]:
-    """The parts of the predictive deviation `std` that the groups put down to each."""
-    if not ticket.ready:
+def noise_and_drift(experts: Experts, pending: Record, std: float) -> tuple[float, float]:
+    """The parts of the predictive deviation `std` that the experts put down to each."""
+    if not pending.ready:
         return std, 0.0
     noise = drift = variance = 0.0
-    for number in range(len(panel.opinions)):
-        opinion, weight = panel.opinions[number], ticket.weights[number]
-        if is_sound(opinion):
-            noise += weight * opinion.noise / opinion.variance
-            drift += weight * opinion.drift / opinion.variance
+    for number in range(len(experts.predictions)):
+        prediction, weight = experts.predictions[number], pending.weights[number]
+        if is_sound(prediction):
+            noise += weight * prediction.noise / prediction.variance
+            drift += weight * prediction.drift / prediction.variance
             variance += weight
     if variance == 0.0:
         return std, 0.0

@@ -1,7 +1,7 @@
 """A learned projection of many features onto one input, at a cost linear in their number.
 
 Tests of relevance find the few features that matter much, and miss the many that each matter a
-little. Those reach the groups through this linear model of all features, a Kalman filter whose
+little. Those reach the experts through this linear model of all features, a Kalman filter whose
 covariance is kept only within blocks (the decoupled filter of Puskorius and Feldkamp 1991).
 """
 
@@ -11,11 +11,12 @@ from typing import NamedTuple
 from driftline.numerics import triangle
 from driftline.numerics.arrays import Floats, Records, record_type
 from driftline.numerics.jit import entry, kernel
-from driftline.numerics.laws import student
 from driftline.numerics.vectors import clip, dot, fill
 from driftline.online.experts.networks import kalman
 from driftline.online.experts.networks.kalman import Belief
-from driftline.online.inputs.assembly import Inputs, place_of
+from driftline.online.inputs.assembly import Inputs
+from driftline.online.inputs.places import place_of
+from driftline.online.likelihoods import student
 
 NEEDED_FROM = 13  # features
 BLOCK = 128
@@ -89,11 +90,11 @@ def learn(projection: Projection, error: float) -> None:
         projection.work[1, weight] = clip(room, 0.0, _DRIFT * noise / weights)
     for index in range(_blocks(projection)):
         variance += kalman.project(_block(projection, index))[0]
-    surprise = error / math.sqrt(variance)
+    update = student.update(error, variance, 0.0, True)
     for index in range(_blocks(projection)):
         kalman.drift(_block(projection, index))
-        kalman.correct(_block(projection, index), error, variance * student.excess(surprise))
-    step = max(_RATE, 2.0 / (summary.rows + 10.0)) * student.scale_score(surprise)
+        kalman.correct(_block(projection, index), error, update.variance)
+    step = max(_RATE, 2.0 / (summary.rows + 10.0)) * student.scale_score(update.surprise)
     summary.log_noise = max(summary.log_noise + step, _LEAST_LOG_NOISE)
 
 

@@ -1,19 +1,20 @@
-"""Which groups each level of effort runs."""
+"""Which experts each level of effort runs."""
 
 from typing import NamedTuple
 
 from driftline.features.series import Design
 from driftline.online.experts.networks.storage import MAX_SLOTS
 from driftline.online.experts.projection import NEEDED_FROM
-from driftline.online.inputs.assembly import CHANGES, PAST, PROJECTED, VALUES
+from driftline.online.inputs.places import CHANGES, PAST, PROJECTED, VALUES
 
 _STATIC = VALUES | PROJECTED
 _ALL = VALUES | CHANGES | PAST | PROJECTED
 
 
-class Recipe(NamedTuple):
-    """The fields of `bank.GROUP` that never change."""
+class Spec(NamedTuple):
+    """A network expert's name, and the fields of `storage.SPEC`."""
 
+    name: str = ""
     hidden: int = 0
     saturating: int = 0
     particles: int = 1
@@ -23,9 +24,9 @@ class Recipe(NamedTuple):
     optional_to: int = 0
     given: int = 0
     tested: int = 0
-    spare: bool = False
+    restarts: bool = False
     steady: bool = False
-    bent: bool = False
+    linked: bool = False
 
     def capacity(self, features: int) -> int:
         kinds = self.given | self.tested
@@ -34,53 +35,75 @@ class Recipe(NamedTuple):
         return min(self.most_slots, each * features + others)
 
 
-_LEVEL = Recipe(particles=8)
-_LINEAR = Recipe(particles=4, most_slots=MAX_SLOTS, dense_up_to=32, given=VALUES, tested=_STATIC)
-_AUTOREGRESSION = Recipe(particles=4, most_slots=16, given=PAST, tested=_ALL)
-_DYNAMIC_LINEAR = Recipe(
-    particles=2, most_slots=MAX_SLOTS, dense_up_to=20, given=VALUES | CHANGES | PAST, tested=_ALL
+_LEVEL = Spec("level", particles=8)
+_LINEAR = Spec(
+    "linear", particles=4, most_slots=MAX_SLOTS, dense_up_to=32, given=VALUES, tested=_STATIC
 )
-_SPARE = Recipe(hidden=10, saturating=5, most_slots=12, tested=_ALL, spare=True)
+_AUTOREGRESSION = Spec("autoregression", particles=4, most_slots=16, given=PAST, tested=_ALL)
+_DYNAMIC_LINEAR = Spec(
+    "dynamic linear",
+    particles=2,
+    most_slots=MAX_SLOTS,
+    dense_up_to=20,
+    given=VALUES | CHANGES | PAST,
+    tested=_ALL,
+)
+_RESTARTING = Spec("restarting", hidden=10, saturating=5, most_slots=12, tested=_ALL, restarts=True)
 
 
-def _networks(hidden: int, slots: int) -> list[Recipe]:
+def _networks(hidden: int, slots: int) -> list[Spec]:
     """Networks that differ in their units and inputs err differently, which a blend can use."""
-    dense = Recipe(
-        hidden=hidden, most_slots=slots, dense_up_to=slots - 4, given=VALUES, tested=_ALL
-    )
+    dense = Spec(hidden=hidden, most_slots=slots, dense_up_to=slots - 4, given=VALUES, tested=_ALL)
     return [
-        dense._replace(saturating=hidden, tested=_STATIC),
-        dense,
-        dense._replace(saturating=hidden // 4, given=VALUES | PAST, bent=True),
-        Recipe(hidden=hidden, saturating=hidden // 2, most_slots=12, tested=_ALL & ~PROJECTED),
+        dense._replace(name=f"tanh {hidden}", saturating=hidden, tested=_STATIC),
+        dense._replace(name=f"silu {hidden}"),
+        dense._replace(
+            name=f"linked {hidden}", saturating=hidden // 4, given=VALUES | PAST, linked=True
+        ),
+        Spec(
+            f"sparse {hidden}",
+            hidden=hidden,
+            saturating=hidden // 2,
+            most_slots=12,
+            tested=_ALL & ~PROJECTED,
+        ),
     ]
 
 
-_LINEAR_GROUPS = [_LEVEL, _LINEAR, _AUTOREGRESSION, _DYNAMIC_LINEAR]
-RECIPES = {
+_LINEAR_EXPERTS = [_LEVEL, _LINEAR, _AUTOREGRESSION, _DYNAMIC_LINEAR]
+SPECS = {
     "fast": [
         _LINEAR._replace(particles=1),
         _DYNAMIC_LINEAR._replace(particles=1, given=VALUES | PAST),
-        Recipe(hidden=8, saturating=3, most_slots=10, dense_up_to=8, given=VALUES, tested=_ALL),
+        Spec(
+            "mixed 8",
+            hidden=8,
+            saturating=3,
+            most_slots=10,
+            dense_up_to=8,
+            given=VALUES,
+            tested=_ALL,
+        ),
     ],
-    "default": [*_LINEAR_GROUPS, *_networks(16, 16), _SPARE],
-    "best": [*_LINEAR_GROUPS, *_networks(16, 16), *_networks(32, 20), _SPARE],
+    "default": [*_LINEAR_EXPERTS, *_networks(16, 16), _RESTARTING],
+    "best": [*_LINEAR_EXPERTS, *_networks(16, 16), *_networks(32, 20), _RESTARTING],
 }
 
 
-def for_rows(effort: str, *, memory: bool) -> list[Recipe]:
+def for_rows(effort: str, *, memory: bool) -> list[Spec]:
     kinds = _ALL if memory else _STATIC
     return [
-        recipe._replace(given=recipe.given & kinds, tested=recipe.tested & kinds)
-        for recipe in RECIPES[effort]
+        spec._replace(given=spec.given & kinds, tested=spec.tested & kinds)
+        for spec in SPECS[effort]
     ]
 
 
-def for_series(effort: str, design: Design) -> list[Recipe]:
-    """Groups that see only the design's terms and the outside inputs, so that paths can run."""
+def for_series(effort: str, design: Design) -> list[Spec]:
+    """Experts that see only the design's terms and the outside inputs, so that paths can run."""
 
-    def starting_with(terms: int, slots: int, **fields: int) -> Recipe:
-        return Recipe(
+    def starting_with(name: str, terms: int, slots: int, **fields: int) -> Spec:
+        return Spec(
+            name,
             most_slots=slots,
             dense_up_to=slots,
             optional_from=min(terms, slots),
@@ -89,17 +112,21 @@ def for_series(effort: str, design: Design) -> list[Recipe]:
             tested=VALUES,
         )._replace(**fields)  # type: ignore[arg-type]
 
-    def networks(hidden: int) -> list[Recipe]:
+    def networks(hidden: int) -> list[Spec]:
         return [
-            starting_with(design.essential, 16, hidden=hidden, saturating=hidden // 2),
-            starting_with(design.usual, 20, hidden=hidden),
-            starting_with(design.usual, 20, hidden=hidden, saturating=3 * hidden // 4),
+            starting_with(
+                f"essential {hidden}", design.essential, 16, hidden=hidden, saturating=hidden // 2
+            ),
+            starting_with(f"silu {hidden}", design.usual, 20, hidden=hidden),
+            starting_with(
+                f"mixed {hidden}", design.usual, 20, hidden=hidden, saturating=3 * hidden // 4
+            ),
         ]
 
     linear = [
         _LEVEL._replace(particles=4),
-        starting_with(design.linear, MAX_SLOTS, particles=2),
-        starting_with(design.linear, MAX_SLOTS, steady=True),
+        starting_with("linear", design.linear, MAX_SLOTS, particles=2),
+        starting_with("steady linear", design.linear, MAX_SLOTS, steady=True),
     ]
     if effort == "fast":
         return [*linear[:2], networks(8)[0]]

@@ -1,6 +1,6 @@
 """A link like the logarithm, for targets whose causes multiply.
 
-A group with a link models asinh((z − origin)/unit), where z is the standardised target and the
+An expert with a link models asinh((z − origin)/unit), where z is the standardised target and the
 origin lies just under the lowest of the first targets. Above the origin that is a logarithm, and
 unlike one it is defined for any later value. The origin comes from the data, so the model's
 predictions still do not depend on where the user's units have their zero.
@@ -8,10 +8,12 @@ predictions still do not depend on where the user's units have their zero.
 
 import math
 
-from driftline.numerics.arrays import Floats, Record
+from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip
-from driftline.online.inputs.assembly import LAST_STEP, LAST_TARGET, PROJECTION, STEP_BEFORE
+from driftline.online.inputs.places import LAST_STEP, LAST_TARGET, PROJECTION, STEP_BEFORE
+
+LINK = record_type(origin=float, unit=float, gain=float)
 
 _MARGIN = 1.05
 _LEAST_DEPTH = 0.1
@@ -21,53 +23,53 @@ _FURTHEST = 40.0
 
 
 @kernel
-def anchor(group: Record, lowest: float) -> None:
+def anchor(link: Record, lowest: float) -> None:
     """Near the target's centre, the link is then close to the identity."""
     depth = _MARGIN * max(-lowest, _LEAST_DEPTH)
-    group.origin, group.unit, group.gain = -depth, _UNIT * depth, depth
+    link.origin, link.unit, link.gain = -depth, _UNIT * depth, depth
 
 
 @kernel
-def convert(group: Record, stretch: float, shift: float) -> None:
+def convert(link: Record, stretch: float, shift: float) -> None:
     """When the target's scale steps, the link absorbs the step and no weight changes."""
-    group.origin = (group.origin - shift) / stretch
-    group.unit /= stretch
+    link.origin = (link.origin - shift) / stretch
+    link.unit /= stretch
 
 
 @kernel
-def bend(group: Record, z: float) -> float:
-    return group.gain * (math.asinh((z - group.origin) / group.unit) - _AT_CENTRE)
+def transform(link: Record, z: float) -> float:
+    return link.gain * (math.asinh((z - link.origin) / link.unit) - _AT_CENTRE)
 
 
 @kernel
-def slope(group: Record, z: float) -> float:
-    return group.gain / math.hypot(group.unit, z - group.origin)
+def slope(link: Record, z: float) -> float:
+    return link.gain / math.hypot(link.unit, z - link.origin)
 
 
 @kernel
-def unbend(group: Record, bent: float) -> float:
-    angle = clip(bent / group.gain + _AT_CENTRE, -_FURTHEST, _FURTHEST)
-    return group.origin + group.unit * math.sinh(angle)
+def invert(link: Record, linked: float) -> float:
+    angle = clip(linked / link.gain + _AT_CENTRE, -_FURTHEST, _FURTHEST)
+    return link.origin + link.unit * math.sinh(angle)
 
 
 @kernel
-def bent_input(group: Record, values: Floats, place: int) -> float:
+def transform_input(link: Record, values: Floats, place: int) -> float:
     """Inputs in the target's units go through the link too, so that its steps become ratios."""
     if place in (LAST_TARGET, PROJECTION):
-        return bend(group, values[place])
+        return transform(link, values[place])
     if place in (LAST_STEP, STEP_BEFORE):
         later = values[LAST_TARGET] - (values[LAST_STEP] if place == STEP_BEFORE else 0.0)
-        return bend(group, later) - bend(group, later - values[place])
+        return transform(link, later) - transform(link, later - values[place])
     return values[place]
 
 
 @kernel
-def unbend_opinion(group: Record, opinion: Record) -> None:
+def invert_prediction(link: Record, prediction: Record) -> None:
     """By the two-point Gauss–Hermite rule: one scale to each side of the mean."""
-    scale = math.sqrt(opinion.variance)
-    low, high = unbend(group, opinion.mean - scale), unbend(group, opinion.mean + scale)
+    scale = math.sqrt(prediction.variance)
+    low, high = invert(link, prediction.mean - scale), invert(link, prediction.mean + scale)
     stretch = (0.5 * (high - low) / scale) ** 2
-    opinion.mean = 0.5 * (low + high)
-    opinion.variance *= stretch
-    opinion.noise *= stretch
-    opinion.drift *= stretch
+    prediction.mean = 0.5 * (low + high)
+    prediction.variance *= stretch
+    prediction.noise *= stretch
+    prediction.drift *= stretch

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel, vector_kernel
-from driftline.numerics.laws import student
 from driftline.numerics.sampling import keyed
 from driftline.numerics.vectors import clip, dot, fill
 from driftline.online.experts.networks import kalman, network
 from driftline.online.experts.networks.kalman import Belief
+from driftline.online.likelihoods import student
 
 LEVEL, WEIGHTS = 0, 1  # The bias drifts at a rate of its own.
 
@@ -22,7 +22,7 @@ PARTICLE = record_type(
     weight=float,
     log_noise=float,  # log 1/β, in standard units
     log_drift=2,  # log β/γ, for LEVEL and WEIGHTS
-    trail_power=2,  # running mean square of each trail's pull on the prediction
+    pull_power=2,  # running mean square of each sensitivity's pull on the prediction
     noise_trend=float,  # running mean of the score of the log noise
     run=int,  # large errors in a row, negative if below the prediction
 )
@@ -49,8 +49,8 @@ class Particle(NamedTuple):
     own: Record
     belief: Belief
     # How the mean would differ had the level, or the other weights, drifted faster.
-    level_trail: Floats
-    weight_trail: Floats
+    level_sensitivity: Floats
+    weight_sensitivity: Floats
     forecast: Record
 
 
@@ -65,7 +65,7 @@ def _shake(own: Record, key: keyed.Key, size: float) -> None:
 def start(own: Record, key: keyed.Key, scattered: bool) -> None:
     own.log_noise, own.noise_trend, own.run = _FIRST_LOG_NOISE, 0.0, 0
     fill(own.log_drift, FIRST_LOG_DRIFT)
-    fill(own.trail_power, 0.0)
+    fill(own.pull_power, 0.0)
     _shake(own, key, _FIRST_SPREAD * scattered)
 
 
@@ -111,14 +111,14 @@ def variance(forecast: Record) -> float:
 
 @vector_kernel
 def _follow(particle: Particle, step: float, total: float) -> tuple[float, float]:
-    """Carry both trails through this row's update, and return their pulls on its prediction."""
+    """Carry both sensitivities through the update, and return their pulls on the prediction."""
     gain, gradient = particle.belief.gain, particle.belief.gradient
-    level_trail, weight_trail = particle.level_trail, particle.weight_trail
-    level_pull, weight_pull = dot(gradient, level_trail), dot(gradient, weight_trail)
+    level_sensitivity, weight_sensitivity = particle.level_sensitivity, particle.weight_sensitivity
+    level_pull, weight_pull = dot(gradient, level_sensitivity), dot(gradient, weight_sensitivity)
     for i in range(len(gain)):
-        level_trail[i] -= gain[i] * level_pull / total
-        weight_trail[i] += gain[i] * (step - weight_pull) / total
-    level_trail[network.BIAS] += step
+        level_sensitivity[i] -= gain[i] * level_pull / total
+        weight_sensitivity[i] += gain[i] * (step - weight_pull) / total
+    level_sensitivity[network.BIAS] += step
     return level_pull, weight_pull
 
 
@@ -126,9 +126,9 @@ def _follow(particle: Particle, step: float, total: float) -> tuple[float, float
 def _steer_drift(own: Record, pulls: tuple[float, float], influence: float) -> None:
     """Drift rises when the error points the way that faster drift would have moved the mean."""
     for kind in range(2):
-        own.trail_power[kind] += 0.02 * (pulls[kind] ** 2 - own.trail_power[kind])
-        if own.trail_power[kind] > 0.0:
-            direction = clip(pulls[kind] / math.sqrt(own.trail_power[kind]), -2.0, 2.0)
+        own.pull_power[kind] += 0.02 * (pulls[kind] ** 2 - own.pull_power[kind])
+        if own.pull_power[kind] > 0.0:
+            direction = clip(pulls[kind] / math.sqrt(own.pull_power[kind]), -2.0, 2.0)
             own.log_drift[kind] += _STEP * influence * direction
 
 
@@ -147,18 +147,13 @@ def _notice_jump(particle: Particle, surprise: float, error: float) -> None:
 def learn(particle: Particle, target: float, is_linear: bool) -> float:
     """Update the weights and the drift by one target. Returns its error in predictive scales."""
     forecast = particle.forecast
-    error = target - forecast.mean
-    surprise = error / math.sqrt(variance(forecast))
-    # Under heavy tails a far target counts as one of more noise. In a network's unexplored
-    # regions it is more likely news, so there the weights' own uncertainty keeps its full say.
-    excess = student.excess(surprise)
-    total = forecast.noise * excess + forecast.uncertainty * (excess if is_linear else 1.0)
-    pulls = _follow(particle, error * forecast.noise / total, total)
+    update = student.update(target - forecast.mean, forecast.noise, forecast.uncertainty, is_linear)
+    pulls = _follow(particle, update.error * forecast.noise / update.variance, update.variance)
     kalman.drift(particle.belief)
-    kalman.correct(particle.belief, error, total)
-    _notice_jump(particle, surprise, error)
-    _steer_drift(particle.own, pulls, surprise / excess)
-    return surprise
+    kalman.correct(particle.belief, update.error, update.variance)
+    _notice_jump(particle, update.surprise, update.error)
+    _steer_drift(particle.own, pulls, update.influence)
+    return update.surprise
 
 
 @kernel

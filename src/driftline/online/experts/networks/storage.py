@@ -1,7 +1,7 @@
-"""The bank of groups, and where each group's particles lie in memory.
+"""The network experts' records, and where each one's particles lie in memory.
 
-Groups differ in size, so their vectors share two flat arrays: the pool, which is state, and the
-work area, which is not. A call into compiled code then costs the same for any number of groups.
+Experts differ in size, so their vectors share two flat arrays: the pool, which is state, and the
+work area, which is not. A call into compiled code then costs the same for any number of experts.
 """
 
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from driftline.numerics.arrays import Floats, Integers, Record, Records, record_
 from driftline.numerics.jit import inlined_kernel, kernel
 from driftline.online.experts.networks import network
 from driftline.online.experts.networks.kalman import Belief
+from driftline.online.experts.networks.link import LINK
 from driftline.online.experts.networks.particle import Particle
+from driftline.online.experts.networks.restart import RESTART
 
 MAX_SLOTS = 48
 VECTORS = 3  # that a particle keeps ahead of its covariance
-PLACEMENT = ("capacity", "first_particle", "pool_start", "work_start")
 
-GROUP = record_type(
-    # Fixed by the recipe:
+SPEC = record_type(
     hidden=int,
     saturating=int,
     particles=int,
@@ -28,37 +28,39 @@ GROUP = record_type(
     optional_to=int,
     given=int,  # the kinds of input that it uses untested
     tested=int,  # the kinds of input that it takes up once they prove relevant
-    spare=int,  # whether it starts afresh when its errors rise; only the last group may
+    restarts=int,  # whether it starts afresh when its errors rise; only the last expert may
     steady=int,  # whether its drift is held low
-    bent=int,  # whether it sees the target through a `link`
-    # Where it lies:
+    linked=int,  # whether it sees the target through a `link`
+)
+LAYOUT = record_type(
     capacity=int,  # slots that there is room for
     first_particle=int,
     pool_start=int,
     work_start=int,
-    # Learned:
+)
+SELECTION = record_type(
     slots=int,
-    age=int,  # targets since it last started
-    starts=int,
-    input_prior=float,
-    origin=float,  # of the link
-    unit=float,
-    gain=float,
-    usual_error=float,  # For a spare: the running mean of its log error,
-    excess=float,  # the cumulative sum of its rise,
-    onset=int,  # the row at which that sum left zero,
-    born=int,  # and the row from which it last started afresh, or 0.
+    prior=float,  # the variance of an input's weights into the hidden units
     places=(int, MAX_SLOTS),  # the input in each slot
     effects=MAX_SLOTS,  # running mean square of each slot's effect on the output
+)
+NETWORK = record_type(
+    spec=SPEC,
+    layout=LAYOUT,
+    selection=SELECTION,
+    link=LINK,
+    restart=RESTART,
+    age=int,  # targets since it last started
+    starts=int,
     noise_slopes=MAX_SLOTS + 1,  # of the log noise, in each slot and last in the output
 )
 
 
-class Bank(NamedTuple):
-    groups: Records
+class Networks(NamedTuple):
+    experts: Records
     particles: Records
     pool: Floats
-    evidence: Floats  # for `relevance`
+    evidence: Floats  # for `selection`
     work: Floats
     forecasts: Records
     ancestors: Integers
@@ -71,36 +73,50 @@ def size_for(hidden: int, slots: int) -> int:
 
 @kernel
 def block_length(size: int) -> int:
-    """A particle's numbers in the pool: its mean, its two trails and its covariance."""
+    """A particle's numbers in the pool: its mean, its two sensitivities and its covariance."""
     return VECTORS * size + triangle.entries(size)
 
 
 @inlined_kernel
-def priors_of(bank: Bank, group: Record) -> Floats:
-    return bank.pool[group.pool_start :][: size_for(group.hidden, group.slots)]
+def priors_of(networks: Networks, expert: Record) -> Floats:
+    return networks.pool[expert.layout.pool_start :][
+        : size_for(expert.spec.hidden, expert.selection.slots)
+    ]
 
 
 @inlined_kernel
-def block_of(bank: Bank, group: Record, index: int) -> Floats:
-    room = size_for(group.hidden, group.capacity)
-    return bank.pool[group.pool_start + room + index * block_length(room) :][: block_length(room)]
+def block_of(networks: Networks, expert: Record, index: int) -> Floats:
+    room = size_for(expert.spec.hidden, expert.layout.capacity)
+    return networks.pool[expert.layout.pool_start + room + index * block_length(room) :][
+        : block_length(room)
+    ]
 
 
 @inlined_kernel
-def slot_values(bank: Bank, group: Record) -> Floats:
-    return bank.work[group.work_start :][: group.slots]
+def slot_values(networks: Networks, expert: Record) -> Floats:
+    return networks.work[expert.layout.work_start :][: expert.selection.slots]
 
 
 @inlined_kernel
-def shares_of(bank: Bank, group: Record) -> Floats:
-    return bank.work[group.work_start + group.capacity :][: group.particles]
+def shares_of(networks: Networks, expert: Record) -> Floats:
+    return networks.work[expert.layout.work_start + expert.layout.capacity :][
+        : expert.spec.particles
+    ]
 
 
 @inlined_kernel
-def particle_of(bank: Bank, group: Record, index: int) -> Particle:
-    room, size = size_for(group.hidden, group.capacity), size_for(group.hidden, group.slots)
-    block = block_of(bank, group, index)
-    work = bank.work[group.work_start + group.capacity + group.particles + 3 * room * index :]
+def particle_of(networks: Networks, expert: Record, index: int) -> Particle:
+    room, size = (
+        size_for(expert.spec.hidden, expert.layout.capacity),
+        size_for(expert.spec.hidden, expert.selection.slots),
+    )
+    block = block_of(networks, expert, index)
+    work = networks.work[
+        expert.layout.work_start
+        + expert.layout.capacity
+        + expert.spec.particles
+        + 3 * room * index :
+    ]
     belief = Belief(
         block[:size],
         block[VECTORS * room :],
@@ -108,11 +124,11 @@ def particle_of(bank: Bank, group: Record, index: int) -> Particle:
         work[room:][:size],
         work[2 * room :][:size],
     )
-    number = group.first_particle + index
+    number = expert.layout.first_particle + index
     return Particle(
-        bank.particles[number],
+        networks.particles[number],
         belief,
         block[room:][:size],
         block[2 * room :][:size],
-        bank.forecasts[number],
+        networks.forecasts[number],
     )

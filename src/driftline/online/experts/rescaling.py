@@ -1,0 +1,64 @@
+"""When a scale steps, the weights are converted so that the functions they stand for stay."""
+
+from driftline.features import scaling
+from driftline.numerics.arrays import Floats
+from driftline.numerics.jit import kernel
+from driftline.online.experts import projection
+from driftline.online.experts.collection import Experts
+from driftline.online.experts.networks import lifecycle, link, selection
+from driftline.online.inputs import places, recent
+
+_STANDING_ROWS = 8
+
+
+@kernel
+def _convert_input(experts: Experts, place: int, stretch: float, shift: float) -> None:
+    networks = experts.networks
+    for number in range(len(networks.experts)):
+        lifecycle.convert_input(networks, networks.experts[number], place, stretch, shift)
+
+
+@kernel
+def take_up_given(experts: Experts) -> None:
+    networks = experts.networks
+    for number in range(len(networks.experts)):
+        selection.take_up_given(networks, networks.experts[number], experts.scalers)
+
+
+@kernel
+def _has_stood_at(history: recent.History, feature: int, value: float) -> bool:
+    """False for a column that has only just appeared."""
+    earlier = recent.past_features(history, history.clock[0].targets - _STANDING_ROWS)
+    return bool(earlier[feature] == value)
+
+
+@kernel
+def observe_features(experts: Experts, features: Floats) -> None:
+    for feature in range(len(features)):
+        scaler, place = experts.scalers[feature], places.place_of(feature)
+        had_varied, constant = scaler.scale > 0.0, scaler.centre
+        stretch, shift = scaling.observe(scaler, features[feature], experts.inputs.cleaned[feature])
+        if stretch != 1.0 or shift != 0.0:
+            _convert_input(experts, place, stretch, shift)
+            _convert_input(experts, place + 1, stretch, 0.0)
+            projection.convert_feature(experts.projection, feature, stretch, shift)
+        if scaler.scale > 0.0 and not had_varied and experts.target[0].scale > 0.0:
+            take_up_given(experts)
+            if _has_stood_at(experts.history, feature, constant):
+                # What was learned holds at that value, so the new weights pivot about it.
+                _convert_input(experts, place, 1.0, -scaling.standardise(scaler, constant))
+
+
+@kernel
+def convert_target(experts: Experts, stretch: float, shift: float) -> None:
+    projection.convert_output(experts.projection, stretch, shift)
+    networks = experts.networks
+    for number in range(len(networks.experts)):
+        expert = networks.experts[number]
+        if expert.spec.linked:
+            link.convert(expert.link, stretch, shift)
+            continue
+        lifecycle.convert_output(networks, expert, stretch, shift)
+        for place in range(places.FIRST_FEATURE):
+            is_level = place in (places.LAST_TARGET, places.PROJECTION)
+            lifecycle.convert_input(networks, expert, place, stretch, shift if is_level else 0.0)

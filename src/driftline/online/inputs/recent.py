@@ -1,0 +1,114 @@
+"""The stream's recent past: the last rows that had a target, and the clock."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.features import scaling
+from driftline.features.row_record import new_rows
+from driftline.numerics.arrays import Floats, Record, Records, record_type
+from driftline.numerics.jit import inlined_kernel, kernel
+from driftline.numerics.vectors import clip, copy
+
+HISTORY_ROWS = 256
+ALL_EXPERTS, LAST_EXPERT = 1, 2
+
+CLOCK = record_type(
+    time=float,  # steps since the first row
+    targets=int,  # rows with a target so far
+    replaying=int,  # who is going over the history again, or 0
+    first_useful=int,  # the last row before the target first varied
+    same_targets=int,  # how often the last target has come again
+    repeats=int,  # how often the whole row has
+    usual_gap=float,  # running mean of the time from the last known target to the next
+    step_power=float,  # running mean square of the target's steps
+)
+
+_RATE = 0.02
+_GAP_SLACK = 1.5
+_IDLE_FROM = 10
+
+
+class History(NamedTuple):
+    """Row number n lies at n modulo `HISTORY_ROWS`. Values are in the user's units."""
+
+    clock: Records
+    rows: Records
+    features: Floats
+
+
+def new_history(features: int) -> History:
+    rows = new_rows(np.full(HISTORY_ROWS, np.nan), 0.0)
+    return History(np.zeros(1, CLOCK), rows, np.full((HISTORY_ROWS, features), np.nan))
+
+
+@kernel
+def past_row(history: History, number: int) -> Record:
+    return history.rows[number % HISTORY_ROWS]
+
+
+@inlined_kernel
+def past_features(history: History, number: int) -> Floats:
+    return history.features[number % HISTORY_ROWS]
+
+
+@kernel
+def holds(history: History, number: int) -> bool:
+    return number >= max(0, history.clock[0].targets - HISTORY_ROWS)
+
+
+@kernel
+def last_target(history: History, seen: int) -> float:
+    """The last of the first `seen` targets, or NaN if it is not held."""
+    return past_row(history, seen - 1).target if holds(history, seen - 1) else math.nan
+
+
+@kernel
+def staleness(history: History, row: Record) -> float:
+    """The variance that the last known target has gained by being older than it usually is."""
+    clock = history.clock[0]
+    if not holds(history, row.seen - 1) or clock.usual_gap == 0.0:
+        return 0.0
+    gaps = abs(row.time - past_row(history, row.seen - 1).time) / clock.usual_gap
+    return clock.step_power * max(0.0, gaps - _GAP_SLACK)
+
+
+@kernel
+def _repeats_features(history: History, features: Floats) -> bool:
+    before = past_features(history, history.clock[0].targets - 1)
+    for feature in range(len(features)):  # noqa: SIM110 (Numba has no generator expressions)
+        if abs(features[feature] - before[feature]) > 0.0:
+            return False
+    return True
+
+
+@kernel
+def is_idle(history: History, features: Floats, target: float) -> bool:
+    """Count exact repeats of a row. Many are a frozen feed, not proof that there is no noise."""
+    clock = history.clock[0]
+    if math.isnan(target):
+        return False
+    same = target == last_target(history, clock.targets)
+    clock.same_targets = clock.same_targets + 1 if same else 0
+    clock.repeats = clock.repeats + 1 if same and _repeats_features(history, features) else 0
+    return clock.repeats >= _IDLE_FROM
+
+
+@kernel
+def remember(history: History, features: Floats, row: Record, target: float) -> None:
+    """Add a row, with `target` in place of its own if that was doubted."""
+    clock = history.clock[0]
+    step = target - last_target(history, row.seen)
+    if not math.isnan(step):
+        rate = max(_RATE, 1.0 / clock.targets)
+        gap = abs(row.time - past_row(history, row.seen - 1).time)
+        most = math.inf if clock.usual_gap == 0.0 else 4.0 * clock.usual_gap
+        clock.usual_gap += rate * (min(gap, most) - clock.usual_gap)
+        most = math.inf if clock.step_power == 0.0 else scaling.WILD**2 * clock.step_power
+        if step != 0.0:
+            clock.step_power += rate * (clip(step * step, 0.0, most) - clock.step_power)
+    history.rows[clock.targets % HISTORY_ROWS] = row
+    past_row(history, clock.targets).target = target
+    copy(past_features(history, clock.targets), features)
+    clock.targets += 1

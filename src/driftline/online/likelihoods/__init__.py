@@ -1,0 +1,1 @@
+"""How a target relates to an expert's output."""

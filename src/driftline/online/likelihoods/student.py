@@ -1,0 +1,50 @@
+"""A number as the target: the expert's output plus noise from Student's t."""
+
+import math
+from typing import NamedTuple
+
+from driftline.numerics.jit import kernel
+from driftline.numerics.laws import student
+from driftline.numerics.laws.student import FREEDOM
+
+SCALE_INFORMATION = 8.0 / 7.0  # Fisher's, on the log of the scale
+
+
+class Update(NamedTuple):
+    """A target as the Kalman filter takes it: m ← m + Pg·error/variance."""
+
+    error: float
+    variance: float
+    surprise: float  # the error in predictive scales
+    influence: float  # the surprise, falling off again for far values
+
+
+@kernel
+def log_likelihood(surprise: float) -> float:
+    """Of an error in its own scale."""
+    return student.log_density(surprise)
+
+
+@kernel
+def scale_score(surprise: float) -> float:
+    """The derivative of the log likelihood in the log of the scale: from −1 at 0 up to 4."""
+    return FREEDOM - (FREEDOM + 1.0) * FREEDOM / (FREEDOM + surprise * surprise)
+
+
+@kernel
+def location_score(surprise: float) -> float:
+    """The derivative of the log likelihood in the location, which falls off for far values."""
+    return (FREEDOM + 1.0) * surprise / (FREEDOM + surprise * surprise)
+
+
+@kernel
+def update(error: float, noise: float, uncertainty: float, is_linear: bool) -> Update:
+    """Under heavy tails a far target counts as one of more noise.
+
+    In a network's unexplored regions it is more likely news, so there the weights' own
+    `uncertainty` keeps its full say.
+    """
+    surprise = error / math.sqrt(noise + uncertainty)
+    excess = max(1.0, (FREEDOM + surprise * surprise) / (FREEDOM + 1.0))
+    variance = noise * excess + uncertainty * (excess if is_linear else 1.0)
+    return Update(error, variance, surprise, surprise / excess)

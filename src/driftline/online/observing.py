@@ -1,0 +1,38 @@
+"""The last step for a row: the scalers and the history take it in, and the experts keep in step."""
+
+import math
+
+from driftline.features import scaling
+from driftline.numerics.arrays import Floats, Record
+from driftline.numerics.jit import inlined_kernel
+from driftline.online.experts import replay, rescaling
+from driftline.online.experts.collection import Experts
+from driftline.online.inputs import recent
+
+
+@inlined_kernel
+def _observe_target(experts: Experts, row: Record) -> None:
+    scaler, clock = experts.target[0], experts.history.clock[0]
+    cleaned = scaling.clean(scaler, row.target)[0]
+    recent.remember(experts.history, experts.inputs.cleaned, row, cleaned)
+    count = scaler.count
+    if scaler.scale == 0.0:
+        clock.first_useful = max(0, clock.targets - 2)
+    stretch, shift = scaling.observe(scaler, row.target, cleaned)
+    if stretch != 1.0 or shift != 0.0:
+        rescaling.convert_target(experts, stretch, shift)
+    doubled = scaler.count & count == 0 and scaler.count <= recent.HISTORY_ROWS
+    if scaler.count > count and scaler.scale > 0.0 and (doubled or scaler.count <= scaling.YOUNG):
+        first, who = replay.start_over(experts), recent.ALL_EXPERTS
+    elif replay.renew_last(experts):
+        first, who = experts.networks.experts[-1].restart.born, recent.LAST_EXPERT
+    else:
+        return
+    replay.replay(experts, first, who)
+
+
+@inlined_kernel
+def observe(experts: Experts, features: Floats, row: Record) -> None:
+    rescaling.observe_features(experts, features)
+    if not math.isnan(row.target):
+        _observe_target(experts, row)
