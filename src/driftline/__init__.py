@@ -26,7 +26,7 @@ __all__ = [
     "run_table",
 ]
 
-# Names load on first use, so that `import driftline` and `--help` do not wait for Numba.
+# Names load on first use, so that importing and the command's help do not wait for Numba.
 _HOMES = {
     "BootstrapRegressor": "models.bootstrap",
     "Forecaster": "models.forecaster",

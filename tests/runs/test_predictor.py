@@ -102,7 +102,7 @@ def test_a_target_matters_from_the_moment_it_is_known_and_no_sooner(row, delay, 
 
 def test_a_lag_shorter_than_a_timed_delay_stays_hidden():
     frame = plant(40)
-    with pytest.warns(UserWarning, match="--lags 1 is never known in time"):
+    with pytest.warns(UserWarning, match="`lags=1` is never known in time"):
         rows = dl.run_table(frame, "y", time="when", lags=1, delay="3h")
     assert_frame_equal(rows, dl.run_table(frame, "y", time="when", delay="3h"), check_exact=True)
 

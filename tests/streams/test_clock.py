@@ -56,9 +56,9 @@ def test_no_cut_and_no_later_stamp_changes_a_position(intervals, data):
 
 
 def test_spans():
-    assert Span.parse("--delay", "2d").microseconds == 2 * DAY
-    assert Span.parse("--delay", "1.5 Hours").microseconds == 90 * MINUTE
-    assert Span.parse("--delay", "3") == Span(3, None)
+    assert Span.parse("`delay`", "2d").microseconds == 2 * DAY
+    assert Span.parse("`delay`", "1.5 Hours").microseconds == 90 * MINUTE
+    assert Span.parse("`delay`", "3") == Span(3, None)
     for text in ("5m", "-1", "soon", "", "1e9", "99999y"):
-        with pytest.raises(ValueError, match="--delay"):
-            Span.parse("--delay", text)
+        with pytest.raises(ValueError, match="`delay`"):
+            Span.parse("`delay`", text)

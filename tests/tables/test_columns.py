@@ -48,7 +48,7 @@ def test_cells_read_as_their_writer_meant(read, cells, values):
 )
 def test_an_ambiguous_number_names_the_option_that_settles_it(read, cell, separator, point, comma):
     text = column("12", cell, separator=separator)
-    with pytest.raises(ValueError, match=r"row 2, column 'x': .* may mean .* --decimal"):
+    with pytest.raises(ValueError, match=r"row 2, column 'x': .* may mean .* `decimal"):
         read(text)
     assert read(text, decimal=".").columns["x"] == [12, point]
     assert read(text, decimal=",").columns["x"] == [12, comma]
@@ -62,7 +62,7 @@ def test_another_column_may_settle_the_decimal_mark(read):
 def test_a_mark_first_seen_after_the_sample_is_read_only_if_it_is_plain(read):
     start = ["3"] * SAMPLE_ROWS
     assert read(column(*start, "2,5", separator=";")).columns["x"][-1] == 2.5
-    with pytest.raises(ValueError, match=r"row 1001.*--decimal"):
+    with pytest.raises(ValueError, match=r"row 1001.*`decimal"):
         read(column(*start, "2,500", separator=";"))
 
 
@@ -70,7 +70,7 @@ def test_a_mark_first_seen_after_the_sample_is_read_only_if_it_is_plain(read):
 @pytest.mark.parametrize(("before", "stray"), [(0, 1), (2, 1), (2, 50), (SAMPLE_ROWS + 5, 1)])
 def test_a_stray_word_is_reported_and_never_makes_categories(read, word, before, stray):
     text = column(*["1.5"] * before, *[word] * stray, "2.5", "3.5")
-    with pytest.raises(ValueError, match=f"plant.csv, row {before + 1}, column 'x'.*--missing"):
+    with pytest.raises(ValueError, match=f"plant.csv, row {before + 1}, column 'x'.*`missing="):
         read(text)
     values = read(text, missing=(word.upper(),)).columns["x"]
     assert values == [1.5] * before + [None] * stray + [2.5, 3.5]
@@ -84,7 +84,7 @@ def test_an_outage_in_the_first_rows_is_not_taken_for_a_header_or_units(read):
 @pytest.mark.parametrize("word", ["Bad", "Kaputt"])
 def test_a_sensor_dead_for_the_whole_sample_does_not_become_categories(read, word):
     text = column(*[word] * SAMPLE_ROWS, "2.5")
-    with pytest.raises(ValueError, match=f"--missing {word}"):
+    with pytest.raises(ValueError, match=f"`missing={word!r}`"):
         read(text)
     assert read(text, missing=(word,)).columns["x"][-1] == 2.5
 
@@ -111,7 +111,7 @@ def test_a_column_empty_in_the_sample_takes_numbers_later(read):
 
 def test_categories_may_be_declared(read):
     assert read(column("1", "2", "3b"), categories=("x",)).columns["x"] == ["1", "2", "3b"]
-    with pytest.raises(ValueError, match="--categories: no column 'xx'; did you mean 'x'"):
+    with pytest.raises(ValueError, match="`categories`: no column 'xx'; did you mean 'x'"):
         read(column("1"), categories=("xx",))
 
 
@@ -151,5 +151,5 @@ def test_a_cell_has_one_value_whatever_shares_its_block(cell, mark):
 
 @pytest.mark.parametrize("cell", ["Bad", "2.5"])
 def test_a_column_empty_in_the_sample_does_not_give_measurements_as_categories(cell):
-    with pytest.raises(ValueError, match=r"--missing .* --categories x"):
+    with pytest.raises(ValueError, match=r"`missing=.* `categories='x'`"):
         ColumnFormat("empty").text(cell, Missing(), "x")

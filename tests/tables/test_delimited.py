@@ -193,7 +193,7 @@ def test_a_visibly_cut_last_line_is_reported_in_any_file(read):
         (CLEAN + '2024-03-05,1,"west,6\n' + BODY, "line 6: a quote is not closed"),
         (CLEAN + "Total,1,,2\n" + BODY.replace("north,-2", "north,x"), "row 6, column 'y'"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
-        ("é,y\n".encode() + b"1,2\n" * 30_000 + b"\xe9,3\n", "line 30002: .* pass --encoding"),
+        ("é,y\n".encode() + b"1,2\n" * 30_000 + b"\xe9,3\n", "line 30002: .* pass `encoding`"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "an xls or password-protected workbook"),
         ("1," * MOST_COLUMNS + "1\n", "10,001 columns; the limit is 10,000"),
         ("x" * (LONGEST_LINE + 1), "line 1: longer than the limit"),
@@ -210,5 +210,5 @@ def test_a_broken_file_is_refused_with_its_cause(read, content, message):
     "options", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "klingon"}, {"header": -1}]
 )
 def test_a_bad_option_is_refused_by_name(read, options):
-    with pytest.raises(ValueError, match=f"--{next(iter(options))}"):
+    with pytest.raises(ValueError, match=f"`{next(iter(options))}"):
         read(CLEAN, **options)

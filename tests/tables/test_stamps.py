@@ -103,18 +103,18 @@ def test_the_dates_themselves_may_settle_their_order(decide, cells, style):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["03/04/2024"], "--time-format day-first or --time-format month-first"),
-        (["03/03/2024 10:00", "03/03/2024 11:00"], "--time-format day-first"),
-        (["01/03/2024", "02/03/2024", "03/03/2024", "04/03/2024"], "--time-format day-first"),
+        (["03/04/2024"], "`time_format='day-first'` or `time_format='month-first'`"),
+        (["03/03/2024 10:00", "03/03/2024 11:00"], "`time_format='day-first'`"),
+        (["01/03/2024", "02/03/2024", "03/03/2024", "04/03/2024"], "`time_format='day-first'`"),
         (["13/03/2024", "14/03/2024", "03/15/2024"], "row 3.* cannot be read among dates, day"),
         (["2024-02-28", "2024-02-30"], "row 2.*'2024-02-30' cannot be read"),
-        (["2024-02-28 10-15"], "row 1.*--time-format"),
-        (["2024-02-28 10:15 IST"], "row 1.*--time-format"),
+        (["2024-02-28 10-15"], "row 1.*`time_format`"),
+        (["2024-02-28 10:15 IST"], "row 1.*`time_format`"),
         (["2024-02-28", ""], "row 2.*the time is missing"),
         (["2024-02-28;10:00", "2024-02-28;"], "row 2, column 'time': the time is missing"),
         (["1", ""], "row 2.*the time is missing"),
-        (["2024-02-28 10:00Z", "2024-02-28 11:00"], "row 2.*--time-zone"),
-        (["45322.5"], "--time-format excel or --time-format number"),
+        (["2024-02-28 10:00Z", "2024-02-28 11:00"], "row 2.*`time_zone`"),
+        (["45322.5"], "`time_format='excel'` or `time_format='number'`"),
         (["1e-9", "2e-9"], "less than a millionth"),
         (["0001-01-01 00:00+05:00"], "out of range"),
         (["1e300"], "out of range"),
@@ -148,5 +148,5 @@ def test_mistakes_with_zones_are_named(decide):
     with pytest.raises(ValueError, match="did you mean 'Europe/Rome'"):
         decide(["2024-03-31"], None, "Europe/Roma")
     naive, _ = decide(["2024-10-27 02:45"])
-    assert "--time-zone" in naive.remedy_for_step_back(HOUR * 3 // 4)
+    assert "`time_zone`" in naive.remedy_for_step_back(HOUR * 3 // 4)
     assert naive.remedy_for_step_back(24 * HOUR) == ""

@@ -106,7 +106,7 @@ def test_a_sheet_with_a_title_a_margin_and_totals(read):
     rows = [["Plant 4"], [], *([None, *row] for row in ROWS), [None, "Total", 4.234, 3]]
     result = read(workbook(Notes=[["Exported by hand"]], Data=rows, More=[["z"], [1], [2]]))
     assert result.columns == EXPECTED
-    assert "sheet 'Data' was read; pass --sheet for Notes, More" in result.summary
+    assert "sheet 'Data' was read; pass `sheet` for Notes, More" in result.summary
 
 
 def test_a_sheet_may_be_chosen(read):

@@ -8,6 +8,7 @@ import typer
 from driftline._extras import MissingExtraError
 from driftline._version import __version__
 from driftline.cli import curve, forecast, inspect, plan, predict
+from driftline.cli.printing.flags import learn_flags
 from driftline.cli.printing.terminal import notice
 from driftline.cli.reproduce import correlated, monte_carlo
 
@@ -40,12 +41,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Options that come before the command."""
+    learn_flags(context.command)
 
 
 def main() -> None:

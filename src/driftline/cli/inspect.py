@@ -8,6 +8,7 @@ import typer
 from driftline.cli.options.streams import Json
 from driftline.cli.printing import forecasts
 from driftline.cli.printing import predictions as report
+from driftline.cli.printing.flags import messages_with_flags, spell_option
 from driftline.cli.printing.terminal import announced_compilation, print_json
 
 # Switches at rest, which no option spells.
@@ -31,12 +32,10 @@ def command(
     if as_json:
         print_json(summary)
     else:
-        report.print_sections(_sections(state, summary))
+        report.print_sections(_sections(state, messages_with_flags(summary)))
 
 
 def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
-    from driftline.streams.job import spell_option
-
     has_scores = "scored" in summary
     maker = f"the state of driftline {summary['command']}" if "command" in summary else "a model"
     settings = [

@@ -25,7 +25,7 @@ def from_tree(tree: dict[str, Any]) -> Any:
 
 
 def load(path: str | Path) -> Any:
-    """Read a model that `save` wrote, or the one in a command's `--state` file.
+    """Read a model that `save` wrote, or the one in a command's state file.
 
     Loading runs no code from the file. A damaged or newer file raises ValueError.
     """

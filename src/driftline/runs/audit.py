@@ -105,7 +105,7 @@ class Audit:
         keys = np.concatenate(self._keys)
         found = [
             f"{name!r} counts the rows, which says nothing that time does not; "
-            "leave it out with --ignore, or name it in --time"
+            "leave it out with `ignore`, or name it in `time`"
             for name, values in numbers.items()
             if _counts_rows(values) or _counts_rows(values[keys == keys[0]])
         ]
@@ -115,11 +115,11 @@ class Audit:
             verb, them = ("gives", "it is") if len(leaks) == 1 else ("together give", "they are")
             found.append(
                 f"{_listed(leaks)} {verb} the target away; unless {them} really known before "
-                f"{self._target!r}, use --ignore, as the scores mean nothing"
+                f"{self._target!r}, use `ignore`, as the scores mean nothing"
             )
         found += [
             f"{name!r} has more than {MAX_LEVELS} categories, and only the first {MAX_LEVELS} are "
-            "told apart; if it names the row use --ignore, and if it names a series, --by"
+            "told apart; if it names the row use `ignore`, and if it names a series, `by`"
             for name, values in sample.items()
             if name not in numbers and len(set(values[keys == keys[0]]) - {None}) > MAX_LEVELS
         ]
@@ -129,12 +129,12 @@ class Audit:
         tally, (lower, upper) = self._tallies[self._target], self._bounds
         lowest, highest = tally.low.value, -tally.negated_high.value
         ends = (
-            (lowest < lower, lowest, "--min", lower),
-            (highest > upper, highest, "--max", upper),
+            (lowest < lower, lowest, "bounds[0]", lower),
+            (highest > upper, highest, "bounds[1]", upper),
         )
         return [
-            f"{self._target!r} reaches {value:g}, beyond {option} {bound:g}, which no prediction "
-            "passes; correct the option, or pass such values to --missing"
+            f"{self._target!r} reaches {value:g}, beyond `{option}={bound:g}`, which no prediction "
+            "passes; correct the option, or pass such values to `missing`"
             for is_beyond, value, option, bound in ends
             if is_beyond
         ]
@@ -144,7 +144,7 @@ class Audit:
             return []
         return [
             f"{name!r} is present only on rows that have a target, so it will be missing just "
-            "when a prediction is needed; leave it out with --ignore"
+            "when a prediction is needed; leave it out with `ignore`"
             for name, tally in self._tallies.items()
             if name != self._target
             and tally.with_target >= _FEWEST_UNLABELLED
@@ -158,7 +158,7 @@ class Audit:
                 holders.setdefault(value, []).append(name)
         return [
             f"{value:.10g} in {_listed(names)} looks like a sentinel for a missing value; "
-            f"if so, pass --missing {value:.10g}"
+            f"if so, pass `missing={value:.10g}`"
             for value, names in holders.items()
         ]
 

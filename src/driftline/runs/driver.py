@@ -190,7 +190,7 @@ def open_run(
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
         if saved is not None and (saved["kind"] == "fleet") != (job.by is not None):
             raise ValueError(
-                f"{run_options.state} differs in its use of --by; start a new state file"
+                f"{run_options.state} differs in its use of `by`; start a new state file"
             )
         run = Run(job, table, saved, run_options, cleanup)
         yield run

@@ -97,7 +97,7 @@ class Forecasts:
         if job.backtest and (untested := self.count - self._tested):
             whose = "" if job.by is None else f" in {untested:,} series"
             warnings.append(
-                f"--backtest scored nothing{whose}: it needs enough rows for a forecast, and then "
+                f"`backtest` scored nothing{whose}: it needs enough rows for a forecast, and then "
                 f"more than {job.horizon:,} to score it on"
             )
         return warnings

@@ -82,7 +82,7 @@ def run_table(
     state
         A state file to go on from and to save to. Rows that it has answered are left out.
     return_summary
-        Also return the dict that `--json` prints.
+        Also return the summary, as the dict that the command prints as JSON.
 
     Returns
     -------

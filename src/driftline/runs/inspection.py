@@ -36,7 +36,7 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
         "bytes": path.stat().st_size,
     }
     if key is not None and head["kind"] != "fleet":
-        raise ValueError(f"--key chooses a series of a fleet, but {path} was made without --by")
+        raise ValueError(f"`key` chooses a series of a fleet, but {path} was made without `by`")
     if head["kind"] == "model":
         model = persist.from_tree(head["model"])
         return summary | model_details(model) | {"learned": getattr(model, "rows_learned", 0)}

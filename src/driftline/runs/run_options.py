@@ -21,9 +21,9 @@ class RunOptions:
 
     def __post_init__(self) -> None:
         if self.workers is not None:
-            whole_number("--workers", self.workers, least=1, most=MAX_WORKERS)
+            whole_number("`workers`", self.workers, least=1, most=MAX_WORKERS)
             if self.cluster is not None:
-                raise ValueError("--workers counts threads here; leave it out with --cluster")
-        real_number("--max-memory", self.max_memory, least=1)
+                raise ValueError("`workers` counts threads here; leave it out with `cluster`")
+        real_number("`max_memory`", self.max_memory, least=1)
         if self.save_every is not None:
-            real_number("--save-every", self.save_every, least=0)
+            real_number("`save_every`", self.save_every, least=0)

@@ -99,7 +99,7 @@ def series_details(series: Predictor) -> Summary:
     warnings = []
     if job.wait is not None and job.wait.unit is not None and step:
         warnings = [
-            f"--lags {lag} is never known in time with --delay {job.delay}, so it stays missing"
+            f"`lags={lag}` is never known in time with `delay={job.delay!r}`, so it stays missing"
             for lag in job.lags
             if lag * step < job.wait.microseconds
         ]

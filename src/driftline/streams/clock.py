@@ -64,7 +64,7 @@ class Span:
 
     def check_clock(self, option: str, *, is_calendar: bool) -> None:
         if self.unit is not None and not is_calendar:
-            raise ValueError(f"{option} with a unit needs --time to name a column of dates")
+            raise ValueError(f"{option} with a unit needs `time` to name a column of dates")
 
 
 def describe_step(step: int, *, is_calendar: bool) -> str:
@@ -96,7 +96,7 @@ class Clock:
     @classmethod
     def start(cls, step: str | None) -> "Clock":
         """A clock with the step that was typed, or one that will find its own."""
-        return cls(Span.parse("--step", step).microseconds, settled=True) if step else cls()
+        return cls(Span.parse("`step`", step).microseconds, settled=True) if step else cls()
 
     def place(self, instants: Integers, *, is_calendar: bool) -> Integers:
         """Move on to each of `instants`, which never go back, and give their positions."""

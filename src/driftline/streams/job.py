@@ -81,14 +81,14 @@ class Job(ABC):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        whole_number("--seed", self.seed, most=np.iinfo(np.int64).max)
+        whole_number("`seed`", self.seed, most=np.iinfo(np.int64).max)
         if len(self.time) > 2:
-            raise ValueError("--time takes one column, or two that hold the date and the time")
+            raise ValueError("`time` takes one column, or two that hold the date and the time")
         for name in ("time_format", "time_zone", "step"):
             if getattr(self, name) is not None and not self.time:
-                raise ValueError(f"{option_name(name)} needs --time, to name the time column")
-        if self.step is not None and Span.parse("--step", self.step).microseconds <= 0:
-            raise ValueError("--step must be above 0")
+                raise ValueError(f"`{name}` needs `time`, to name the time column")
+        if self.step is not None and Span.parse("`step`", self.step).microseconds <= 0:
+            raise ValueError("`step` must be above 0")
 
     @property
     def label_columns(self) -> tuple[str, ...]:
@@ -126,9 +126,9 @@ class Job(ABC):
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         """Refuse settings that do not suit the table, once its format is known."""
         if self.step is not None:
-            Span.parse("--step", self.step).check_clock("--step", is_calendar=is_calendar)
-            if is_calendar and Span.parse("--step", self.step).unit is None:
-                raise ValueError(f"--step needs a unit, as in {self.step}min or {self.step}h")
+            Span.parse("`step`", self.step).check_clock("`step`", is_calendar=is_calendar)
+            if is_calendar and Span.parse("`step`", self.step).unit is None:
+                raise ValueError(f"`step` needs a unit, as in {self.step}min or {self.step}h")
 
     def to_tree(self) -> dict[str, Any]:
         return asdict(self)
@@ -146,23 +146,15 @@ class Job(ABC):
         for name, value in given.items():
             if name not in free and value != getattr(self, name):
                 raise ValueError(
-                    f"{state_name} was made with {spell_option(name, getattr(self, name))}, not "
-                    f"{spell_option(name, value)}; use its setting, or start a new state file"
+                    f"{state_name} was made with {as_keyword(name, getattr(self, name))}, not "
+                    f"{as_keyword(name, value)}; use its setting, or start a new state file"
                 )
         return self.from_tree({**self.to_tree(), **given})
 
 
-def option_name(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def spell_option(name: str, value: object) -> str:
-    """A setting as a user would type it."""
-    if isinstance(value, bool):
-        return option_name(name if value else f"no_{name}")
-    if name == "seasons" and value in ((), []):
-        return "--seasons none"
-    if value is None or value in ((), []):
-        return f"no {option_name(name)}"
-    text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
-    return f"{option_name(name)} {text}"
+def as_keyword(name: str, value: object) -> str:
+    """A job's setting, as a message names it."""
+    keyword = {"min": "bounds[0]", "max": "bounds[1]"}.get(name, name)
+    if value is None or (value in ((), []) and name != "seasons"):
+        return f"no `{keyword}`"
+    return f"`{keyword}={value!r}`"

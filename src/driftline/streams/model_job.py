@@ -22,19 +22,21 @@ class ModelJob(Job):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("--effort", self.effort, EFFORTS)
-        probability("--level", self.level)
+        one_of("`effort`", self.effort, EFFORTS)
+        probability("`level`", self.level)
         for quantile in self.quantiles:
-            probability("--quantiles", quantile)
+            probability("`quantiles`", quantile)
         for lag in self.lags:
-            whole_number("--lags", lag, least=1, most=MAX_LAG)
-        check_list("--quantiles", self.quantiles, MAX_QUANTILES)
-        check_list("--lags", self.lags, MAX_LAGS)
-        for option, bound in (("--min", self.min), ("--max", self.max)):
+            whole_number("`lags`", lag, least=1, most=MAX_LAG)
+        check_list("`quantiles`", self.quantiles, MAX_QUANTILES)
+        check_list("`lags`", self.lags, MAX_LAGS)
+        for option, bound in (("`bounds[0]`", self.min), ("`bounds[1]`", self.max)):
             if bound is not None:
                 real_number(option, bound)
         if self.min is not None and self.max is not None and self.min >= self.max:
-            raise ValueError(f"--min must be below --max, not {self.min:g} and {self.max:g}")
+            raise ValueError(
+                f"`bounds[0]` must be below `bounds[1]`, not {self.min:g} and {self.max:g}"
+            )
 
     @property
     def bounds(self) -> tuple[float, float]:

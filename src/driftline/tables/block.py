@@ -38,7 +38,9 @@ class Block:
         for index in np.flatnonzero(np.isinf(values)).tolist():
             written = as_written(cells.item(index)).strip()
             if not missing.covers(written):
-                cause = f"{quoted(written)} is not finite; pass --missing {written[:60]} to skip it"
+                cause = (
+                    f"{quoted(written)} is not finite; pass `missing={written[:60]!r}` to skip it"
+                )
                 raise self.error(index, column, cause)
             values[index] = np.nan
         return values

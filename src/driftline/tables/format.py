@@ -46,7 +46,7 @@ class TableFormat:
         self.options = replace(self.options, categories=tuple(dict.fromkeys(categories)))
         for name in self.options.categories:
             if name not in sample and not (saved and name in saved.options.categories):
-                raise ValueError(f"--categories: no column {name!r}{suggestion(name, sample)}")
+                raise ValueError(f"`categories`: no column {name!r}{suggestion(name, sample)}")
         own = {name: ColumnFormat.decide(cells, self.missing) for name, cells in sample.items()}
         earlier = saved.columns if saved else {}
         shown = {column.mark for column in own.values()} - {"unknown"}

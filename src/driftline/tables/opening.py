@@ -34,7 +34,7 @@ _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"} | {
 _CONTAINERS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "xlsx"}
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook; save it as plain xlsx or CSV",
-    b"\x89DRIFT": "a state file, not a table; pass it with --state",
+    b"\x89DRIFT": "a state file, not a table; pass it with `state`",
     b"%PDF-": "a PDF document, not a table",
     b"\x89PNG": "a picture, not a table",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard; pipe it through zstdcat",

@@ -35,17 +35,17 @@ class ReadOptions:
             separator = _SEPARATOR_WORDS.get(self.separator.lower(), self.separator)
             if len(separator) != 1 or separator in '"\r\n':
                 raise ValueError(
-                    f"--separator takes one character, 'tab' or 'space', not {self.separator!r}"
+                    f"`separator` takes one character, 'tab' or 'space', not {self.separator!r}"
                 )
             object.__setattr__(self, "separator", separator)
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal takes . or , not {self.decimal!r}")
+            raise ValueError(f"`decimal` takes . or , not {self.decimal!r}")
         if self.header is not None:
-            whole_number("--header", self.header)
+            whole_number("`header`", self.header)
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
             except LookupError:
                 raise ValueError(
-                    f"--encoding {self.encoding!r} is unknown; examples are utf-8 and cp1251"
+                    f"`encoding={self.encoding!r}` is unknown; examples are utf-8 and cp1251"
                 ) from None

@@ -156,7 +156,7 @@ class RowWriter:
             same = False
         if not same:
             raise ValueError(
-                f"{self._path} has other columns than this run's, so --append cannot add to it"
+                f"{self._path} has other columns than this run's, so `append` cannot add to it"
             )
 
 

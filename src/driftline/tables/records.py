@@ -166,8 +166,8 @@ class Body:
         if filled(record[self.width :]) or (is_short and record and self._form.separator == " "):
             raise ValueError(
                 f"{self._name}, row {self._row}: {len(record)} cells where the table has "
-                f"{self.width} columns, in {_shown(record)}; correct the row, or pass --separator "
-                "or --header"
+                f"{self.width} columns, in {_shown(record)}; correct the row, or pass `separator` "
+                "or `header`"
             )
         if not is_short:
             return record[: self.width]

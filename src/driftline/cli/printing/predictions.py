@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from driftline._text import printable
+from driftline.cli.printing.flags import messages_with_flags
 from driftline.cli.printing.reporting import format_table
 from driftline.cli.printing.terminal import notice, print_json
 
@@ -30,7 +31,7 @@ def conclude(
     if as_json:
         print_json(summary, to_stderr=to_stderr)
     else:
-        print_sections(sections(summary), to_stderr=to_stderr)
+        print_sections(sections(messages_with_flags(summary)), to_stderr=to_stderr)
     bad = summary.get("bad_series", [])
     for series in bad[:_MOST_BAD_SERIES]:
         lost = series["rows"] and f"{counted(series['rows'], 'row')} {bad_rows}"

@@ -9,18 +9,19 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from driftline._text import printable
+from driftline.cli.printing.flags import messages_with_flags, with_flags
 
 Value = TypeVar("Value")
 
 
 def notice(message: str) -> None:
     """One line on standard error."""
-    print(f"driftline: {printable(message)}", file=sys.stderr, flush=True)
+    print(f"driftline: {printable(with_flags(message))}", file=sys.stderr, flush=True)
 
 
 def print_json(summary: dict[str, Any], *, to_stderr: bool = False) -> None:
     """One JSON object, with null for the NaN and infinities that JSON lacks."""
-    text = json.dumps(_finite(summary), allow_nan=False)
+    text = json.dumps(_finite(messages_with_flags(summary)), allow_nan=False)
     print(text, file=sys.stderr if to_stderr else sys.stdout)
 
 

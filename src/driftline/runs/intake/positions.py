@@ -141,7 +141,7 @@ class PositionTracker:
         amount = describe_step(microseconds, is_calendar=stamps.is_calendar)
         remedy = "; sort the rows by time"
         if not self._is_fleet:
-            remedy += ", or pass --by if they are several series"
+            remedy += ", or pass `by` if they are several series"
         remedy += stamps.remedy_for_step_back(microseconds)
         return row.error(
             0, stamps.columns[-1], f"the time {written!r} goes back by {amount}{remedy}"

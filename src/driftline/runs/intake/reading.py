@@ -13,7 +13,7 @@ from driftline._text import listed
 from driftline.runs.intake.positions import NEW, REFUSED, SEEN, SKIPPED, PositionTracker
 from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently, read_numbers
 from driftline.streams.fleets.ledger import Ledger
-from driftline.streams.job import Job, spell_option
+from driftline.streams.job import Job
 from driftline.tables.opening import Block, Table
 from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.times.stamps import StampFormat
@@ -69,7 +69,7 @@ class Intake:
             return []
         return [
             f"the times in {listed(stamps)} are not used; for gaps and calendar terms, "
-            f"pass --time {','.join(stamps[:2])}"
+            f"pass `time={list(stamps[:2])}`"
         ]
 
     def _keys(self, block: Block) -> list[str]:
@@ -102,7 +102,7 @@ class Intake:
 
 
 def _stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFormat:
-    """The `known` format stands, unless --time-format names another for times it cannot read."""
+    """The `known` format stands, unless `time_format` names another for times it cannot read."""
     if known is None:
         return _decide_stamps(job, table)
     if job.time_format in (None, known.style):
@@ -110,7 +110,7 @@ def _stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFor
     found = _decide_stamps(job, table)
     if not faults(table.sample, known.parse) or not found.counts_like(known):
         raise ValueError(
-            f"{spell_option('time_format', job.time_format)} contradicts the state, which has "
+            f"`time_format={job.time_format!r}` contradicts the state, which has "
             f"{known.describe()[0]}; leave it out, or start a new state file"
         )
     return found

@@ -72,7 +72,7 @@ class ResumableIntake(Intake):
         if self._recognizer is not None and self._recognizer.was_edited:
             warnings.append(
                 f"{self._table.name} begins like the table last read but then differs, so all its "
-                "rows count as new; with --time, rows are known by their stamps"
+                "rows count as new; with `time`, rows are known by their stamps"
             )
         # An old export, or one wild stamp in the past of the state, would otherwise pass unnoticed.
         behind = list(filter(self._tracker.ends_early, self._ledger.accounts))

@@ -26,9 +26,9 @@ class Roles:
     def __init__(self, job: Job, table: Table, known: tuple[str, ...] = ()) -> None:
         self._kinds = table.format.kinds
         keys = () if job.by is None else (job.by,)
-        named = {"--target": (job.target,), "--time": job.time, "--by": keys}
+        named = {"`target`": (job.target,), "`time`": job.time, "`by`": keys}
         _check_names(
-            table, named | {"--features": job.features or (), "--ignore": job.ignore}, known
+            table, named | {"`features`": job.features or (), "`ignore`": job.ignore}, known
         )
         if self._kinds[job.target] in ("text", "stamp"):
             raise _not_numbers(table, job.target)
@@ -37,7 +37,7 @@ class Roles:
         stamps = tuple(name for name in others if self._kinds[name] == "stamp")
         if job.features is not None:
             if timed := [name for name in job.features if name in stamps]:
-                raise ValueError(f"{timed[0]!r} holds times: name it in --time, not in --features")
+                raise ValueError(f"{timed[0]!r} holds times: name it in `time`, not in `features`")
             others = [name for name in job.features if name in self._kinds]
         elif not job.features_by_default:
             others = []
@@ -67,7 +67,7 @@ def read_numbers(block: Block, name: str) -> Floats:
     for index in np.flatnonzero(np.abs(values) > LARGEST_VALUE).tolist():
         cause = (
             f"{values[index]:g} is beyond the limit of ±{LARGEST_VALUE:g}; if it stands for no "
-            f"value, pass --missing {values[index].item()!r}"
+            f"value, pass `missing={values[index].item()!r}`"
         )
         raise block.error(index, name, cause)
     return values
@@ -122,7 +122,7 @@ def _check_names(table: Table, named: dict[str, tuple[str, ...]], known: tuple[s
     owners: dict[str, str] = {}
     for option, names in named.items():
         for name in names:
-            may_vanish = option in ("--features", "--ignore") and name in known
+            may_vanish = option in ("`features`", "`ignore`") and name in known
             if name not in table.columns and not may_vanish:
                 hint = suggestion(name, table.columns) or f"; it has {listed(table.columns)}"
                 raise ValueError(f"{option}: {table.name} has no column {name!r}{hint}")
@@ -144,6 +144,6 @@ def _not_numbers(table: Table, target: str) -> ValueError:
     index = min(wrong)
     cause = (
         f"the target must be a number, not {cells[index][:60]!r}; if that stands for no value, "
-        "pass it to --missing"
+        "pass it to `missing`"
     )
     return table.sample.error(index, target, cause)

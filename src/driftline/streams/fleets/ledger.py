@@ -70,7 +70,7 @@ class Ledger:
         """The account of `key`, opened if this is its first row."""
         if key not in self._by_key:
             if len(self.accounts) == MAX_SERIES:
-                raise ValueError(f"--by gives more than {MAX_SERIES:,} series; split the fleet")
+                raise ValueError(f"`by` gives more than {MAX_SERIES:,} series; split the fleet")
             self.accounts.append(Account(key, len(self.accounts), self._zeros, self._zeros))
             self._by_key[key] = self.accounts[-1]
         return self._by_key[key]

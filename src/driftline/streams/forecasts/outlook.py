@@ -50,7 +50,7 @@ def look_ahead(stamps: StampFormat | None, revisable: RevisableSeries) -> Outloo
     except ValueError as error:
         return error
     except OverflowError:
-        return ValueError(f"--horizon {series.job.horizon} reaches beyond the calendar")
+        return ValueError(f"`horizon={series.job.horizon}` reaches beyond the calendar")
 
 
 def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[str, Any]:
@@ -84,13 +84,13 @@ def _check_past(series: ForecastSeries) -> None:
     if 2 * repeated > learned and job.step is None:
         raise ValueError(
             f"{repeated:,} of {learned + repeated:,} values share their time with another; "
-            "pass --by if they are several series, or --step to use each step's first value"
+            "pass `by` if they are several series, or `step` to use each step's first value"
         )
     needed, cause = job.needs(series.seasons)
     if learned < FEWEST_VALUES and steps >= needed:
         steps, needed, cause = learned, FEWEST_VALUES, "any forecast"
     if steps < needed:
-        remedy = "; add rows, or pass shorter --seasons or none" if "season" in cause else ""
+        remedy = "; add rows, or pass shorter `seasons` or none" if "season" in cause else ""
         raise ValueError(
             f"the series is too short: {cause} needs at least {needed:,} values of "
             f"{job.target!r}, and it has {learned:,}{remedy}"
@@ -135,8 +135,8 @@ def _check_inputs(
         times = _time_columns(series, lacking[:1], stamps).values()
         first = " ".join(cells[0] for cells in times) or f"step {lacking[0]}"
         raise ValueError(
-            f"--horizon {job.horizon} needs {job.horizon:,} rows after the last known "
-            f"{job.target!r}, with it empty and --features filled in; found "
+            f"`horizon={job.horizon}` needs {job.horizon:,} rows after the last known "
+            f"{job.target!r}, with it empty and `features` filled in; found "
             f"{job.horizon - len(lacking):,}, so add {len(lacking):,} more, from {first}"
         )
     return [

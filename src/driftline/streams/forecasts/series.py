@@ -123,7 +123,7 @@ class ForecastSeries:
         if gap > MAX_GAP:
             raise ValueError(
                 f"the times have a gap of {gap:,} steps, beyond the limit of {MAX_GAP:,}; "
-                "correct a wrong time, pass a longer --step, or start after the gap"
+                "correct a wrong time, pass a longer `step`, or start after the gap"
             )
         if self.model is None or len(self.opening):
             self.opening = self.opening.followed_by(rows)

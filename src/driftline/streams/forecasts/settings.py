@@ -32,10 +32,10 @@ class ForecastSettings(ModelJob):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole_number("--horizon", self.horizon, least=1, most=MAX_HORIZON)
+        whole_number("`horizon`", self.horizon, least=1, most=MAX_HORIZON)
         for season in self.seasons or ():
-            real_number("--seasons", season, least=2, most=MAX_LAG)
-        check_list("--seasons", self.seasons or (), MAX_SEASONS)
+            real_number("`seasons`", season, least=2, most=MAX_LAG)
+        check_list("`seasons`", self.seasons or (), MAX_SEASONS)
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -50,9 +50,9 @@ class ForecastSettings(ModelJob):
         season, lag = max(seasons, default=0), max(self.lags, default=0)
         demands = [
             (FEWEST_VALUES, "any forecast"),
-            (self.horizon, f"--horizon {self.horizon}"),
+            (self.horizon, f"`horizon={self.horizon}`"),
             (math.ceil(CYCLES_NEEDED * season), f"a season of {season:g} steps"),
-            (lag + FEWEST_VALUES, f"--lags {lag}"),
+            (lag + FEWEST_VALUES, f"`lags={lag}`"),
         ]
         return max(demands, key=lambda demand: demand[0])
 

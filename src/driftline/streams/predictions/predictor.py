@@ -95,7 +95,7 @@ class Predictor:
         ready = _ready_counts(queue, rows.facts["moment"])
         if len(queue) - ready[-1] > MAX_WAITING_ROWS:
             raise ValueError(
-                f"--delay keeps more than {MAX_WAITING_ROWS:,} rows of a series waiting"
+                f"`delay` keeps more than {MAX_WAITING_ROWS:,} rows of a series waiting"
             )
         starts = np.flatnonzero(np.diff(ready, prepend=-1)).tolist()
         parts, settled = [], 0

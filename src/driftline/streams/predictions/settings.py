@@ -26,33 +26,33 @@ class PredictSettings(ModelJob):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        one_of("--method", self.method, METHODS)
+        one_of("`method`", self.method, METHODS)
         if self.method == "bootstrap" and self.effort != "default":
-            raise ValueError("--effort applies to the default method, not to --method bootstrap")
-        probability("--false-alarm-rate", self.false_alarm_rate)
+            raise ValueError("`effort` applies to the default method, not to `method='bootstrap'`")
+        probability("`false_alarm_rate`", self.false_alarm_rate)
         self._check_delay()
 
     def _check_delay(self) -> None:
         if self.wait is None:
             return
         if self.wait.unit in (MONTH, YEAR):
-            raise ValueError("months differ in length: give --delay in steps or in days, as in 31d")
+            raise ValueError("months differ in length: give `delay` in steps or in days, as in 31d")
         if self.wait.unit is not None:
             return
         if not self.wait.amount.is_integer():
             raise ValueError(
-                f"--delay counts whole steps, or has a unit as in 1.5h, not {self.delay}"
+                f"`delay` counts whole steps, or has a unit as in 1.5h, not {self.delay}"
             )
         if early := [lag for lag in self.lags if lag < self.wait.amount]:
             raise ValueError(
-                f"--lags {early[0]} is never known in time with --delay {self.delay}; "
+                f"`lags={early[0]}` is never known in time with `delay={self.delay!r}`; "
                 f"use lags of {self.wait.amount:.0f} or more"
             )
 
     @cached_property
     def wait(self) -> Span | None:
         """The delay, or None if a target is known as soon as its row has been predicted."""
-        span = None if self.delay is None else Span.parse("--delay", self.delay)
+        span = None if self.delay is None else Span.parse("`delay`", self.delay)
         return span if span is not None and span.amount else None
 
     @property
@@ -66,7 +66,7 @@ class PredictSettings(ModelJob):
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         super().check_table(is_calendar=is_calendar, features=features)
         if self.wait is not None:
-            self.wait.check_clock("--delay", is_calendar=is_calendar)
+            self.wait.check_clock("`delay`", is_calendar=is_calendar)
         for lag in self.lags:
             if (name := lag_name(self.target, lag)) in features:
-                raise ValueError(f"the column {name!r} has the name of --lags {lag}; rename it")
+                raise ValueError(f"the column {name!r} has the name of `lags={lag}`; rename it")

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -155,15 +154,14 @@ class ColumnFormat:
             usual = f"are in {self.unit}" if self.unit else "have no unit"
             raise ValueError(
                 f"{quoted(cell)} differs from the column's numbers, which {usual}; correct it, or "
-                f"pass --categories {shlex.quote(name)} if the column holds categories"
+                f"pass `categories={name!r}` if the column holds categories"
             )
         return value
 
     def text(self, cell: Any, missing: Missing, name: str) -> str | None:
         if isinstance(cell, dict | list):
             raise ValueError(
-                f"{quoted(cell)} is not a single value; flatten it, or pass --ignore "
-                f"{shlex.quote(name)}"
+                f"{quoted(cell)} is not a single value; flatten it, or pass `ignore={name!r}`"
             )
         text = tidy_text(as_written(cell))
         if text in MISSING_TEXT or text.casefold() in missing.words:
@@ -174,10 +172,10 @@ class ColumnFormat:
         if self.kind == "empty" and is_status(text):
             raise _stray_word(text, name)
         if (self.words or self.kind == "empty") and self._is_measurement(text):
-            word = shlex.quote(self.words[0]) if self.words else "WORD"
+            word = self.words[0] if self.words else "WORD"
             raise ValueError(
-                f"{quoted(cell)} is a number, where earlier rows held only words; pass --missing "
-                f"{word} if that stands for no value, or --categories {shlex.quote(name)} if the "
+                f"{quoted(cell)} is a number, where earlier rows held only words; pass "
+                f"`missing={word!r}` if that stands for no value, or `categories={name!r}` if the "
                 "column holds categories"
             )
         return text
@@ -189,8 +187,8 @@ class ColumnFormat:
 
 def _stray_word(text: str, name: str) -> ValueError:
     return ValueError(
-        f"{quoted(text)} is not a number; pass --missing {shlex.quote(text.strip()[:60])} if it "
-        f"stands for no value, or --categories {shlex.quote(name)} if the column holds categories"
+        f"{quoted(text)} is not a number; pass `missing={text.strip()[:60]!r}` if it "
+        f"stands for no value, or `categories={name!r}` if the column holds categories"
     )
 
 

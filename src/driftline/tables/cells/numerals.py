@@ -98,7 +98,7 @@ def read_number(text: str, mark: Mark) -> float | None:
         value = point if mark == "point" else comma
         if value is None:
             raise ValueError(
-                f"{text!r} does not fit the column's decimal {mark}; correct it or pass --decimal"
+                f"{text!r} does not fit the column's decimal {mark}; correct it or pass `decimal`"
             )
         return value
     if point is None or comma is None or point == comma:
@@ -106,5 +106,6 @@ def read_number(text: str, mark: Mark) -> float | None:
     if mark == "likely point" and "," not in text:
         return point
     raise ValueError(
-        f"{text!r} may mean {point:g} or {comma:g}; pass --decimal . or --decimal , to say which"
+        f"{text!r} may mean {point:g} or {comma:g}; "
+        "pass `decimal='.'` or `decimal=','` to say which"
     )

@@ -125,7 +125,7 @@ def _choose(
 ) -> _Layout:
     options = form.options
     if (options.header or 0) > len(head):
-        raise ValueError(f"--header {options.header}: {name} has only {len(head)} lines")
+        raise ValueError(f"`header={options.header}`: {name} has only {len(head)} lines")
     declared = _DECLARATION.fullmatch(head[0])
     given = options.separator or (declared[1] if declared else None)
     present = [mark for mark in _SEPARATORS if any(mark in line for line in head[comments:])]

@@ -109,7 +109,7 @@ class Lines:
         except UnicodeError as error:
             line = self.count + 1 + chunk[: getattr(error, "start", 0)].count(b"\n")
             raise ValueError(
-                f"{self.name}, line {line}: not {self._encoding} text; pass --encoding"
+                f"{self.name}, line {line}: not {self._encoding} text; pass `encoding`"
             ) from None
 
     def _detect(self, chunk: bytes) -> str:
@@ -122,7 +122,7 @@ class Lines:
         match = min(sound, key=lambda match: choices.index(match.encoding), default=None)
         if match is None:
             raise ValueError(
-                f"{self.name} is not UTF-8, UTF-16 or Windows-1252 text; pass --encoding"
+                f"{self.name} is not UTF-8, UTF-16 or Windows-1252 text; pass `encoding`"
             )
         if match.encoding != "utf_8":
             self._notes["encoding"] = f"encoding {match.encoding.replace('_', '-')}"

@@ -29,7 +29,7 @@ def read_workbook(
     records = cleanup.enter_context(closing(_records(name, sheet)))
     head = list(islice(records, (line or 0) + LAYOUT_LINES))
     if (line or 0) > len(head):
-        raise ValueError(f"--header {line}: {name} has only {len(head)} rows")
+        raise ValueError(f"`header={line}`: {name} has only {len(head)} rows")
     width = max(map(len, head), default=0)
     check_width(name, width)
     head = [[*record, *[""] * (width - len(record))] for record in head]
@@ -60,7 +60,7 @@ def _choose_sheet(name: str, sheets: list[Any], form: TableFormat) -> Any:
     wanted = form.options.sheet
     if wanted is not None and wanted not in by_title:
         hint = suggestion(wanted, by_title) or f"; it has {listed(by_title)}"
-        raise ValueError(f"--sheet: {name} has no sheet {wanted!r}{hint}")
+        raise ValueError(f"`sheet`: {name} has no sheet {wanted!r}{hint}")
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     if wanted is None and not visible:
         raise ValueError(f"{name} holds no table")
@@ -70,7 +70,7 @@ def _choose_sheet(name: str, sheets: list[Any], form: TableFormat) -> Any:
         return visible[0]
     chosen = next((sheet for sheet in visible if _holds_values(name, sheet)), visible[0])
     others = listed([sheet.title for sheet in visible if sheet is not chosen])
-    form.notes["sheet"] = f"sheet {chosen.title!r} was read; pass --sheet for {others}"
+    form.notes["sheet"] = f"sheet {chosen.title!r} was read; pass `sheet` for {others}"
     return chosen
 
 

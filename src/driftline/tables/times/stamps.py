@@ -59,16 +59,16 @@ class StampFormat:
         time_zone: str | None = None,
     ) -> "StampFormat":
         if len(columns) not in (1, 2):
-            raise ValueError("--time takes one column, or a date and a time of day in two")
+            raise ValueError("`time` takes one column, or a date and a time of day in two")
         if time_format is not None and "%" not in time_format and time_format not in STYLE_WORDS:
             raise ValueError(
-                f"--time-format takes a pattern such as '%d/%m/%Y %H:%M', or one of "
+                f"`time_format` takes a pattern such as '%d/%m/%Y %H:%M', or one of "
                 f"{', '.join(STYLE_WORDS)}; not {time_format!r}"
             )
         columns = date_then_clock(sample, tuple(columns))
         style = time_format or find_style(sample, columns)
         if len(columns) == 2 and style in UNITS:
-            raise ValueError(f"--time-format {style} reads one column, but --time names two")
+            raise ValueError(f"`time_format={style!r}` reads one column, but `time` names two")
         walls, offsets = cls(columns, style)._read(sample)
         found = cls(
             columns,
@@ -79,7 +79,7 @@ class StampFormat:
             hourly=bool((np.diff(np.unique(walls)) >= HOUR).all()),
         )
         if time_zone is not None and not found.is_calendar:
-            raise ValueError(f"--time-zone needs dates, but {found.describe()[0]}")
+            raise ValueError(f"`time_zone` needs dates, but {found.describe()[0]}")
         found.parse(sample)
         return found
 
@@ -102,7 +102,7 @@ class StampFormat:
             return self._localize(block, self._zone, walls, written)
         if written.count(None) != (0 if self.has_offsets else len(written)):
             index = [offset is None for offset in written].index(self.has_offsets)
-            cause = "some times have an offset from UTC and others none; pass --time-zone"
+            cause = "some times have an offset from UTC and others none; pass `time_zone`"
             raise block.error(index, self.columns[-1], cause)
         offsets = np.array(written, np.int64) if self.has_offsets else np.zeros_like(walls)
         return Stamps(walls - offsets, offsets, np.zeros_like(walls))
@@ -121,7 +121,7 @@ class StampFormat:
                     index,
                     self.columns[-1],
                     f"the clocks of {self.time_zone} skipped {EPOCH + wall * MICROSECOND}; if "
-                    "these times ignore daylight saving, leave out --time-zone",
+                    "these times ignore daylight saving, leave out `time_zone`",
                 )
             stamps[index] = wall - before, before, before - after
         return Stamps(*stamps.T)
@@ -152,7 +152,7 @@ class StampFormat:
             index,
             self.columns[0],
             f"{quoted(text)} cannot be read among {self._style_words()}; correct it, or pass "
-            "--time-format with a pattern such as '%d/%m/%Y %H:%M'",
+            "`time_format` with a pattern such as '%d/%m/%Y %H:%M'",
         )
 
     def _read_numbers(self, block: Block) -> np.ndarray:
@@ -161,7 +161,7 @@ class StampFormat:
         low, high = _CALENDAR_RANGE if self.is_calendar else (-(2**62), 2**62)
         unit = UNITS[self.style]
         for index in np.flatnonzero(~((low / unit < values) & (values < high / unit))).tolist():
-            cause = f"out of range for {self._style_words()}; pass another --time-format"
+            cause = f"out of range for {self._style_words()}; pass another `time_format`"
             raise block.error(
                 index, column, "the time is missing" if np.isnan(values[index]) else cause
             )
@@ -193,7 +193,7 @@ class StampFormat:
         """Words to add to the refusal of a stamp that goes back, if summer time may be why."""
         is_naive = self.is_calendar and not self.has_offsets and self.time_zone is None
         if is_naive and abs(microseconds) <= HOUR:
-            return "; if the clocks went back, pass --time-zone, such as --time-zone Europe/Rome"
+            return "; if the clocks went back, pass `time_zone`, such as `time_zone='Europe/Rome'`"
         return ""
 
     def _style_words(self) -> str:

@@ -121,7 +121,7 @@ def _settle_order(sample: Block, column: str, first: str, walls: dict[str, np.nd
         return best
     if has_custom:
         return "day-first"
-    choices = " or ".join(f"--time-format {order}" for order in jumps)
+    choices = " or ".join(f"`time_format={order!r}`" for order in jumps)
     raise sample.error(
         0, column, f"nothing shows which part of {quoted(first)} is the day; pass {choices}"
     )
@@ -147,7 +147,7 @@ def _numeric_style(sample: Block, column: str, texts: list[str]) -> str:
             0,
             column,
             f"{quoted(texts[0])} may be a spreadsheet's serial date or a plain number; pass "
-            "--time-format excel or --time-format number",
+            "`time_format='excel'` or `time_format='number'`",
         )
     gaps = np.diff(np.unique(values))
     if len(gaps) and np.median(gaps) < 0.9 / SECOND:

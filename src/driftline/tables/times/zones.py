@@ -17,7 +17,7 @@ class Zone:
             self._rules = ZoneInfo(name)
         except (KeyError, ValueError, OSError):
             hint = suggestion(name, available_timezones()) or "; an example is Europe/Rome"
-            raise ValueError(f"--time-zone {name!r} is unknown{hint}") from None
+            raise ValueError(f"`time_zone={name!r}` is unknown{hint}") from None
 
     def offset_at(self, instant: int) -> int:
         moment = (EPOCH + instant * MICROSECOND).replace(tzinfo=UTC).astimezone(self._rules)
