@@ -4,11 +4,16 @@ import errno
 import glob
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+if sys.platform == "darwin":
+    import fcntl
+
 _TOKEN_BYTES = 4
+_UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)
 
 
 @contextmanager
@@ -31,7 +36,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         temporary.touch(exist_ok=False)
         yield temporary
         with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
+            sync_file(written.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(target, temporary)
         temporary.replace(target)
@@ -45,12 +50,25 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     sync_folder(target.parent)
 
 
+def sync_file(descriptor: int) -> None:
+    """Wait until what was written is on the disk itself."""
+    if sys.platform == "darwin":
+        # There fsync stops at the drive's cache; see Apple's fsync(2). Network shares have no more.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """Make a new name in `folder` outlast a power cut, on the file systems that allow it."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
 

@@ -1,5 +1,6 @@
 """The `driftline` program: its commands, and how a failure becomes an exit status."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -52,6 +53,9 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As on standard error, a letter that the terminal's encoding lacks is spelt out.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="driftline")
     except (ValueError, MissingExtraError) as error:

@@ -47,7 +47,8 @@ class Delivery:
         self._kept = length if length is not None else _size(self._growing)
         cleanup.push(self._undo_on_error)
         writer = RowWriter(self._growing or out, append=self._growing is not None, length=length)
-        self._writer = cleanup.enter_context(writer)
+        self._open = cleanup.enter_context(ExitStack())
+        self._writer = self._open.enter_context(writer)
 
     def write(self, columns: RowArrays) -> None:
         count = len(next(iter(columns.values())))
@@ -69,6 +70,7 @@ class Delivery:
 
     def publish(self) -> None:
         if self._is_staged and self._growing is not None:
+            self._open.close()  # Windows renames no open file.
             with suppress(FileNotFoundError):
                 shutil.copymode(self._target, self._growing)
             self._growing.replace(self._target)

@@ -144,8 +144,9 @@ def _open(
     start = file.peek(8)
     if refusal := _by_signature(start, _REFUSED):
         raise ValueError(f"{name} is {refusal}")
+    is_pipe = _is_pipe(file)
     form.container = _by_signature(start, _CONTAINERS) or "text"
-    if form.container != "text" and not file.seekable():
+    if form.container != "text" and is_pipe:
         raise ValueError(f"{form.container} cannot be read from a pipe; pass the file's name")
     if form.container == "Parquet":
         reader = read_parquet(name, file)
@@ -160,7 +161,7 @@ def _open(
     stream = file
     if compression := _by_signature(start, _COMPRESSIONS):
         stream = _Unpacked(name, cleanup.enter_context(import_module(compression).open(file)))
-    live = not file.seekable() and not compression
+    live = is_pipe and not compression
     lines = Lines(name, stream, encoding=form.options.encoding, live=live, notes=form.notes)
     if is_json(lines):
         form.container = "JSON Lines"
@@ -170,6 +171,14 @@ def _open(
 
 def _by_signature(start: bytes, meanings: dict[bytes, str]) -> str | None:
     return next((meaning for mark, meaning in meanings.items() if start.startswith(mark)), None)
+
+
+def _is_pipe(file: Any) -> bool:
+    """By the kind of file, as on Windows a pipe says that it can seek."""
+    try:
+        return not stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+    except io.UnsupportedOperation:
+        return not file.seekable()
 
 
 def _size(file: Any) -> int | None:

@@ -13,7 +13,7 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from driftline._atomic import atomic_path, sync_folder
+from driftline._atomic import atomic_path, sync_file, sync_folder
 from driftline.tables.cells.numerals import readings
 from driftline.tables.limits import LONGEST_LINE
 
@@ -95,7 +95,7 @@ class RowWriter:
         if not self._append:
             return 0
         self._cut_back(file)
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
         return file.seek(0, os.SEEK_END)
 
     def _open_file(self) -> IO[bytes]:
