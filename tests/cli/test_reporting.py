@@ -20,3 +20,9 @@ def test_long_text_wraps_and_loses_no_word():
     lines = format_table(("claim", "n"), [("word " * 30, 1)], width=40).splitlines()
     assert max(map(len, lines)) <= 40
     assert " ".join(lines).count("word") == 30
+
+
+def test_a_narrow_terminal_cuts_no_number():
+    rows = [("a long name", 123_456_789, 987_654_321)]
+    text = format_table(("name", "rows in all", "rows learned"), rows, width=12)
+    assert {"123,456,789", "987,654,321", "a", "long", "name"} <= set(text.split())

@@ -134,6 +134,12 @@ def test_the_first_accent_may_come_anywhere(read, encoding, rows_before):
     assert read(text.encode(encoding)).columns["site"][-1] == "Süd 5°"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("sign", "°µé€–±ß½’")
+def test_one_sign_among_digits_tells_the_encoding(read, encoding, sign):
+    assert list(read(f"T {sign},y\n0.5,2\n".encode(encoding)).columns) == [f"T {sign}", "y"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("shift", range(4))
 def test_characters_and_line_ends_may_straddle_reads(read, encoding, shift):

@@ -1,32 +1,14 @@
 """One process at a time on a state file."""
 
+import errno
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from driftline._atomic import remove_leftovers
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _try_lock(descriptor: int) -> bool:
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
-            return False
-        return True
-
-else:
-    import fcntl
-
-    def _try_lock(descriptor: int) -> bool:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
 
 
 @contextmanager
@@ -37,29 +19,22 @@ def locked(path: str | Path) -> Iterator[None]:
     however that ends.
     """
     target = Path(path).resolve()
+    if not target.parent.exists():  # filelock would make the folder, and so hide a typing error.
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     marker = target.with_name(f".{target.name}.lock")
-    descriptor = _acquire(marker, Path(path))
+    lock = FileLock(marker, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"{path} is in use by another process; wait for it to end") from None
+    except OSError as error:
+        error.filename = str(path)
+        raise
     try:
         remove_leftovers(target)
         yield
     finally:
+        # Removed while it is held: filelock does not accept a lock on a removed file.
         with suppress(OSError):
             marker.unlink()
-        os.close(descriptor)
-
-
-def _acquire(marker: Path, path: Path) -> int:
-    while True:
-        try:
-            descriptor = os.open(marker, os.O_RDWR | os.O_CREAT, 0o666)
-        except OSError as error:
-            error.filename = str(path)
-            raise
-        if not _try_lock(descriptor):
-            os.close(descriptor)
-            raise ValueError(f"{path} is in use by another process; wait for it to end")
-        # The last holder may have removed the marker between our opening and locking it.
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(descriptor), marker.stat()):
-                return descriptor
-        os.close(descriptor)
+        lock.release()

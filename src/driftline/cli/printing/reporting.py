@@ -1,19 +1,17 @@
 """Plain aligned tables for the terminal."""
 
+import io
 import math
 import shutil
 import sys
-import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
 from numbers import Integral, Real
-
-from rich.cells import cell_len
 
 from driftline._text import printable
 
-_GAP = "  "
+_GAP = 2
 _NARROWEST_WRAPPED = 24
+_UNLIMITED = 1_000_000
 
 
 def format_cell(value: object) -> str:
@@ -33,14 +31,39 @@ def format_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], *, width: int | None = None
 ) -> str:
     """Columns of numbers go right and others left. Long text wraps to fit `width` if it can."""
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Table
+    from rich.text import Text
+
     values = list(rows)
-    numeric = [any(_is_number(row[column]) for row in values) for column in range(len(headings))]
-    cells = [[format_cell(value) for value in row] for row in (headings, *values)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells = [[Text(format_cell(value)) for value in row] for row in (headings, *values)]
+    table = Table(box=None, padding=(0, _GAP, 0, 0), pad_edge=False)
+    for column, heading in enumerate(cells[0]):
+        is_numeric = any(_is_number(row[column]) for row in values)
+        table.add_column(
+            heading,
+            justify="right" if is_numeric else "left",
+            min_width=min(_NARROWEST_WRAPPED, max(row[column].cell_len for row in cells)),
+            overflow="fold",
+        )
+    table.add_row(*(Rule(characters="-") for _ in headings))
+    for row in cells[1:]:
+        table.add_row(*row)
+    text = io.StringIO()
+    console = Console(
+        file=text,
+        width=_UNLIMITED,
+        color_system=None,
+        force_terminal=False,
+        force_jupyter=False,
+        legacy_windows=False,
+    )
     if width is not None:
-        _narrow(widths, numeric, width)
-    cells.insert(1, ["-" * size for size in widths])
-    return "\n".join(line for row in cells for line in _lines(row, widths, numeric))
+        # A table too wide for the terminal runs over, as a number must not be cut.
+        console.width = max(width, console.measure(table).minimum)
+    console.print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def print_table(
@@ -54,26 +77,3 @@ def print_table(
 
 def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _narrow(widths: list[int], numeric: list[bool], width: int) -> None:
-    text_columns = [column for column in range(len(widths)) if not numeric[column]]
-    while text_columns and sum(widths) + len(_GAP) * (len(widths) - 1) > width:
-        widest = max(text_columns, key=widths.__getitem__)
-        if widths[widest] <= _NARROWEST_WRAPPED:
-            return
-        widths[widest] -= 1
-
-
-def _lines(row: list[str], widths: list[int], numeric: list[bool]) -> Iterable[str]:
-    wrapped = [
-        [cell] if cell_len(cell) <= size else textwrap.wrap(cell, size)
-        for cell, size in zip(row, widths, strict=True)
-    ]
-    for pieces in zip_longest(*wrapped, fillvalue=""):
-        yield _GAP.join(map(_pad, pieces, widths, numeric)).rstrip()
-
-
-def _pad(text: str, size: int, right: bool) -> str:
-    spaces = " " * (size - cell_len(text))
-    return spaces + text if right else text + spaces

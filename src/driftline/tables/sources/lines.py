@@ -13,7 +13,7 @@ from driftline.tables.limits import LIVE_PATIENCE_SECONDS, LONGEST_LINE
 
 _CHUNK_BYTES = 1 << 16
 _POLL_SECONDS = 0.1
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 class Lines:
@@ -113,20 +113,17 @@ class Lines:
             ) from None
 
     def _detect(self, chunk: bytes) -> str:
-        from charset_normalizer import from_bytes
+        from chardet import detect
 
-        choices = ["utf_8", "cp1252"] if self._started else _ENCODINGS
-        # Its ranking suits prose, and takes UTF-8 minus signs for Windows-1252; ours is by order.
-        matches = from_bytes(chunk, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
-        sound = [match for match in matches if self._started or "\0" not in str(match)[:2]]
-        match = min(sound, key=lambda match: choices.index(match.encoding), default=None)
-        if match is None:
+        found = detect(chunk, include_encodings=_ENCODINGS)["encoding"]
+        if found is None:
             raise ValueError(
                 f"{self.name} is not UTF-8, UTF-16 or Windows-1252 text; pass `encoding`"
             )
-        if match.encoding != "utf_8":
-            self._notes["encoding"] = f"encoding {match.encoding.replace('_', '-')}"
-        return match.encoding
+        encoding = codecs.lookup(found).name
+        if not encoding.startswith("utf-8"):
+            self._notes["encoding"] = f"encoding {encoding}"
+        return encoding
 
 
 def unread_line_note(line: str, *, may_be_whole: bool) -> str:
