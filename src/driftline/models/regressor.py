@@ -19,10 +19,10 @@ from driftline.online.experts import spec
 class Regressor(OnlineRegressor):
     """Online regression with honest intervals, in any units and with nothing to tune.
 
-    Small neural networks and linear models learn side by side. Each is a particle filter over how
-    noisy the data is and how fast the world drifts, with the weights integrated out by an
-    extended Kalman filter. Their blend is calibrated on its own past errors. Time and memory per
-    row do not grow with the stream, and grow linearly with the number of features.
+    Small neural networks and linear models learn side by side. An extended Kalman filter tracks
+    each one's weights, and each estimates how noisy the data is and how fast the world drifts.
+    Their blend is calibrated on its own past errors. Time and memory per row do not grow with the
+    stream, and grow linearly with the number of features.
 
     Parameters
     ----------
