@@ -8,7 +8,7 @@ from stream_support import driftline, read_rows
 
 import driftline as dl
 from driftline.streams.fleets import store
-from driftline.streams.forecasts import revision
+from driftline.streams.forecasts import job
 
 STATE = ("--state", "state")
 APPEND = (*STATE, "--out", "out.csv", "--append")
@@ -141,7 +141,7 @@ def test_values_filled_in_before_the_origin_give_the_numbers_of_an_unbroken_run(
 
 @CLOCKS
 def test_an_empty_row_can_be_filled_in_only_while_it_is_recent(monkeypatch, clock):
-    monkeypatch.setattr(revision, "BACK_FILL_ROWS", 20)
+    monkeypatch.setattr(job, "BACK_FILL_ROWS", 20)
     frame = demand(70, future=5)
     gappy = frame.assign(y=frame["y"].mask(frame.index.isin([25, 40, 41, 42])))
     for end in (30, 44, 50, 61):

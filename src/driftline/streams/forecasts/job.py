@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from driftline.streams.forecasts.revision import BACK_FILL_ROWS, RevisableSeries
+from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.series import ForecastSeries
 from driftline.streams.forecasts.settings import ForecastSettings
 from driftline.streams.job import Series
+
+BACK_FILL_ROWS = 1000
 
 
 class ForecastJob(ForecastSettings):

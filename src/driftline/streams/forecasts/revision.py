@@ -15,8 +15,6 @@ from driftline.streams.forecasts.settings import ForecastSettings
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.row_buffer import RowBuffer
 
-BACK_FILL_ROWS = 1000
-
 
 @dataclass
 class RevisableSeries:
