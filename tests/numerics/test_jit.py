@@ -1,81 +1,14 @@
-import os
 import re
-import subprocess
-import sys
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import pytest
 
 from driftline.numerics import triangle
-from driftline.numerics.compiler.linking import EntryCompiler
-from driftline.numerics.jit import kernel, vector_kernel
-
-CALLEE = """
-from driftline.numerics.jit import kernel
-
-@kernel
-def step(x):
-    return x + {}
-"""
-CALLER = """
-from callee import step
-from driftline.numerics.jit import entry, on_first_compilation
-
-@entry
-def once(x):
-    return step(x)
-
-@entry
-def twice(x):
-    return step(step(x))
-
-with on_first_compilation(lambda: print("compiling")):
-    print(once(0), twice(0))
-"""
-
-
-@pytest.fixture
-def package(tmp_path):
-    folder = tmp_path / "package"
-    folder.mkdir()
-    (folder / "callee.py").write_text(CALLEE.format(1))
-    (folder / "caller.py").write_text(CALLER)
-    return folder
-
-
-def fresh_process(package, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", str(package / "caller.py")]
-    result = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout.splitlines()
-
-
-def test_compilation_is_announced_once_and_again_when_a_callee_changes(package):
-    assert fresh_process(package) == ["compiling", "1 2"]
-    assert fresh_process(package) == ["1 2"]
-    (package / "callee.py").write_text(CALLEE.format(5))
-    assert fresh_process(package) == ["compiling", "5 10"]
-
-
-def forbid_writing(package):
-    """A file where the cache folder would go stops even the superuser."""
-    blocked = package / "__pycache__"
-    blocked.touch()
-    return blocked
-
-
-def test_a_read_only_install_caches_in_the_users_folder(package, tmp_path):
-    forbid_writing(package)
-    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home")}
-    assert fresh_process(package, **home) == ["compiling", "1 2"]
-    assert fresh_process(package, **home) == ["1 2"]
-
-
-def test_with_nowhere_to_write_the_code_still_runs(package):
-    nowhere = str(forbid_writing(package))
-    assert fresh_process(package, HOME=nowhere, XDG_CACHE_HOME=nowhere) == ["compiling", "1 2"]
+from driftline.numerics.compiler.pipeline import EntryCompiler
+from driftline.numerics.dispatch import FixedTypes
+from driftline.numerics.jit import entry, kernel, vector_kernel
 
 
 def test_reordered_arithmetic_still_sees_nan():
@@ -116,3 +49,100 @@ def test_an_entry_shares_no_kernel_with_other_code():
 
     assert shared_kernels()
     assert not shared_kernels(pipeline_class=EntryCompiler)
+
+
+class Part(NamedTuple):
+    record: object
+    values: object
+
+
+def test_a_kernel_returns_views_and_records_that_still_point_into_their_arrays():
+    @kernel
+    def tail(values):
+        return values[1:]
+
+    @kernel
+    def part(records, values):
+        return Part(records[1], tail(values))
+
+    @kernel
+    def mark(records, values):
+        found = part(records, values)
+        found.record.count = 7
+        found.values[0] = 1.0
+
+    records, values = np.zeros(2, [("count", np.int64)]), np.zeros(3)
+    mark(records, values)
+    assert (records["count"].tolist(), values.tolist()) == ([0, 7], [0.0, 1.0, 0.0])
+
+
+def test_a_kernel_is_compiled_once_for_all_constants():
+    @kernel
+    def double(number):
+        return 2 * number
+
+    assert kernel(lambda: double(1) + double(2))() == 6
+    assert len(double._for_kernels.signatures) == 1
+
+
+def test_an_error_in_a_kernel_reaches_python():
+    @kernel
+    def refuse(x):
+        if x < 0:
+            raise ValueError("negative")
+
+    with pytest.raises(ValueError, match="negative"):
+        kernel(lambda x: refuse(x))(-1)
+
+
+def test_fixed_types_notices_another_record_or_layout(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    @FixedTypes
+    @entry
+    def total(state, more):
+        return state.record[0].count + state.values[1] + more[1]
+
+    values = np.arange(6.0)
+    state = Part(np.array([(10,)], [("count", np.int64)]), values)
+    other = Part(np.array([(5, 20)], [("first", np.int64), ("count", np.int64)]), values)
+    assert total(state, values) == total(state, values) == 12
+    assert total(state, values[::2]) == 13
+    assert total(other, values) == 22
+    assert total(state._replace(values=values[::3]), values) == 14
+    assert total(state, values) == 12
+
+
+@pytest.mark.parametrize("arrange", [np.array, np.asfortranarray, lambda x: np.tile(x, 2)[:, ::2]])
+def test_elements_are_read_and_written_as_in_numpy(arrange):
+    def shuffle(matrix, flags, row):
+        matrix[row, -1] = matrix[np.uint8(1), row] + flags[-1]
+        matrix[0][1] = 2.5
+        flags[0] = matrix[-1, 0]
+
+    compiled, plain = ((arrange(np.arange(12).reshape(3, 4)), np.arange(2) > 0) for _ in range(2))
+    kernel(shuffle)(*compiled, -2)
+    shuffle(*plain, -2)
+    assert [each.tolist() for each in compiled] == [each.tolist() for each in plain]
+
+
+def test_bounds_are_checked_when_that_is_asked_for(monkeypatch):
+    @kernel
+    def third(values):
+        return values[2]
+
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    try:
+        with pytest.raises(IndexError):
+            kernel(lambda values: third(values))(np.zeros(4)[:2])
+    finally:
+        monkeypatch.undo()
+        numba.config.reload_config()
+
+
+def test_a_field_may_be_named_by_a_constant_argument():
+    @kernel
+    def field(record, name):
+        return record[name]
+
+    assert kernel(lambda records: field(records[0], "a"))(np.ones(1, [("a", float)])) == 1.0

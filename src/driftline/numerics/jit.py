@@ -9,7 +9,7 @@ import numba
 from numba.core import event
 
 from driftline.numerics.compiler.cache import CachedDispatcher
-from driftline.numerics.compiler.linking import EntryCompiler, KernelCompiler, KernelDispatcher
+from driftline.numerics.compiler.pipeline import EntryCompiler, KernelCompiler, KernelDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -66,7 +66,7 @@ class Entry(_Kernel):
 
 
 def kernel(function: Function) -> Function:
-    """Compile a step of a larger computation. It cannot allocate arrays."""
+    """Compile a step of a larger computation. It cannot allocate arrays, but may return views."""
     return cast(Function, _Kernel(function))
 
 
@@ -75,12 +75,7 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, fastmath=_REORDER))
 
 
-def inlined_kernel(function: Function) -> Function:
-    """A kernel that is pasted into its caller, and that Python cannot call.
-
-    Only so may a kernel return part of an array. Each use of it is compiled anew.
-    """
-    return cast(Function, numba.jit(function, inline="always", **_OPTIONS))
+inlined_kernel = kernel
 
 
 def entry(function: Function) -> Function:

@@ -26,21 +26,21 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600
 _LONGEST_WAIT_SECONDS = 600
 
+# The functions that this process compiled, and that the next will have to compile again.
+unsaved: set[str] = set()
+
 
 class CachedDispatcher(CPUDispatcher):
     """A compiled function whose machine code outlives the process."""
-
-    def __init__(self, function: Any, **settings: Any) -> None:
-        super().__init__(function, **settings)
-        self._cache: Any = NullCache()
 
     def compile(self, signature: tuple[Any, ...]) -> Any:
         with global_compiler_lock:
             if signature in self.overloads:
                 return self.overloads[signature].entry_point
             processor = self.targetctx.codegen().magic_tuple()
-            name = f"{self.py_func.__name__}-{digest_of(self.py_func, signature, processor)}"
-            self._cache = _CodeFile(name + _SUFFIX, cache_folders(self.py_func))
+            digest = digest_of(self.py_func, self.targetoptions, signature, processor)
+            name = f"{self.py_func.__name__}-{digest}{_SUFFIX}"
+            self._cache = _CodeFile(name, cache_folders(self.py_func))
             with self._cache.reserved():
                 return super().compile(signature)
 
@@ -85,11 +85,13 @@ class _CodeFile(NullCache):
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        unsaved.add(result.fndesc.qualname)
         # Dynamic globals are addresses, which mean nothing to another process.
         if self._path is not None and not result.library.has_dynamic_globals:
             with suppress(OSError):  # A full disk costs the next run its quick start, no more.
                 _remove_unused(self._path.parent)
                 _write(self._path, serialize.dumps(result._reduce()))
+                unsaved.remove(result.fndesc.qualname)
 
 
 def _read(path: Path) -> bytes | None:

@@ -32,7 +32,9 @@ _SETTINGS = (
 _LOAD_CONST = dis.opmap["LOAD_CONST"]
 
 
-def digest_of(function: Any, signature: tuple[Any, ...], processor: tuple[str, ...]) -> str:
+def digest_of(
+    function: Any, options: dict[str, Any], signature: tuple[Any, ...], processor: tuple[str, ...]
+) -> str:
     facts = (
         _compiler_digest(),
         sys.implementation.cache_tag,
@@ -41,7 +43,7 @@ def digest_of(function: Any, signature: tuple[Any, ...], processor: tuple[str, .
         [getattr(config, name, None) for name in _SETTINGS],
         processor,
         [_describe_type(argument) for argument in signature],
-        list(_Walk().compiled(function)),
+        list(_Walk().compiled(function, options)),
     )
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
 
@@ -49,7 +51,7 @@ def digest_of(function: Any, signature: tuple[Any, ...], processor: tuple[str, .
 @cache
 def _compiler_digest() -> list[str]:
     folder = Path(__file__).parent
-    sources = (folder.parent / "jit.py", folder / "linking.py")
+    sources = [folder / f"{name}.py" for name in ("linking", "lowering", "pipeline")]
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in sources]
 
 
@@ -72,7 +74,11 @@ class _Walk:
     def __init__(self) -> None:
         self._seen: dict[Any, int] = {}
 
-    def compiled(self, function: Any) -> Iterator[Any]:
+    def compiled(self, function: Any, options: dict[str, Any]) -> Iterator[Any]:
+        yield from self._value(options)
+        yield from self._function(function)
+
+    def _function(self, function: Any) -> Iterator[Any]:
         if function in self._seen:
             yield self._seen[function]
             return
@@ -111,11 +117,9 @@ class _Walk:
         if isinstance(value, ModuleType):
             yield value.__name__
         elif hasattr(value, "py_func"):
-            yield sorted(value.targetoptions), value.targetoptions.get("inline")
-            yield from self._value(value.targetoptions.get("fastmath"))
-            yield from self.compiled(value.py_func)
+            yield from self.compiled(value.py_func, value.targetoptions)
         elif isinstance(value, _Intrinsic):
-            yield from self.compiled(value._defn)
+            yield from self._function(value._defn)
         elif isinstance(value, np.ndarray):
             yield str(value.dtype), value.shape, value.strides, value.tobytes()
         elif isinstance(value, tuple | list | dict):
@@ -142,7 +146,7 @@ class _Walk:
         else:
             # A plain function may stand for an `@overload`, which is then looked for beside it.
             first_meeting = value not in self._seen
-            yield from self.compiled(value)
+            yield from self._function(value)
             for other in list(value.__globals__.values()) if first_meeting else ():
                 if isinstance(other, FunctionType) and other.__module__ == value.__module__:
-                    yield from self.compiled(other)
+                    yield from self._function(other)

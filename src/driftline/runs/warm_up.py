@@ -1,0 +1,72 @@
+"""Small jobs that between them use all compiled code, so that a later process finds it ready.
+
+A new entry point joins by being called from one of these, or from a new one in `JOBS`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from driftline import curves
+from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.forecaster import Forecaster
+from driftline.models.predictive import Predictive
+from driftline.models.regressor import Regressor
+from driftline.numerics.arrays import Floats
+
+_ROWS = 60
+_FEATURES_TO_PROJECT = 40
+
+
+def _rows(features: int) -> tuple[Floats, Floats]:
+    inputs = np.random.default_rng(0).normal(size=(_ROWS, features))
+    return inputs, inputs[:, 0] + inputs[:, 1] ** 2
+
+
+def _ask(law: Predictive) -> None:
+    _ = law.mean, law.interval(), law.cdf(0.0), law.logpdf(0.0)
+
+
+def _regressor() -> None:
+    inputs, targets = _rows(_FEATURES_TO_PROJECT)
+    model = Regressor()
+    model.run(inputs, targets)
+    model.importance()
+    _ask(model.predict_dist_one(inputs[0]))
+
+
+def _forecaster() -> None:
+    model = Forecaster(seasons=4)
+    model.learn_many(_rows(2)[1])
+    _ask(model.forecast_dist(2)[0])
+    model.paths(2)
+
+
+def _bootstrap_filter() -> None:
+    inputs, targets = _rows(2)
+    model = BootstrapRegressor(particles=50)
+    model.run(inputs, targets)
+    _ask(model.predict_dist_one(inputs[0]))
+
+
+def _own_rule(student_fields: Floats, teacher_fields: Floats) -> Floats:
+    return np.sign(teacher_fields) * (student_fields * teacher_fields < 0)
+
+
+def _learning_curves() -> None:
+    curves.theory(_own_rule, [0.1], batch=2, similarity=0.5)
+    for engine in ("microscopic", "reduced"):
+        for rule in ("perceptron", _own_rule):
+            curves.simulate(
+                rule, [0.1], batch=2, dimension=50, runs=2, engine=engine, workers=1, progress=False
+            )
+    inputs, targets = _rows(2)
+    curves.Student("perceptron", dimension=2).learn_batch(inputs, np.sign(targets))
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "the regressor": _regressor,
+    "the forecaster": _forecaster,
+    "the bootstrap filter": _bootstrap_filter,
+    "the learning curves": _learning_curves,
+}
