@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint docs package lowest
+.PHONY: demo test bounds lint docs package lowest
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py out
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/driftline compile
+	$(BIN)/pytest $(IN_PARALLEL)
+
+# The tests of the models, with each index that a kernel uses checked against its array.
+bounds: .venv/installed
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(IN_PARALLEL) tests/models
 
 lint: .venv/installed
 	$(BIN)/ruff check .

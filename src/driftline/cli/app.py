@@ -8,7 +8,7 @@ import typer
 
 from driftline._extras import MissingExtraError
 from driftline._version import __version__
-from driftline.cli import curve, forecast, inspect, plan, predict
+from driftline.cli import compile, curve, forecast, inspect, plan, predict
 from driftline.cli.printing.flags import learn_flags
 from driftline.cli.printing.terminal import notice
 from driftline.cli.reproduce import correlated, monte_carlo
@@ -28,6 +28,7 @@ app.command("forecast")(forecast.command)
 app.command("inspect")(inspect.command)
 app.command("curve")(curve.command)
 app.command("plan")(plan.command)
+app.command("compile")(compile.command)
 reproduce = typer.Typer(help="Repeat a paper's experiments.", no_args_is_help=True)
 reproduce.command("monte-carlo")(monte_carlo.command)
 reproduce.command("correlated")(correlated.command)
