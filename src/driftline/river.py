@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import date
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
+import numpy as np
 
 from driftline._extras import require
 from driftline.features.rows import Name, numbers
@@ -13,6 +15,7 @@ from driftline.models.forecaster import Forecaster
 from driftline.models.options import Bounds
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
+from driftline.state.checked import Saved
 from driftline.streams.questions import OpenQuestions
 
 if TYPE_CHECKING:
@@ -69,10 +72,10 @@ class RiverRegressor(base.MiniBatchRegressor):
             self.model.learn_one(features, y)
         else:
             elapsed = max(0, position - self._clock)
-            if question.ticket is None:
+            if question.pending is None:
                 self.model.learn_one(features, y, min(1, elapsed))
             else:
-                late.settle(self.model, [features], [y], question.ticket, elapsed=elapsed)
+                late.settle(self.model, [features], [y], question.pending, elapsed=elapsed)
         questions.close(question, index)
         self._clock = max(self._clock, position) if questions.delayed else position
 
@@ -80,12 +83,12 @@ class RiverRegressor(base.MiniBatchRegressor):
         """The predictive mean."""
         features = _features(x)
         if not self._questions.delayed:
-            mean, ticket = self.model.predict_one(features), None
+            mean, pending = self.model.predict_one(features), None
         else:
             ahead = self._ahead(features)
-            trace, ticket = late.issue(self.model, [features], [None], ahead=ahead, level=None)
+            trace, pending = late.issue(self.model, [features], [None], ahead=ahead, level=None)
             mean = float(trace.mean[0])
-        self._questions.add(features, ticket)
+        self._questions.add(features, pending)
         return mean
 
     def predict_dist_one(self, x: dict[Any, Any]) -> Predictive:
@@ -108,6 +111,22 @@ class RiverRegressor(base.MiniBatchRegressor):
         means = [self.predict_one(x) for x in rows.iter_rows(named=True)]
         column = nw.new_series("mean", means, nw.Float64, backend=rows.implementation)
         return rows.with_columns(column)["mean"].to_native()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not (rows := self._questions.pending_rows()):
+            return dict(vars(self))
+        return vars(self) | {
+            "_questions": self._questions.with_pending(repeat(np.empty(0))),
+            "_pending": late.pending_to_tree(self.model, np.vstack(rows)),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if rows := self._questions.pending_rows():
+            # Format 1 kept them in the questions.
+            saved = Saved(vars(self).pop("_pending", None) or np.vstack(rows), "pending")
+            pending_rows = late.pending_from_tree(self.model, saved, len(rows))
+            self._questions = self._questions.with_pending(pending_rows[:, None])
 
     def _ahead(self, features: dict[Name, Any]) -> int:
         if not self._questions.delayed:

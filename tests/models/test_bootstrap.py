@@ -179,7 +179,7 @@ def test_a_restart_changes_no_number(tmp_path, stop, how):
 def test_a_state_that_does_not_fit_its_options_is_refused():
     tree = persist.to_tree(small())
     tree["options"]["hidden"] = 50
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match="does not fit"):
         persist.from_tree(tree)
 
 

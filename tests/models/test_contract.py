@@ -188,7 +188,7 @@ def test_a_restart_changes_no_number(make, restart, stop, tmp_path):
 
 def test_a_state_that_does_not_fit_its_options_is_refused():
     tree = to_tree(learn_many(dl.Regressor(), *untidy()))
-    tree["options"]["effort"] = "fast"
+    tree["options"]["memory"] = False
     with pytest.raises(ValueError, match="does not fit"):
         from_tree(tree)
     with pytest.raises(ValueError, match="does not know"):
@@ -307,10 +307,16 @@ def test_skipping_the_intervals_changes_no_mean(make_regressor):
     assert_allclose(bare.mean, make_regressor().run(*untidy()).mean, rtol=0, atol=0)
 
 
+def without_networks(tree):
+    """The bytes that are saved besides the networks, which grow until their slots are full."""
+    tree["state"].get("one_step", tree["state"]).pop("networks", None)
+    return len(state_to_bytes(tree))
+
+
 def test_the_state_does_not_grow_with_the_stream(make):
-    features = np.random.default_rng(0).normal(size=(2000, 2))
+    features = np.random.default_rng(0).normal(size=(4000, 2))
     targets = np.sin(features).sum(axis=1)
-    model = learn_many(make(), features[:100], targets[:100])
-    early = len(pickle.dumps(model))
-    learn_many(model, features[100:], targets[100:])
-    assert len(pickle.dumps(model)) <= early + 8  # A count takes more bytes as it grows.
+    model = learn_many(make(), features[:2000], targets[:2000])
+    early = without_networks(to_tree(model))
+    learn_many(model, features[2000:], targets[2000:])
+    assert without_networks(to_tree(model)) == early

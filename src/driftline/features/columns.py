@@ -9,6 +9,7 @@ import numpy as np
 
 from driftline.features.rows import LARGEST_VALUE, Column, Name, Rows
 from driftline.numerics.arrays import Floats
+from driftline.state.checked import Saved
 
 MAX_COLUMNS = 10_000
 # Compiled code cannot be interrupted, so long inputs go through it in parts.
@@ -39,15 +40,31 @@ class Columns:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Columns":
-        columns = cls()
-        columns.positional, columns.width = tree["positional"], tree["width"]
-        for name, place in tree["features"]:
+        saved, columns = Saved(tree, "model.columns"), cls()
+        columns.positional = saved["positional"].flag()
+        columns.width = saved["width"].integer(0, MAX_COLUMNS)
+        places = []
+        for feature in saved["features"].items():
+            named, place = feature.items(2)
+            name = named.value
+            named.require(isinstance(name, str | int), "is no name of a feature")
+            named.require(name not in columns.numeric and name not in columns.levels, "repeats")
             columns.names.append(name)
-            if isinstance(place, dict):
-                columns.levels[name] = dict(place)
+            if isinstance(place.value, dict) and place.value:
+                columns.levels[name] = {key: at.integer() for key, at in place.entries().items()}
+                places += columns.levels[name].values()
             else:
-                columns.numeric[name] = place
+                columns.numeric[name] = place.integer()
+                places.append(place.value)
+        saved.require(sorted(places) == list(range(columns.width)), "do not fill their width")
         return columns
+
+    def saved_names(self) -> list[str]:
+        """A name for each column, in order. Unlike `labels`, no two can be the same."""
+        names = {at: ascii(name) for name, at in self.numeric.items()}
+        for name, levels in self.levels.items():
+            names |= {at: f"{name!a}={level!a}" for level, at in levels.items()}
+        return [names[at] for at in range(self.width)]
 
     def labels(self) -> dict[Name, int]:
         """Each column by its feature's name, or `name=level` for a flag."""

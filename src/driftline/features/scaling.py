@@ -28,6 +28,9 @@ SCALER = record_type(
     wild_record=int,  # how many more excursions have lasted than have not
     reach=float,  # extra doublings of the limit on what the moments take in
 )
+# What a saved scaler may hold.
+SCALER_LIMITS = dict.fromkeys(("scale", "variance", "power", "extent", "reach"), (0.0, math.inf))
+SCALER_LIMITS |= {"wild_run": (-(2**53), 2**53), "wild_record": (-3, 3)}
 
 WILD = 8.0  # standard deviations from the centre
 YOUNG = 16  # Up to this count, the scale in use is the running one.

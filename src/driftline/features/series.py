@@ -49,6 +49,14 @@ def choose_terms(lags: Sequence[int] | None, seasons: Sequence[float]) -> Design
     return Design(np.array(list(terms), TERM), *counts[:3])
 
 
+def term_names(terms: Records) -> list[str]:
+    """Saved models know their terms by these names."""
+    return [
+        f"lag {lag}" if lag else f"{'cos' if phase else 'sin'} {harmonic}/{season!r}"
+        for lag, season, harmonic, phase in terms.tolist()
+    ]
+
+
 def _lags(lags: Sequence[int]) -> list[tuple[int, float, int, float]]:
     return [(lag, 0.0, 0, 0.0) for lag in lags]
 

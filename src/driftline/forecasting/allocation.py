@@ -12,9 +12,6 @@ from driftline.numerics.arrays import Floats, Records
 from driftline.online.allocation import most_weights
 from driftline.online.experts.collection import Experts
 
-# Names of the arrays that are not saved, as they hold nothing learned.
-WORK = frozenset({"work", "outlook", "terms", "seasons"})
-
 _LEAST_WINDOW = 1000
 _SHOWN = 1000
 

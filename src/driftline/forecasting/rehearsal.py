@@ -34,7 +34,7 @@ AVERAGES = record_type(
 
 _RATE = 0.01
 _SCALE_PER_DEVIATION = 0.83  # of the t(4) that best fits a normal law
-_LONGEST_GAP = 1000
+LONGEST_GAP = 1000
 _FEWEST_VALUES = 32
 
 
@@ -162,7 +162,7 @@ def rehearse(
     past.ring[averages.steps % len(past.ring)] = value
     past.recent[averages.steps % len(past.recent)] = actual
     averages.steps += 1
-    averages.gap = 0 if known else min(averages.gap + 1, _LONGEST_GAP)
+    averages.gap = 0 if known else min(averages.gap + 1, LONGEST_GAP)
 
 
 @entry

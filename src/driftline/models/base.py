@@ -13,11 +13,13 @@ from driftline._checks import probability, whole_number
 from driftline.features.batch import Batch, checked_elapsed, elapsed_of_rows
 from driftline.features.columns import Columns
 from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
+from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
 from driftline.models.predictive import Law, Predictive, central
 from driftline.models.trace import Trace, trace_of
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
+from driftline.state.checked import Saved
 from driftline.state.container import write_state
 
 MAX_QUANTILES = 10_000
@@ -73,8 +75,8 @@ class OnlineRegressor(ABC):
         """All that has been learned, as arrays and JSON values."""
 
     @abstractmethod
-    def _adopt_state(self, tree: dict[str, Any]) -> None:
-        """Go on from what `_state_tree` gave. The arrays are the model's to keep."""
+    def _adopt_state(self, saved: Saved) -> None:
+        """Go on from what `_state_tree` gave, in this or an earlier version."""
 
     @property
     def rows_learned(self) -> int:
@@ -183,22 +185,13 @@ class OnlineRegressor(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return {
-                "class": type(self).__name__,
-                "options": self._options(),
-                "columns": self._columns.to_tree(),
-                "rows_learned": self._rows_learned,
-                "latest": self._latest.copy(),
-                "state": self._state_tree(),
-            }
+            return envelope(self) | {"latest": self._latest.copy(), "state": self._state_tree()}
 
     def __setstate__(self, tree: dict[str, Any]) -> None:
-        type(self).__init__(self, **tree["options"])
-        self._columns = Columns.from_tree(tree["columns"])
-        self._rows_learned = tree["rows_learned"]
+        saved = open_envelope(self, tree)
         self._fit_buffers()
-        self._latest[:] = tree["latest"]
-        self._adopt_state(tree["state"])
+        saved["latest"].fill(self._latest)
+        self._adopt_state(saved["state"])
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())

@@ -7,7 +7,7 @@ import numpy as np
 
 from driftline._checks import one_of, real_number, whole_number
 from driftline.features.batch import Batch
-from driftline.features.scaling import SCALER
+from driftline.features.scaling import SCALER, SCALER_LIMITS
 from driftline.models.base import OnlineRegressor
 from driftline.models.options import Bounds
 from driftline.models.predictive import Law
@@ -21,10 +21,13 @@ from driftline.smc.filtering import draw_prior, pass_rows
 from driftline.smc.network import input_slopes, weight_count
 from driftline.smc.particles import FIRST_WEIGHT, SETTINGS
 from driftline.smc.state import CLOCK, State, new_work
+from driftline.state.checked import Saved
+from driftline.state.components import has_version, is_finite, without
 
 MAX_PARTICLES = 1_000_000
 MAX_HIDDEN = 1000
 MAX_PARTICLE_UNITS = 20_000_000
+_VERSION = 1  # It keeps no rows to be warmed on, so another version needs a migration.
 
 
 class BootstrapRegressor(OnlineRegressor):
@@ -157,13 +160,10 @@ class BootstrapRegressor(OnlineRegressor):
         return np.column_stack([slopes.mean(axis=1), slopes.std(axis=1), scales])
 
     def _widen(self, width: int) -> None:
-        tree = self._state_tree()
-        drawn = len(tree["particles"])
-        tree["scalers"] = np.append(
-            tree["scalers"], np.zeros(1 + width - len(tree["scalers"]), SCALER)
-        )
-        tree["particles"] = np.pad(tree["particles"], ((0, self._rows_for(width) - drawn), (0, 0)))
-        self._hold(**tree)
+        state, drawn = self._state, self._rows
+        scalers = np.append(state.scalers, np.zeros(1 + width - len(state.scalers), SCALER))
+        particles = np.pad(self._particles(), ((0, self._rows_for(width) - drawn), (0, 0)))
+        self._hold(particles, scalers, state.monitor, state.clock)
         spread = self._chosen["prior_precision"] ** -0.5
         draw_prior(self._settings, self._state, self._work, drawn, spread)
 
@@ -184,20 +184,25 @@ class BootstrapRegressor(OnlineRegressor):
         return dict(self._chosen)
 
     def _state_tree(self) -> dict[str, Any]:
-        state = self._state._asdict() | {"particles": self._particles()}
-        return {name: state[name].copy() for name in ("particles", "scalers", "monitor", "clock")}
-
-    def _adopt_state(self, tree: dict[str, Any]) -> None:
-        width = self._columns.width
-        shapes = {
-            "particles": (self._rows_for(width), self._chosen["particles"]),
-            "scalers": (1 + width,),
+        return {
+            "version": _VERSION,
+            "particles": self._particles().copy(),
+            "scalers": self._state.scalers.copy(),
+            "monitor": without(self._state.monitor, "threshold"),
+            "clock": self._state.clock.copy(),
         }
-        # Compiled code checks no index, so arrays of another shape must not reach it.
-        for name, fresh in self._state_tree().items():
-            if (tree[name].shape, tree[name].dtype) != (shapes.get(name, (1,)), fresh.dtype):
-                raise ValueError(f"the saved {name} do not fit the saved options")
-        self._hold(**tree)
+
+    def _adopt_state(self, saved: Saved) -> None:
+        saved.require(has_version(saved, _VERSION), "is of an unknown version")
+        saved.require(is_finite(saved), "holds a value that is not finite")
+        width, state = self._columns.width, self._state
+        shape, largest = (self._rows_for(width), self._chosen["particles"]), np.finfo("f4").max
+        particles = saved["particles"].array(np.float32, *shape, within=(-largest, largest))
+        scalers = np.zeros(1 + width, SCALER)
+        saved["scalers"].fill(scalers, SCALER_LIMITS)
+        saved["monitor"].fill(state.monitor)
+        saved["clock"].fill(state.clock)
+        self._hold(particles, scalers, state.monitor, state.clock)
 
 
 def _precision(name: str, value: float) -> float:

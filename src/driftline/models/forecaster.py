@@ -1,6 +1,5 @@
 """Forecasts of a series many steps ahead, updated row by row."""
 
-import math
 import threading
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -10,30 +9,29 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of, real_number, whole_number
-from driftline.features.batch import Batch
 from driftline.features.columns import Columns
+from driftline.features.row_record import new_rows
 from driftline.features.rows import Rows, many_rows, number, numbers, one_row
 from driftline.features.series import choose_terms
-from driftline.forecasting import allocation, rehearsal
+from driftline.forecasting import allocation, saving
+from driftline.forecasting.engine import SeriesEngine
 from driftline.forecasting.horizons import MAX_SEASONS
 from driftline.models.calibrated import CalibratedLaw
+from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
 from driftline.models.predictive import Predictive
 from driftline.models.steps import Steps
-from driftline.numerics import report
 from driftline.numerics.arrays import Floats
-from driftline.numerics.laws import warped
-from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
+from driftline.online.engine import Engine
 from driftline.online.experts import spec
+from driftline.online.saving import young
 from driftline.state.container import write_state
-from driftline.state.trees import fill_from_tree, tree_of
 
 MAX_LAG = 100_000
 MAX_LAGS = 1000
 MAX_HORIZON = 100_000
 MAX_PATH_VALUES = 20_000_000
 _PATHS = 128  # behind each forecast
-_LEARN = report.PREDICT | report.LEARN | report.REPEAT
 
 
 class Forecaster:
@@ -77,14 +75,16 @@ class Forecaster:
         self._columns = Columns()
         self._rows_learned = 0
         self._lock = threading.RLock()
-        self._past = allocation.new_past(design.terms, self._seasons, self._seed)
-        self._engine = Engine(
+        self._first_rows = young.FirstRows()
+        one_step = Engine(
             spec.for_series(effort, design),
             memory=False,
             bounds=self._bounds,
             false_alarm_rate=0.5,
             seed=self._seed,
         )
+        past = allocation.new_past(design.terms, self._seasons, self._seed)
+        self._engine = SeriesEngine(past, one_step)
         self._widen()
 
     @property
@@ -114,9 +114,11 @@ class Forecaster:
         The list also has `to_frame()` and `plot()`.
         """
         with self._lock:
-            outside, gap = self._future(horizon, xs), int(self._past.averages["gap"][0])
-            laws = self._roll(np.pad(outside, ((0, gap), (0, 0)), "edge"), _PATHS, self._seed)[1]
-            recent = allocation.recent(self._past)
+            outside, gap = self._future(horizon, xs), int(self._engine.past.averages["gap"][0])
+            laws = self._engine.roll(
+                np.pad(outside, ((0, gap), (0, 0)), "edge"), _PATHS, self._seed
+            )[1]
+            recent = allocation.recent(self._engine.past)
         # After missing values, each step lies further from the last that was known.
         scales = np.maximum(laws[:horizon, 1], laws[gap:, 1]).tolist()
         return Steps(
@@ -140,11 +142,11 @@ class Forecaster:
             outside = self._future(horizon, xs)
             whole_number("count × horizon", count * horizon, most=MAX_PATH_VALUES)
             if not noise:
-                free = self._roll(outside, 1, seed, shake=0.0)[0]
+                free = self._engine.roll(outside, 1, seed, shake=0.0)[0]
                 return np.repeat(free.clip(*self._bounds), count, axis=0)
             steps = self.forecast_dist(horizon, xs)
             # Ranks carry the dependence, and few paths would rank too coarsely.
-            raw = self._roll(outside, max(2 * count, _PATHS), seed)[0]
+            raw = self._engine.roll(outside, max(2 * count, _PATHS), seed)[0]
         jitter = np.random.default_rng(seed).uniform(1e-9, 1 - 1e-9, (count, horizon))
         ranks = raw.argsort(axis=0, kind="stable").argsort(axis=0)[::2][:count]
         chances = (ranks + jitter) / len(raw)
@@ -156,25 +158,21 @@ class Forecaster:
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return {
-                "class": "Forecaster",
-                "options": self._options(),
-                "columns": self._columns.to_tree(),
-                "rows_learned": self._rows_learned,
-                "state": self._engine.to_tree()
-                | {
-                    "past": tree_of(self._past, skip=allocation.WORK),
-                    "lanes": tree_of(self._lanes, skip=allocation.WORK),
-                },
-            }
+            if self._first_rows.is_whole:
+                state = {"young": self._first_rows.write(self._columns.width, [])}
+            else:
+                state = saving.write(self._engine, self._columns.saved_names())
+            return envelope(self) | {"state": state}
 
     def __setstate__(self, tree: dict[str, Any]) -> None:
-        Forecaster.__init__(self, **tree["options"])
-        self._columns, self._rows_learned = Columns.from_tree(tree["columns"]), tree["rows_learned"]
-        self._widen()
-        self._engine.adopt(tree["state"], self._batch.features.shape[1])
-        fill_from_tree(self._past, tree["state"]["past"], skip=allocation.WORK)
-        fill_from_tree(self._lanes, tree["state"]["lanes"], skip=allocation.WORK)
+        saved = open_envelope(self, tree)["state"]
+        if not (first_rows := saved.get("young")):
+            self._first_rows.is_whole = False
+            saving.read(saved, self._engine, self._columns.saved_names())
+            return
+        for _, batch in young.read(first_rows, self._columns.width, []).passes():
+            self._engine.widen(batch.features.shape[1])
+            self._teach(batch.rows["target"], batch.features)
 
     def __repr__(self) -> str:
         return f"Forecaster({', '.join(f'{k}={v!r}' for k, v in self._options().items())})"
@@ -189,34 +187,21 @@ class Forecaster:
         }
 
     def _widen(self) -> None:
-        width = len(self._past.terms) + self._columns.width
-        self._engine.widen(width)
-        self._batch = Batch.of(
-            np.empty((1, width)), np.empty(1), np.ones(1), np.zeros((1, PENDING_WIDTH))
-        )
-        self._lanes = allocation.rehearsal_lanes(self._engine.experts)
+        self._engine.widen(self._columns.width)
 
-    def _predict_next(self, outside: Floats) -> None:
-        features = self._batch.features[0]
-        rehearsal.next_terms(self._past, features)
-        features[len(self._past.terms) :] = outside
-        self._engine.run(report.PREDICT, self._batch)
+    def _teach(self, values: Floats, outside: Floats) -> None:
+        if self._first_rows.is_whole:
+            self._first_rows.add(outside, new_rows(values, 1.0))
+        self._engine.learn(values, outside)
 
     def _learn(self, values: Floats, rows: Rows) -> None:
         if rows.size != len(values):
             raise ValueError(f"X has {rows.size} rows, but ys has {len(values)}")
         with self._lock:
             for start, outside in self._columns.parts(rows, on_growth=self._widen):
-                for value, inputs in zip(values[start:].tolist(), outside, strict=False):
-                    self._predict_next(inputs)
-                    experts, pending_rows = self._engine.experts, pending_of(self._batch)
-                    cleaned = experts.inputs.cleaned[len(self._past.terms) :]
-                    rehearsal.rehearse(
-                        self._past, self._lanes, experts, pending_rows, cleaned, value
-                    )
-                    self._batch.rows["target"] = value
-                    self._engine.run(_LEARN, self._batch)
-                    self._rows_learned += not math.isnan(value)
+                part = values[start : start + len(outside)]
+                self._teach(part, outside)
+                self._rows_learned += int(np.count_nonzero(~np.isnan(part)))
 
     def _future(self, horizon: int, xs: Any) -> Floats:
         horizon = whole_number("horizon", horizon, least=1, most=MAX_HORIZON)
@@ -227,17 +212,6 @@ class Forecaster:
         if rows.size < horizon:
             raise ValueError(f"xs has {rows.size} rows, but the horizon needs {horizon}")
         return self._columns.encode(rows.part(0, horizon))
-
-    def _roll(
-        self, outside: Floats, count: int, seed: int, *, shake: float = 1.0
-    ) -> tuple[Floats, Floats]:
-        """The paths as the dynamics give them, and each step's location, scale and warp."""
-        self._predict_next(outside[0])
-        lane = allocation.new_lanes(self._engine.experts, 1, count, len(outside))
-        laws = np.empty((len(outside), 2 + warped.BINS + 1))
-        experts, pending_rows = self._engine.experts, pending_of(self._batch)
-        rehearsal.forecast(self._past, lane, experts, pending_rows, outside, seed, shake, laws)
-        return lane.values, laws
 
 
 def _checked_lags(lags: int | Iterable[int] | None) -> tuple[int, ...] | None:

@@ -11,9 +11,14 @@ import numpy as np
 
 from driftline.features.rows import many_rows, numbers
 from driftline.models.base import OnlineRegressor
+from driftline.models.regressor import Regressor
 from driftline.models.trace import Trace
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
+from driftline.online.saving import pending
+from driftline.state.checked import Saved
+from driftline.state.components import Tree
+from driftline.state.migrations.models import upgrade_pending
 
 
 def run_with_tickets(
@@ -55,3 +60,19 @@ def settle(
         report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, pending_rows
     )
     return batch.report[:, report.CHANGE] == 1
+
+
+def pending_to_tree(model: OnlineRegressor, pending_rows: Floats) -> Tree:
+    """By name, so that they outlive a change of the experts or of the record."""
+    if not isinstance(model, Regressor):
+        return {}
+    return pending.write(pending_rows, model._engine.expert_names)
+
+
+def pending_from_tree(model: OnlineRegressor, saved: Saved, count: int) -> Floats:
+    """From what `pending_to_tree` gave, or from the bare array that format 1 held."""
+    if not isinstance(model, Regressor):
+        return np.empty((count, 0))
+    if isinstance(saved.value, np.ndarray):
+        saved = Saved(upgrade_pending(saved, Saved(model._options())), saved.path)
+    return pending.read(saved, model._engine.expert_names, count)

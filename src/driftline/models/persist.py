@@ -6,6 +6,7 @@ from typing import Any
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.forecaster import Forecaster
 from driftline.models.regressor import Regressor
+from driftline.state.checked import Saved
 from driftline.state.container import read_state
 
 _CLASSES = {kind.__name__: kind for kind in (Regressor, BootstrapRegressor, Forecaster)}
@@ -17,7 +18,7 @@ def to_tree(model: Any) -> dict[str, Any]:
 
 
 def from_tree(tree: dict[str, Any]) -> Any:
-    if tree["class"] not in _CLASSES:
+    if Saved(tree, "model")["class"].text() not in _CLASSES:
         raise ValueError(f"the state holds a {tree['class']!r}, which this version does not know")
     model: Any = object.__new__(_CLASSES[tree["class"]])
     model.__setstate__(tree)

@@ -14,6 +14,8 @@ from driftline.numerics.arrays import Floats
 from driftline.online import effects
 from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
 from driftline.online.experts import spec
+from driftline.online.saving import whole, young
+from driftline.state.checked import Saved
 
 
 class Regressor(OnlineRegressor):
@@ -74,8 +76,12 @@ class Regressor(OnlineRegressor):
             false_alarm_rate=self._false_alarm_rate,
             seed=self._seed,
         )
+        self._first_rows = young.FirstRows()
 
     def _pass(self, action: int, batch: Batch) -> None:
+        if action & report.LEARN and self._first_rows.is_whole:
+            issued = None if action & report.PREDICT else batch.pending_rows
+            self._first_rows.add(batch.features, batch.rows, issued)
         self._engine.run(action, batch)
 
     def _law(self, batch: Batch) -> CalibratedLaw:
@@ -97,7 +103,17 @@ class Regressor(OnlineRegressor):
         return {"effort": self._effort, "memory": self._memory}
 
     def _state_tree(self) -> dict[str, Any]:
-        return self._engine.to_tree()
+        if self._first_rows.is_whole:
+            return {"young": self._first_rows.write(self._columns.width, self._engine.expert_names)}
+        return whole.write(self._engine, self._columns.saved_names())
 
-    def _adopt_state(self, tree: dict[str, Any]) -> None:
-        self._engine.adopt(tree, self._columns.width)
+    def _adopt_state(self, saved: Saved) -> None:
+        if not (first_rows := saved.get("young")):
+            self._first_rows.is_whole = False
+            whole.read(saved, self._engine, self._columns.saved_names())
+            return
+        log = young.read(first_rows, self._columns.width, self._engine.expert_names)
+        for action, batch in log.passes():
+            if batch.features.shape[1] > len(self._engine.experts.scalers):
+                self._widen(batch.features.shape[1])
+            self._pass(action, batch)

@@ -17,9 +17,6 @@ from driftline.online.inputs.assembly import Inputs
 from driftline.online.inputs.places import FIRST_FEATURE
 from driftline.online.inputs.recent import HISTORY_ROWS, new_history
 
-# Names of the arrays that hold nothing from one row to the next, and so are not saved.
-WORK = frozenset({"work", "forecasts", "ancestors", "inputs", "predictions", "scratch", "warp"})
-
 
 def new_experts(specs: list[Spec], features: int, seed: int) -> Experts:
     places = FIRST_FEATURE + 2 * features
@@ -65,6 +62,14 @@ def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
 def most_weights(experts: Experts) -> int:
     """How many weights the largest expert has room for."""
     return int(max(map(_room, experts.networks.experts)))
+
+
+def live_parts(networks: Networks, expert: Record) -> list[np.ndarray]:
+    """Views of an expert's priors, vectors and covariances, without the room for more inputs."""
+    hidden, slots = expert["spec"]["hidden"], expert["selection"]["slots"]
+    size = _padded(1 + 2 * hidden + slots * (hidden + 1))
+    *vectors, covariances = _parts(networks, expert)
+    return [*(vector[..., :size] for vector in vectors), covariances[:, : _entries(size)]]
 
 
 def _padded(size: int) -> int:

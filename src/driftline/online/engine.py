@@ -1,17 +1,16 @@
 """The default model's state, and the calls into its compiled pass."""
 
-from typing import Any
+import copy
 
 import numpy as np
 
 from driftline.features.batch import Batch
-from driftline.numerics.arrays import Records
+from driftline.numerics.arrays import Floats, Records
 from driftline.numerics.dispatch import FixedTypes
 from driftline.online import allocation, pipeline
 from driftline.online.combining.stages import new_stages, widened_stages
 from driftline.online.experts.spec import Spec
 from driftline.online.pending import PENDING
-from driftline.state.trees import fill_from_tree, tree_of
 
 _process = FixedTypes(pipeline.process)
 
@@ -28,10 +27,29 @@ class Engine:
         false_alarm_rate: float,
         seed: int,
     ) -> None:
-        self._specs = specs
+        self._memory, self._false_alarm_rate, self._seed = memory, false_alarm_rate, seed
         self._bounds = np.array(bounds)
-        self.experts = allocation.new_experts(specs, 0, seed)
-        self.stages = new_stages(len(specs), memory=memory, false_alarm_rate=false_alarm_rate)
+        self.start(specs, 0)
+
+    @property
+    def expert_names(self) -> list[str]:
+        """In the order of the blend and of a pending prediction."""
+        return [*(spec.name for spec in self.specs), "last target"]
+
+    def start(self, specs: list[Spec], features: int) -> None:
+        """Forget everything, and run these experts from now on."""
+        self.specs = specs
+        self.experts = allocation.new_experts(specs, features, self._seed)
+        stages = new_stages(
+            len(specs), memory=self._memory, false_alarm_rate=self._false_alarm_rate
+        )
+        self.stages = widened_stages(stages, features)
+
+    def blank(self) -> "Engine":
+        """An engine of the same design that has learned nothing."""
+        other = copy.copy(self)
+        other.start(self.specs, len(self.experts.scalers))
+        return other
 
     def run(self, action: int, batch: Batch) -> None:
         _process(
@@ -47,19 +65,12 @@ class Engine:
         )
 
     def widen(self, features: int) -> None:
-        self.experts = allocation.widened_experts(self.experts, self._specs, features)
+        self.experts = allocation.widened_experts(self.experts, self.specs, features)
         self.stages = widened_stages(self.stages, features)
 
-    def to_tree(self) -> dict[str, Any]:
-        return {
-            "filters": tree_of(self.experts, skip=allocation.WORK),
-            "stages": tree_of(self.stages, skip=allocation.WORK),
-        }
 
-    def adopt(self, tree: dict[str, Any], features: int) -> None:
-        self.widen(features)
-        fill_from_tree(self.experts, tree["filters"], skip=allocation.WORK)
-        fill_from_tree(self.stages, tree["stages"], skip=allocation.WORK)
+def as_pending(pending_rows: Floats) -> Records:
+    return np.frombuffer(pending_rows, PENDING)
 
 
 def pending_of(batch: Batch) -> Records:

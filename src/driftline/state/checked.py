@@ -85,13 +85,14 @@ class Saved:
             self._within(array, *within)
         return array.copy()
 
-    def fill(self, target: np.ndarray, limits: Limits | None = None) -> None:
+    def fill(self, target: np.ndarray, limits: Limits | None = None, name: str = "") -> None:
         """Copy into an array of the same shape; if it holds records, field by field, by name.
 
         A field that was not saved keeps its value, and one that is no longer known is passed
-        over. Integers must be counts, from 0, unless `limits` gives their range.
+        over. Integers must be counts, from 0, unless `limits` gives their range. An array
+        of plain numbers is found there by `name`.
         """
-        self._fill(target, self._shaped(target.shape), limits or {}, "")
+        self._fill(target, self._shaped(target.shape), limits or {}, name)
 
     def _fill(self, target: np.ndarray, source: np.ndarray, limits: Limits, name: str) -> None:
         if target.dtype.names is not None:

@@ -5,9 +5,11 @@ pipeline's scaler moves even those in between. So a label goes to the nearest op
 while the number of rows that await a label holds steady, to the one whose turn it is.
 """
 
+import copy
 import math
 import zlib
 from bisect import bisect_left
+from collections.abc import Iterable
 from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
@@ -28,7 +30,7 @@ class Question(NamedTuple):
     position: int  # how many questions there had been, with this one
     labels: int  # how many labels had come by then
     features: dict[Name, Any]
-    ticket: Floats | None
+    pending: Floats | None
 
 
 class OpenQuestions:
@@ -52,14 +54,26 @@ class OpenQuestions:
         repeats = last and (last.labels, last.features) == (self._labels, features)
         return self.asked if repeats else self.asked + 1
 
-    def add(self, features: dict[Name, Any], ticket: Floats | None) -> None:
+    def add(self, features: dict[Name, Any], pending: Floats | None) -> None:
         if self.position_of(features) == self.asked:
             return
         self.asked += 1
-        self._open.append(Question(self.asked, self._labels, features, ticket))
+        self._open.append(Question(self.asked, self._labels, features, pending))
         if len(self._open) > MOST_OPEN:
             del self._open[0]
             self._sketches = self._sketches[1:]
+
+    def pending_rows(self) -> list[Floats]:
+        return [question.pending for question in self._open if question.pending is not None]
+
+    def with_pending(self, rows: Iterable[Floats]) -> "OpenQuestions":
+        """A copy with others in place of `pending_rows`."""
+        other, remaining = copy.copy(self), iter(rows)
+        other._open = [
+            question if question.pending is None else question._replace(pending=next(remaining))
+            for question in self._open
+        ]
+        return other
 
     def find(self, features: dict[Name, Any]) -> tuple[Question | None, int | None]:
         """The question that these features most likely repeat, and its index if that is clear."""

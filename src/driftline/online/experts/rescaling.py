@@ -1,8 +1,8 @@
 """When a scale steps, the weights are converted so that the functions they stand for stay."""
 
 from driftline.features import scaling
-from driftline.numerics.arrays import Floats
-from driftline.numerics.jit import kernel
+from driftline.numerics.arrays import Floats, Record, Records
+from driftline.numerics.jit import entry, kernel
 from driftline.online.experts import projection
 from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import lifecycle, link, selection
@@ -16,6 +16,13 @@ def _convert_input(experts: Experts, place: int, stretch: float, shift: float) -
     networks = experts.networks
     for number in range(len(networks.experts)):
         lifecycle.convert_input(networks, networks.experts[number], place, stretch, shift)
+
+
+@kernel
+def _convert_feature(experts: Experts, feature: int, stretch: float, shift: float) -> None:
+    _convert_input(experts, places.place_of(feature), stretch, shift)
+    _convert_input(experts, places.place_of(feature) + 1, stretch, 0.0)
+    projection.convert_feature(experts.projection, feature, stretch, shift)
 
 
 @kernel
@@ -39,9 +46,7 @@ def observe_features(experts: Experts, features: Floats) -> None:
         had_varied, constant = scaler.scale > 0.0, scaler.centre
         stretch, shift = scaling.observe(scaler, features[feature], experts.inputs.cleaned[feature])
         if stretch != 1.0 or shift != 0.0:
-            _convert_input(experts, place, stretch, shift)
-            _convert_input(experts, place + 1, stretch, 0.0)
-            projection.convert_feature(experts.projection, feature, stretch, shift)
+            _convert_feature(experts, feature, stretch, shift)
         if scaler.scale > 0.0 and not had_varied and experts.target[0].scale > 0.0:
             take_up_given(experts)
             if _has_stood_at(experts.history, feature, constant):
@@ -62,3 +67,26 @@ def convert_target(experts: Experts, stretch: float, shift: float) -> None:
         for place in range(places.FIRST_FEATURE):
             is_level = place in (places.LAST_TARGET, places.PROJECTION)
             lifecycle.convert_input(networks, expert, place, stretch, shift if is_level else 0.0)
+
+
+@kernel
+def _step_between(old: Record, new: Record) -> tuple[float, float]:
+    if old.scale == 0.0 or new.scale == 0.0:
+        return 1.0, 0.0
+    return new.scale / old.scale, (new.centre - old.centre) / old.scale
+
+
+@entry
+def adopt_scales(experts: Experts, scalers: Records, target: Records) -> None:
+    """Go over to another model's scalers, so that it can take over what was learned here."""
+    for feature in range(len(scalers)):
+        stretch, shift = _step_between(experts.scalers[feature], scalers[feature])
+        _convert_feature(experts, feature, stretch, shift)
+        experts.scalers[feature] = scalers[feature]
+    if experts.target[0].scale == 0.0:  # The experts have not started.
+        for number in range(len(experts.predictions)):
+            link.anchor(experts.networks.experts[number].link, -1.0)
+    stretch, shift = _step_between(experts.target[0], target[0])
+    convert_target(experts, stretch, shift)
+    experts.target[0] = target[0]
+    take_up_given(experts)

@@ -10,11 +10,18 @@ from driftline.online.inputs.places import CHANGES, PAST, PROJECTED, VALUES
 _STATIC = VALUES | PROJECTED
 _ALL = VALUES | CHANGES | PAST | PROJECTED
 
+# A saved expert that has left the default goes on running, unless it is named here.
+RETIRED: frozenset[str] = frozenset()
+
 
 class Spec(NamedTuple):
-    """A network expert's name, and the fields of `storage.SPEC`."""
+    """A network expert's name and version, and the fields of `storage.SPEC`.
+
+    A saved expert keeps the spec in its file. Raise the version to replace it there too.
+    """
 
     name: str = ""
+    version: int = 1
     hidden: int = 0
     saturating: int = 0
     particles: int = 1

@@ -1,0 +1,1 @@
+"""The saved form of the default model. `components.py` lists its parts."""

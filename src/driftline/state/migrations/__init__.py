@@ -1,0 +1,1 @@
+"""Frozen readers of earlier formats."""

@@ -1,0 +1,215 @@
+"""The frozen reader of format 1's models, which were copies of memory.
+
+It knows nothing of today's model. It gives version 1 of each component of format 2, whose readers
+check the values and warm whatever has changed since.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from driftline.state.checked import Saved
+from driftline.state.migrations import model_types as types
+
+Tree = dict[str, Any]
+
+_HISTORY_ROWS, _SLOTS, _LANES = 256, 48, 9
+
+
+def upgrade_model(saved: Saved) -> Tree:
+    kind = saved["class"].text(("Regressor", "Forecaster", "BootstrapRegressor"))
+    state, options = saved["state"], saved["options"]
+    if kind == "BootstrapRegressor":
+        new = _bootstrap(state)
+    elif kind == "Regressor":
+        new = _engine(state, _row_experts(options), _column_names(saved["columns"]))
+    else:
+        new = _forecaster(state, options, _column_names(saved["columns"]))
+    return {**saved.value, "format": 2, "state": new}
+
+
+def upgrade_pending(saved: Saved, options: Saved) -> Tree:
+    """A regressor's tickets."""
+    experts = [*_row_experts(options), "last target"]
+    records = saved.array(float, None, 62).view(types.NEW_PENDING)[:, 0]
+    fields = {name: records[name] for name in types.NEW_PENDING.names or ()}
+    fields |= {name: fields[name][:, : len(experts)] for name in ("means", "scales", "weights")}
+    return {"experts": experts, "fields": fields}
+
+
+def _row_experts(options: Saved) -> list[str]:
+    return types.ROW_EXPERTS[options["effort"].text(types.ROW_EXPERTS)]
+
+
+def _column_names(saved: Saved) -> list[str]:
+    names = {}
+    for feature in saved["features"].items():
+        name, place = feature.items(2)
+        if isinstance(place.value, dict):
+            for level, at in place.entries().items():
+                names[at.integer()] = f"{name.value!a}={level!a}"
+        else:
+            names[place.integer()] = ascii(name.value)
+    return [names[at] for at in sorted(names)]
+
+
+def _kept(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The fields of `dtype`, at any depth, from flat records."""
+    new = np.zeros(records.shape, dtype)
+    for name in dtype.names or ():
+        new[name] = _kept(records, dtype[name]) if dtype[name].names else records[name]
+    return new
+
+
+def _in_order(ring: np.ndarray, count: int) -> np.ndarray:
+    return ring[np.arange(max(0, count - len(ring)), count) % max(len(ring), 1)]
+
+
+def _count(saved: Saved, records: np.ndarray, field: str) -> int:
+    return Saved(records[field].item(), f"{saved.path}.{field}").integer()
+
+
+def _first_versions(components: Tree) -> Tree:
+    return {name: {"version": 1} | component for name, component in components.items()}
+
+
+def _bootstrap(state: Saved) -> Tree:
+    return {
+        "version": 1,
+        "particles": state["particles"].array(np.float32, None, None),
+        "scalers": state["scalers"].array(types.SCALER, None),
+        "monitor": _kept(state["monitor"].array(types.MONITOR, 1), types.NEW_MONITOR),
+        "clock": state["clock"].array(types.BOOTSTRAP_CLOCK, 1),
+    }
+
+
+def _engine(state: Saved, experts: list[str], columns: list[str]) -> Tree:
+    filters, stages = state["filters"], state["stages"]
+    ensemble = stages["ensemble"].array(types.ENSEMBLE, 1)[0]
+    blended = int(ensemble["experts"])
+    stages["ensemble"].require(0 <= blended - len(experts) <= 1, "does not fit the groups")
+    components = {
+        "inputs": _inputs(filters, columns),
+        "projection": {
+            "summary": filters["projection"]["summary"].array(types.SUMMARY, 1),
+            "mean": filters["projection"]["means"].array(float, None),
+            "covariance": filters["projection"]["covariances"].array(float, None),
+        },
+        "blend": {
+            "experts": [*experts, "last target"][:blended],
+            "merits": ensemble["merits"][:blended],
+            "uses": ensemble["uses"][:blended],
+            "shocked": bool(ensemble["shocked"]),
+        },
+        "scale_regression": {"record": stages["spread"].array(types.SPREAD, 1)},
+        "autoregression": {"record": stages["echo"].array(types.ECHO, None)},
+        "offsets": {"tables": stages["kins"].array(types.KIN, None)},
+        "calibrator": {"counts": stages["calibrator"].array(float, 26)},
+        "monitor": {"record": _kept(stages["monitor"].array(types.MONITOR, 1), types.NEW_MONITOR)},
+    }
+    return _first_versions(components) | {"networks": _networks(filters["bank"], experts, columns)}
+
+
+def _inputs(filters: Saved, columns: list[str]) -> Tree:
+    history = filters["history"]
+    clock = history["clock"].array(types.CLOCK, 1)
+    ring = history["rows"].array(float, _HISTORY_ROWS, 3 + len(columns))
+    table = _in_order(ring, _count(history["clock"], clock, "targets"))
+    rows = np.zeros(len(table), types.NEW_ROW)
+    seen = Saved(table[:, 1], history["rows"].path).array(float, None, within=(0, 2**53))
+    rows["time"], rows["seen"], rows["target"] = table[:, 0], seen, table[:, 2]
+    return {
+        "columns": columns,
+        "scalers": filters["scalers"].array(types.SCALER, len(columns)),
+        "target": filters["target"].array(types.SCALER, 1),
+        "clock": clock,
+        "rows": rows,
+        "features": table[:, 3:],
+    }
+
+
+def _size(hidden: int, slots: int) -> int:
+    return (1 + 2 * hidden + slots * (hidden + 1) + 3) // 4 * 4
+
+
+def _entries(size: int) -> int:
+    return size * (size + 4) // 2
+
+
+def _networks(bank: Saved, names: list[str], columns: list[str]) -> Tree:
+    """Each group's place in the pool is computed. The place that it states must only agree."""
+    inputs = ["last target", "last step", "step before", "projection"]
+    inputs += [f"{kind} of {column}" for column in columns for kind in ("value", "change")]
+    groups, pool = bank["groups"].array(types.GROUP, len(names)), bank["pool"].array(float, None)
+    particles = bank["particles"].array(types.PARTICLE, None).view(types.NEW_PARTICLE)
+    evidence = bank["evidence"].array(float, len(names), 8, 2, len(inputs))
+    networks, start, first = {}, 0, 0
+    for number, (name, group) in enumerate(zip(names, groups, strict=True)):
+        hidden, count, slots, capacity = group[["hidden", "particles", "slots", "capacity"]].item()
+        room, size, places = _size(hidden, capacity), _size(hidden, slots), group["places"][:slots]
+        end = start + room + count * (3 * room + _entries(room))
+        bank["groups"].require(
+            hidden >= 0
+            and count > 0
+            and 0 <= slots <= capacity <= _SLOTS
+            and (group["pool_start"], group["first_particle"]) == (start, first)
+            and end <= len(pool)
+            and ((places >= 0) & (places < len(inputs))).all(),
+            "do not fit their arrays",
+        )
+        blocks = pool[start + room : end].reshape(count, -1)
+        networks[name] = {
+            "spec": {new: int(group[old]) for new, old in types.SPEC_FIELDS.items()},
+            "inputs": [inputs[place] for place in places],
+            "input_prior": float(group["input_prior"]),
+            "effects": group["effects"][:slots],
+            "noise_slopes": group["noise_slopes"][[*range(slots), _SLOTS]],
+            "record": _kept(groups[number : number + 1], types.NEW_NETWORK),
+            "particles": particles[first : first + count],
+            "evidence": evidence[number, : 8 if hidden else 1],
+            "priors": pool[start:][:size],
+            "mean": blocks[:, :size],
+            "level_sensitivity": blocks[:, room : room + size],
+            "weight_sensitivity": blocks[:, 2 * room : 2 * room + size],
+            "covariance": blocks[:, 3 * room : 3 * room + _entries(size)],
+        }
+        start, first = end, first + count
+    bank["groups"].require(
+        (start, first) == (len(pool), len(particles)), "do not fill their arrays"
+    )
+    return _first_versions(networks)
+
+
+def _forecaster(state: Saved, options: Saved, outside: list[str]) -> Tree:
+    experts = types.SERIES_EXPERTS[options["effort"].text(types.SERIES_EXPERTS)]
+    lags = [lag.integer() for lag in options["lags"].items()] if options.get("lags") else None
+    terms = types.term_names(lags, [season.number(2, 1e5) for season in options["seasons"].items()])
+    past, lanes = state["past"], state["lanes"]
+    habit = past["habit"].array(types.HABIT, 1)
+    steps = _count(past["habit"], habit, "steps")
+    ring = past["ring"].array(float, None)
+    past["ring"].require(len(ring) >= 1514, "is too short")
+    components = {
+        "series": {
+            "steps": steps,
+            "gap": _count(past["habit"], habit, "gap"),
+            "filled": _in_order(ring, steps),
+            "recent": _in_order(past["recent"].array(float, 1000), steps),
+        },
+        "averages": {
+            "record": _kept(habit, types.NEW_AVERAGES),
+            "experts": experts,
+            "shares": habit["shares"][0, : len(experts)],
+        },
+        "horizons": {"knots": past["knots"].array(types.KNOT, 9)},
+        "rehearsals": {
+            "experts": experts,
+            "origins": lanes["origins"].array(types.ORIGIN, _LANES, 1),
+            "members": lanes["members"].array(types.MEMBER, _LANES, len(experts)),
+            "weights": lanes["weights"].array(float, _LANES, len(experts), None),
+            "scales": lanes["scales"].array(float, _LANES, 2, None),
+            "values": lanes["values"].array(float, 24, 568),
+            "levels": lanes["levels"].array(float, _LANES, 24),
+        },
+    }
+    return _first_versions(components) | {"one_step": _engine(state, experts, terms + outside)}
