@@ -75,9 +75,6 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, fastmath=_REORDER))
 
 
-inlined_kernel = kernel
-
-
 def entry(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     return cast(Function, Entry(function))

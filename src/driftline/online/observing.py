@@ -4,13 +4,13 @@ import math
 
 from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record
-from driftline.numerics.jit import inlined_kernel
+from driftline.numerics.jit import kernel
 from driftline.online.experts import replay, rescaling
 from driftline.online.experts.collection import Experts
 from driftline.online.inputs import recent
 
 
-@inlined_kernel
+@kernel
 def _observe_target(experts: Experts, row: Record) -> None:
     scaler, clock = experts.target[0], experts.history.clock[0]
     cleaned = scaling.clean(scaler, row.target)[0]
@@ -31,7 +31,7 @@ def _observe_target(experts: Experts, row: Record) -> None:
     replay.replay(experts, first, who)
 
 
-@inlined_kernel
+@kernel
 def observe(experts: Experts, features: Floats, row: Record) -> None:
     rescaling.observe_features(experts, features)
     if not math.isnan(row.target):

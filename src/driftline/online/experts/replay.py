@@ -9,7 +9,7 @@ import math
 
 from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record
-from driftline.numerics.jit import inlined_kernel, kernel
+from driftline.numerics.jit import kernel
 from driftline.online.experts import collection, projection, rescaling
 from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import lifecycle, link, restart
@@ -41,7 +41,7 @@ def _refit(scaler: Record, ring: Floats, first: int, last: int, scratch: Floats)
         ring[number % HISTORY_ROWS] = values[number - first]
 
 
-@inlined_kernel
+@kernel
 def replay(experts: Experts, first: int, who: int) -> None:
     history = experts.history
     clock, time = history.clock[0], recent.past_row(history, first).time

@@ -8,7 +8,7 @@ import numpy as np
 from driftline.features import scaling
 from driftline.features.row_record import new_rows
 from driftline.numerics.arrays import Floats, Record, Records, record_type
-from driftline.numerics.jit import inlined_kernel, kernel
+from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip, copy
 
 HISTORY_ROWS = 256
@@ -48,7 +48,7 @@ def past_row(history: History, number: int) -> Record:
     return history.rows[number % HISTORY_ROWS]
 
 
-@inlined_kernel
+@kernel
 def past_features(history: History, number: int) -> Floats:
     return history.features[number % HISTORY_ROWS]
 

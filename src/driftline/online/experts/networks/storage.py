@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from driftline.numerics import triangle
 from driftline.numerics.arrays import Floats, Integers, Record, Records, record_type
-from driftline.numerics.jit import inlined_kernel, kernel
+from driftline.numerics.jit import kernel
 from driftline.online.experts.networks import network
 from driftline.online.experts.networks.kalman import Belief
 from driftline.online.experts.networks.link import LINK
@@ -77,14 +77,14 @@ def block_length(size: int) -> int:
     return VECTORS * size + triangle.entries(size)
 
 
-@inlined_kernel
+@kernel
 def priors_of(networks: Networks, expert: Record) -> Floats:
     return networks.pool[expert.layout.pool_start :][
         : size_for(expert.spec.hidden, expert.selection.slots)
     ]
 
 
-@inlined_kernel
+@kernel
 def block_of(networks: Networks, expert: Record, index: int) -> Floats:
     room = size_for(expert.spec.hidden, expert.layout.capacity)
     return networks.pool[expert.layout.pool_start + room + index * block_length(room) :][
@@ -92,19 +92,19 @@ def block_of(networks: Networks, expert: Record, index: int) -> Floats:
     ]
 
 
-@inlined_kernel
+@kernel
 def slot_values(networks: Networks, expert: Record) -> Floats:
     return networks.work[expert.layout.work_start :][: expert.selection.slots]
 
 
-@inlined_kernel
+@kernel
 def shares_of(networks: Networks, expert: Record) -> Floats:
     return networks.work[expert.layout.work_start + expert.layout.capacity :][
         : expert.spec.particles
     ]
 
 
-@inlined_kernel
+@kernel
 def particle_of(networks: Networks, expert: Record, index: int) -> Particle:
     room, size = (
         size_for(expert.spec.hidden, expert.layout.capacity),
