@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +117,7 @@ class Total:
     """A worker that is not a model: a running sum, which refuses negative targets."""
 
     value: float = 0.0
+    bulk: np.ndarray = field(default_factory=lambda: np.zeros(1000))
 
     def advance(self, seen, new):
         if (new.targets < 0).any():
@@ -131,11 +132,11 @@ class Total:
     future_since = open_since
 
     def to_tree(self):
-        return {"model": None, "value": self.value, "bulk": np.zeros(1000)}
+        return {"model": None, "value": self.value}
 
 
 class TotalJob(Job):
-    command, outputs, term_count = "total", ("total",), 1
+    command, outputs, terms = "total", ("total",), ("rows",)
 
     def start(self, *, resumable):
         return Total()

@@ -207,7 +207,7 @@ def test_other_files_are_not_taken_for_a_state(monkeypatch):
         database.execute("CREATE TABLE t (a)")
     assert "not a Driftline state" in refusal("in.csv", "--state", "other")
     with monkeypatch.context() as patch:
-        patch.setattr(state_files, "FORMAT_VERSION", 2)
+        patch.setattr(state_files, "FORMAT_VERSION", 3)
         predict("in.csv", *STATE)
     assert "newer Driftline" in refusal("in.csv", *STATE)
 

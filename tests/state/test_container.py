@@ -70,8 +70,8 @@ def test_every_changed_byte_and_every_cut_is_refused():
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(ValueError, match=r"newer Driftline \(format 2"):
-        state_from_bytes(assembled({}, version=2))
+    with pytest.raises(ValueError, match=r"newer Driftline \(format 3"):
+        state_from_bytes(assembled({}, version=3))
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("|O", [1]), ("<f8", [10**12]), ("<f4", [1])])

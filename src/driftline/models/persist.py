@@ -7,7 +7,7 @@ from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.forecaster import Forecaster
 from driftline.models.regressor import Regressor
 from driftline.state.checked import Saved
-from driftline.state.container import read_state
+from driftline.state.container import read_state, reading
 
 _CLASSES = {kind.__name__: kind for kind in (Regressor, BootstrapRegressor, Forecaster)}
 
@@ -31,6 +31,7 @@ def load(path: str | Path) -> Any:
     Loading runs no code from the file. A damaged or newer file raises ValueError.
     """
     tree = read_state(path)
-    if tree.get("model") is None:
-        raise ValueError(f"{path} holds no single model; `driftline inspect` describes it")
-    return from_tree(tree["model"])
+    with reading(path):
+        if (model := Saved(tree).get("model")) is not None:
+            return from_tree(model.value)
+    raise ValueError(f"{path} holds no single model; `driftline inspect` describes it")

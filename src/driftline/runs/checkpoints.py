@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from driftline.runs.head import check_head
 from driftline.runs.run_options import RunOptions
+from driftline.state.container import reading
 from driftline.streams.fleets.store import (
     SingleStore,
     Store,
@@ -38,7 +40,7 @@ class Checkpoints:
         elif self._path is None or saved is None or not self._has_rows:
             self.store = SingleStore(self._path, None)
         else:
-            self.store = SingleStore(self._path, job.restore(read_series(self._path, saved, 0)))
+            self.store = SingleStore(self._path, read_series(self._path, saved, 0, job.restore))
 
     def is_due(self, *, is_live: bool) -> bool:
         if self._every is None or (self._path is None and not is_live):
@@ -71,6 +73,9 @@ def read_saved(path: Path, job_type: type[Job]) -> Tree | None:
         raise ValueError(
             f"{path} was written by {maker}, so driftline {job_type.command} cannot go on from it"
         )
+    if saved is not None:
+        with reading(path):
+            check_head(saved, job_type)
     return saved
 
 

@@ -30,9 +30,7 @@ from driftline.runs.run_options import RunOptions
 from driftline.runs.stopping import Stop
 from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Ledger
-from driftline.streams.fleets.store import (
-    Tree,
-)
+from driftline.streams.fleets.store import Tree
 from driftline.streams.job import Job
 from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
 from driftline.tables.row_arrays import RowArrays, take
@@ -50,7 +48,9 @@ class Run:
         self.job, self.table, self.run_options = job, table, run_options
         resumable = run_options.state is not None
         resumed = saved if has_rows(saved) else None
-        self.ledger = Ledger.from_tree(resumed["ledger"]) if resumed else Ledger(job.term_count)
+        self.ledger = (
+            Ledger.from_tree(resumed["ledger"], job.terms) if resumed else Ledger(job.terms)
+        )
         self.intake = (
             ResumableIntake(job, table, self.ledger, resumed["intake"] if resumed else {})
             if resumable

@@ -111,7 +111,7 @@ def run_table(
         "time_format": time_format,
         "time_zone": time_zone,
         "step": _span(step),
-        "calendar": calendar,
+        "calendar": None if calendar is None else bool(calendar),
         "lags": None
         if lags is None
         else tuple(whole_number("lags", lag, least=1) for lag in _several(lags)),

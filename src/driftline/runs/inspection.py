@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from driftline.models import persist
+from driftline.runs.head import check_head
 from driftline.runs.summary import (
     Summary,
     model_details,
@@ -12,17 +13,21 @@ from driftline.runs.summary import (
     with_spelt_step,
     worst,
 )
-from driftline.state.container import FORMAT_VERSION
-from driftline.streams.fleets.ledger import Account, Ledger
-from driftline.streams.fleets.store import Tree, read_head, read_series
+from driftline.state.checked import Saved
+from driftline.state.container import reading
+from driftline.streams.fleets.ledger import Ledger
+from driftline.streams.fleets.store import read_head, read_series
 from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import describe_series
-from driftline.streams.forecasts.series import ForecastSeries
+from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.settings import sum_counts
+from driftline.streams.job import Job, Series
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.predictor import Predictor
 from driftline.tables.format import TableFormat
 from driftline.tables.times.stamps import StampFormat
+
+_JOBS: dict[str, type[Job]] = {job.command: job for job in (PredictJob, ForecastJob)}
 
 
 def describe_state(path: Path, key: str | None = None) -> Summary:
@@ -32,15 +37,20 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
         raise ValueError(f"{path} is a fleet's state that has not been saved yet")
     summary: Summary = {
         "kind": head["kind"],
-        "format_version": FORMAT_VERSION,
+        "format_version": head["format_version"],
         "bytes": path.stat().st_size,
     }
     if key is not None and head["kind"] != "fleet":
         raise ValueError(f"`key` chooses a series of a fleet, but {path} was made without `by`")
     if head["kind"] == "model":
-        model = persist.from_tree(head["model"])
+        with reading(path):
+            model = persist.from_tree(Saved(head)["model"].value)
         return summary | model_details(model) | {"learned": getattr(model, "rows_learned", 0)}
-    ledger, saved_stamps = Ledger.from_tree(head["ledger"]), head["intake"]["stamps"]
+    with reading(path):
+        job_type = _JOBS[Saved(head)["command"].text(_JOBS)]
+        check_head(head, job_type)
+    job = job_type.from_tree(head["settings"])
+    ledger, saved_stamps = Ledger.from_tree(head["ledger"], job.terms), head["intake"]["stamps"]
     stamps = StampFormat.from_tree(saved_stamps) if saved_stamps else None
     accounts = ledger.accounts if key is None else [ledger.find(key)]
     summary |= {
@@ -63,14 +73,13 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
         return summary | (
             {"worst": worst(series_scores(accounts, total=True))} if is_predict else {}
         )
-    return summary | (_saved_details(path, head, started[0], stamps) if started else {})
+    if not started:
+        return summary
+    return summary | _details(read_series(path, head, started[0].number, job.restore), stamps)
 
 
-def _saved_details(path: Path, head: Tree, account: Account, stamps: StampFormat | None) -> Summary:
-    tree = read_series(path, head, account.number)
-    if head["command"] == ForecastJob.command:
-        job = ForecastJob.from_tree(head["settings"])
-        return describe_series(ForecastSeries.from_tree(job, tree), stamps)
-    return with_spelt_step(
-        series_details(Predictor.from_tree(PredictJob.from_tree(head["settings"]), tree)), stamps
-    )
+def _details(series: Series, stamps: StampFormat | None) -> Summary:
+    if isinstance(series, RevisableSeries):
+        return describe_series(series.series, stamps)
+    assert isinstance(series, Predictor)
+    return with_spelt_step(series_details(series), stamps)

@@ -7,6 +7,8 @@ import hashlib
 import json
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,9 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from driftline._atomic import atomic_path
+from driftline.state.checked import DamagedStateError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The line ends and the high byte reveal a transfer that treated the file as text.
 FLEET_MAGIC = b"SQLite format 3\0"  # The state of many series is a database of states.
@@ -38,7 +41,29 @@ def write_state(path: str | Path, tree: Any) -> None:
         raise
 
 
+def damaged(name: str, cause: str) -> ValueError:
+    return ValueError(f"{name} is damaged; restore a copy, or remove it to start afresh ({cause})")
+
+
+@contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    """Around whatever is built from a file's tree, so that a failure blames the file."""
+    try:
+        yield
+    except DamagedStateError as error:
+        raise damaged(str(name), str(error)) from None
+    except ValueError as error:  # such as a component of a newer release
+        raise ValueError(f"{name}: {error}") from None
+    except (TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise damaged(str(name), f"its contents cannot be used: {error!r}") from error
+
+
 def read_state(path: str | Path) -> Any:
+    return read_versioned(path)[0]
+
+
+def read_versioned(path: str | Path) -> tuple[Any, int]:
+    """The tree as it was written, and the version of its format."""
     with Path(path).open("rb") as file:
         start = file.read(len(_MAGIC))
         if start == FLEET_MAGIC[: len(_MAGIC)]:
@@ -48,7 +73,7 @@ def read_state(path: str | Path) -> Any:
             )
         # A large table passed by mistake is refused without being read.
         rest = file.read() if start == _MAGIC else b""
-    return state_from_bytes(start + rest, name=str(path))
+    return versioned_from_bytes(start + rest, name=str(path))
 
 
 def state_to_bytes(tree: Any) -> bytes:
@@ -61,25 +86,30 @@ def state_to_bytes(tree: Any) -> bytes:
     return body + hashlib.sha256(body).digest()
 
 
-def state_from_bytes(data: bytes, *, name: str = "the data") -> Any:
+def state_from_bytes(data: bytes) -> Any:
+    return versioned_from_bytes(data, name="the data")[0]
+
+
+def versioned_from_bytes(data: bytes, *, name: str) -> tuple[Any, int]:
     if not data.startswith(_MAGIC):
         raise ValueError(f"{name} is {'not' if data else 'empty, not'} a Driftline state file")
-    damaged = f"{name} is damaged; restore a copy, or remove it to start afresh"
     body = memoryview(data)[:-_CHECKSUM_BYTES]
     if len(body) < _PREAMBLE.size or hashlib.sha256(body).digest() != data[-_CHECKSUM_BYTES:]:
-        raise ValueError(f"{damaged} (its checksum does not match)")
+        raise damaged(name, "its checksum does not match")
     _, version, text_length = _PREAMBLE.unpack_from(body)
     if version > FORMAT_VERSION:
         raise ValueError(
             f"{name} was written by a newer Driftline (format {version}; this one reads up to "
             f"{FORMAT_VERSION}): upgrade Driftline to open it"
         )
+    if version < 1:
+        raise damaged(name, "it has no version")
     text_end = _PREAMBLE.size + text_length
     try:
         index = json.loads(bytes(body[_PREAMBLE.size : text_end]))
-        return _unpack(index["tree"], _read_arrays(index["arrays"], body[text_end:]))
+        return _unpack(index["tree"], _read_arrays(index["arrays"], body[text_end:])), version
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, struct.error):
-        raise ValueError(f"{damaged} (its contents break the format)") from None
+        raise damaged(name, "its contents break the format") from None
 
 
 class _Packer:
@@ -144,6 +174,8 @@ def _read_arrays(entries: list[dict[str, Any]], data: memoryview) -> list[np.nda
             raise TypeError(dtype)
         if entry.get("aligned"):
             dtype = np.dtype([(name, dtype[name]) for name in dtype.names or ()], align=True)
+        if min(entry["shape"], default=0) < 0:
+            raise ValueError("a negative length")
         end = start + dtype.itemsize * math.prod(entry["shape"])
         arrays.append(np.frombuffer(bytearray(data[start:end]), dtype).reshape(entry["shape"]))
         start = end

@@ -112,8 +112,8 @@ class Job(ABC):
 
     @property
     @abstractmethod
-    def term_count(self) -> int:
-        """The width of `Answer.terms`."""
+    def terms(self) -> tuple[str, ...]:
+        """The names of the columns of `Answer.terms`."""
 
     @abstractmethod
     def start(self, *, resumable: bool) -> Series:

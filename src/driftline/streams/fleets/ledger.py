@@ -61,10 +61,11 @@ _SAVED = (
 
 
 class Ledger:
-    def __init__(self, term_count: int) -> None:
+    def __init__(self, terms: tuple[str, ...]) -> None:
+        self._terms = terms
         self.accounts: list[Account] = []
         self._by_key: dict[str, Account] = {}
-        self._zeros = np.zeros(term_count)
+        self._zeros = np.zeros(len(terms))
 
     def account(self, key: str) -> Account:
         """The account of `key`, opened if this is its first row."""
@@ -92,9 +93,10 @@ class Ledger:
 
     def to_tree(self) -> dict[str, Any]:
         sums = np.array([account.total_sums for account in self.accounts])
+        sums = sums.reshape(len(self.accounts), len(self._terms))
         return {
             "keys": [account.key for account in self.accounts],
-            "sums": sums.reshape(len(self.accounts), len(self._zeros)),
+            "sums": dict(zip(self._terms, sums.T, strict=True)),
             **{
                 name: np.array([getattr(account, name) for account in self.accounts], np.int64)
                 for name in _SAVED
@@ -102,11 +104,13 @@ class Ledger:
         }
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Ledger":
-        ledger = cls(tree["sums"].shape[1])
+    def from_tree(cls, tree: dict[str, Any], terms: tuple[str, ...]) -> "Ledger":
+        """A term that is newer than the state starts from 0."""
+        ledger, zeros = cls(terms), np.zeros(len(tree["keys"]))
+        sums = np.column_stack([tree["sums"].get(name, zeros) for name in terms])
         for number, key in enumerate(tree["keys"]):
             account = ledger.account(key)
-            account.total_sums = tree["sums"][number]
+            account.total_sums = sums[number]
             for name in _SAVED:
                 setattr(account, name, int(tree[name][number]))
         return ledger

@@ -18,13 +18,15 @@ from driftline.tables.row_arrays import RowArrays
 
 METHODS = ("driftline", "naive", "seasonal_naive")
 # Scores are arrays (methods, measures, horizon) of sums.
-SCORED, SQUARED_ERROR, CRPS, COVERED = range(4)
+MEASURES = 4
+SCORED, SQUARED_ERROR, CRPS, COVERED = range(MEASURES)
 
 # Each open origin may hold a copy of the model, so few may be open at once.
 _MOST_OPEN = 4
 # Origins lie 1% of the series apart, which leaves about 70 in its second half.
 _STEPS_PER_SPACING = 100
 _CRPS_PROBABILITIES = (np.arange(200) + 0.5) / 200
+TABULATED = 3 + len(_CRPS_PROBABILITIES)  # The numbers that `tabulate` gives for a step.
 
 
 @dataclass

@@ -42,8 +42,8 @@ class ForecastSettings(ModelJob):
         return ("origin", "step", "mean", "std", "lower", "upper", *self.quantile_names)
 
     @property
-    def term_count(self) -> int:
-        return len(COUNTS)
+    def terms(self) -> tuple[str, ...]:
+        return COUNTS
 
     def needs(self, seasons: tuple[float, ...]) -> tuple[int, str]:
         """The fewest steps of a series that a forecast may rest on, and what asks for them."""

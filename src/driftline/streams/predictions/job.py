@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from driftline.state.checked import Saved
 from driftline.streams.job import Series
 from driftline.streams.predictions.predictor import Predictor
+from driftline.streams.predictions.saved_shapes import check_predictor
 from driftline.streams.predictions.settings import PredictSettings
 
 
@@ -12,4 +14,5 @@ class PredictJob(PredictSettings):
         return Predictor.start(self, resumable=resumable)
 
     def restore(self, tree: dict[str, Any]) -> Series:
+        check_predictor(Saved(tree))
         return Predictor.from_tree(self, tree)

@@ -12,6 +12,7 @@ from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS, Trace
 from driftline.numerics.arrays import Floats, Integers
+from driftline.state.checked import Saved
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.predictions.timeline import Timeline
@@ -196,8 +197,8 @@ class Predictor:
             "timeline": self.timeline.to_tree(),
             "resumable": self.resumable,
             "baseline": asdict(self.baseline),
-            "waiting": self.waiting.to_tree(),
-            "unlabelled": self.unlabelled.to_tree(),
+            "waiting": _rows_to_tree(self.model, self.waiting),
+            "unlabelled": _rows_to_tree(self.model, self.unlabelled),
             "model_position": self.model_position,
             "change_to_report": self.change_to_report,
         }
@@ -211,11 +212,27 @@ class Predictor:
             Timeline.from_tree(tree["timeline"]),
             tree["resumable"],
             LastValue(**tree["baseline"]),
-            RowBuffer.from_tree(tree["waiting"]),
-            RowBuffer.from_tree(tree["unlabelled"]),
+            _rows_from_tree(model, Saved(tree)["waiting"]),
+            _rows_from_tree(model, Saved(tree)["unlabelled"]),
             tree["model_position"],
             tree["change_to_report"],
         )
+
+
+def _rows_to_tree(model: OnlineRegressor, rows: RowBuffer) -> dict[str, Any]:
+    if not len(rows):
+        return RowBuffer.none().to_tree() | {"pending": None}
+    facts = dict(rows.facts)
+    pending = late.pending_to_tree(model, facts.pop("ticket"))
+    return RowBuffer(facts, rows.features).to_tree() | {"pending": pending}
+
+
+def _rows_from_tree(model: OnlineRegressor, saved: Saved) -> RowBuffer:
+    rows = RowBuffer.from_tree(saved.value)
+    if not len(rows):
+        return RowBuffer.none()
+    pending = late.pending_from_tree(model, saved["pending"], len(rows))
+    return RowBuffer(rows.facts | {"ticket": pending}, rows.features)
 
 
 def _with_predictions(rows: RowBuffer, predicted: RowArrays) -> RowBuffer:

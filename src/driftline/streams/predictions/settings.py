@@ -60,8 +60,8 @@ class PredictSettings(ModelJob):
         return TRACE_COLUMNS + self.quantile_names
 
     @property
-    def term_count(self) -> int:
-        return len(TERMS)
+    def terms(self) -> tuple[str, ...]:
+        return TERMS
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         super().check_table(is_calendar=is_calendar, features=features)

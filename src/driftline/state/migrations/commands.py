@@ -1,0 +1,63 @@
+"""The frozen reader of what the commands saved in format 1.
+
+Its names are literal, so that no change elsewhere alters what an old file means. When format 2 gains
+a field, give it here the value that does what format 1 did. Models and pending predictions carry
+their own versions, and pass through. The result is checked as any format 2 tree is.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from driftline.state.checked import Saved
+
+_SUMS = {
+    "predict": (
+        "learned",
+        "back_filled",
+        "outliers",
+        "changes",
+        "scored",
+        "squared_error",
+        "covered",
+        "baseline_squared_error",
+        "baseline_covered",
+        "crps_scored",
+        "crps",
+        "baseline_crps",
+    ),
+    "forecast": ("learned", "missing", "repeated", "back_filled"),
+}
+
+
+def upgrade_head(tree: Any, version: int) -> Any:
+    """The top level of any state, apart from its series."""
+    head = Saved(tree)
+    if version > 1 or head["kind"].text() == "model":
+        return tree
+    names = _SUMS[head["command"].text(_SUMS)]
+    sums = head["ledger"]["sums"].array(np.float64, None, len(names))
+    return tree | {
+        "ledger": tree["ledger"] | {"sums": dict(zip(names, sums.T, strict=True))},
+        "settings": _upgrade_settings(head["settings"]),
+    }
+
+
+def upgrade_series(tree: Any, version: int) -> Any:
+    """One series, with its model under "model"."""
+    series = Saved(tree)
+    if version > 1 or series.get("timeline") is None:  # A forecast's series has not changed.
+        return tree
+    return tree | {name: _upgrade_rows(series[name]) for name in ("waiting", "unlabelled")}
+
+
+def _upgrade_settings(settings: Saved) -> dict[str, Any]:
+    values = {name: each.value for name, each in settings.entries().items()}
+    # `run_table` kept whatever it was given for this switch.
+    return values | ({"calendar": bool(values["calendar"])} if "calendar" in values else {})
+
+
+def _upgrade_rows(rows: Saved) -> dict[str, Any]:
+    facts = {name: each.value for name, each in rows["facts"].entries().items()}
+    pending = facts.pop("ticket", None)
+    return {"facts": facts, "features": rows["features"].value, "pending": pending}

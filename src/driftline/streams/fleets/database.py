@@ -1,0 +1,117 @@
+"""A fleet's SQLite database: a row of bytes for its head, and one for each series."""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from driftline._atomic import atomic_path
+from driftline.state.container import damaged
+
+_APPLICATION_ID = int.from_bytes(b"DRFT")
+_TABLES = [
+    f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, state BLOB NOT NULL)"
+    for name in ("head", "series")
+]
+_SCHEMA = f"""
+PRAGMA page_size = 16384;
+PRAGMA application_id = {_APPLICATION_ID};
+{";".join(_TABLES)};
+"""
+_LOG_SUFFIXES = ("-wal", "-shm")
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection, name: str) -> None:
+        self._connection, self.name = connection, name
+
+    def is_empty(self) -> bool:
+        query = "SELECT 1 FROM head UNION ALL SELECT 1 FROM series LIMIT 1"
+        return self._connection.execute(query).fetchone() is None
+
+    def read(self, table: str, number: int) -> bytes:
+        query = f"SELECT CAST(state AS BLOB) FROM {table} WHERE id = ?"
+        row = self._connection.execute(query, (number,)).fetchone()
+        if row is None or not row[0]:
+            raise damaged(self.name, f"row {number} of its {table} is missing")
+        return row[0]
+
+    def write(self, table: str, number: int, data: bytes) -> None:
+        # SQLite before 3.35 needs the conflict's column named.
+        update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
+        self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, data))
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+
+@contextmanager
+def open_for_writing(path: Path | None) -> Iterator[Database]:
+    """What is not committed is dropped at the end. Without a path, all of it is."""
+    name = str(path or "the temporary folder")
+    with _translated(name):
+        if path is not None and not path.exists():
+            _create(path)
+        # SQLite's empty name is a temporary file, which not even a killed process leaves behind.
+        with closing(sqlite3.connect(path.resolve() if path else "")) as connection:
+            if path is None:
+                connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = OFF;")
+            connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops short of the disk.
+            yield Database(connection, name)
+
+
+@contextmanager
+def open_for_reading(path: Path) -> Iterator[Database]:
+    address = f"{path.resolve().as_uri()}?{_reading_mode(path.resolve())}"
+    with _translated(str(path)), closing(sqlite3.connect(address, uri=True)) as connection:
+        _check_tables(connection, path)
+        yield Database(connection, str(path))
+
+
+def _reading_mode(path: Path) -> str:
+    """Even a reader makes log files beside the database, and only a writer can remove them."""
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        return "mode=rw"
+    # Without a log, no run has the database open, and all that was saved is in the one file.
+    return "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+
+
+def _check_tables(connection: sqlite3.Connection, path: Path) -> None:
+    query = "SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE name IN ('head', 'series')"
+    try:
+        application = connection.execute("PRAGMA application_id").fetchone()[0]
+        tables = {sql for (sql,) in connection.execute(query)}
+    except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes.
+        raise damaged(str(path), "its list of tables cannot be read") from None
+    except sqlite3.OperationalError as error:
+        # Every SQLite knows these two queries, so it is the file that it does not know.
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        raise damaged(str(path), str(error)) from None
+    if application != _APPLICATION_ID:
+        raise ValueError(f"{path} is not a Driftline state file")
+    if tables != {table.encode() for table in _TABLES}:
+        raise damaged(str(path), "its tables are not those of a fleet")
+
+
+def _create(path: Path) -> None:
+    # The log of a killed run whose database was then removed must not be applied to this one.
+    for suffix in _LOG_SUFFIXES:
+        Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
+    with atomic_path(path) as temporary, closing(sqlite3.connect(temporary)) as connection:
+        connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = WAL;")
+
+
+@contextmanager
+def _translated(name: str) -> Iterator[None]:
+    """Only what SQLite finds wrong with the file is damage, as the advice may be to remove it."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise damaged(name, str(error)) from None
+        number = errno.ENOSPC if code == sqlite3.SQLITE_FULL else errno.EIO
+        raise OSError(number, f"{error} (SQLite {sqlite3.sqlite_version})", name) from None
