@@ -131,4 +131,5 @@ def _edit_element(array, rng):
     while array.dtype.names:
         array = array[rng.choice([name for name in array.dtype.names if array[name].size])]
     value = np.array(rng.choice(_FLOATS if array.dtype.kind == "f" else _NUMBERS))
-    array[tuple(map(rng.randrange, array.shape))] = value.astype(array.dtype)
+    with np.errstate(over="ignore"):
+        array[tuple(map(rng.randrange, array.shape))] = value.astype(array.dtype)

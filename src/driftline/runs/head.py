@@ -75,10 +75,13 @@ def _check_stamps(saved: Saved, job: Job, ledger: Tree) -> None:
     stamps = StampFormat.from_tree(saved.value)
     saved["columns"].require(len(stamps.columns) == len(job.time) > 0, "do not fit `time`")
     saved["style"].require("%" in stamps.style or stamps.style in STYLE_WORDS, "is unknown")
+    started = ledger["started"] == 1
+    instants = ledger["instant"][started]
+    saved.require((ledger["origin"][started] <= instants).all(), "end before they begin")
     with as_damage("times"):
         for zone in {stamps.time_zone, job.time_zone} - {None}:
             Zone(str(zone))
-        if len(instants := ledger["instant"][ledger["started"] == 1]):
+        if len(instants):
             stamps.render(instants.min())
             stamps.render(instants.max())
 

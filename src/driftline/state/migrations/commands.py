@@ -1,8 +1,8 @@
 """The frozen reader of what the commands saved in format 1.
 
-Its names are literal, so that no change elsewhere alters what an old file means. When format 2 gains
-a field, give it here the value that does what format 1 did. Models and pending predictions carry
-their own versions, and pass through. The result is checked as any format 2 tree is.
+Its names are literal, so that no change elsewhere alters what an old file means. When format 2
+gains a field, give it here the value that does what format 1 did. Models and pending predictions
+carry their own versions, and pass through. The result is checked as any format 2 tree is.
 """
 
 from typing import Any
