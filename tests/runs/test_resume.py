@@ -189,7 +189,7 @@ def test_a_damaged_state_is_refused_and_left_alone(by, damage):
     frame = fleet(keys="a")
     run(frame[:30], *by, *STATE)
     data = bytearray(Path("state").read_bytes())
-    data[2 * len(data) // 3] ^= 1
+    data[data.rindex(b"DRIFTLINE") + 100] ^= 1  # Much of a small database is free space.
     Path("state").write_bytes(
         {"cut": data[: len(data) // 2], "flipped": data, "table": b"a,b\n"}[damage]
     )
