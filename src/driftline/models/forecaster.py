@@ -115,9 +115,8 @@ class Forecaster:
         """
         with self._lock:
             outside, gap = self._future(horizon, xs), int(self._engine.past.averages["gap"][0])
-            laws = self._engine.roll(
-                np.pad(outside, ((0, gap), (0, 0)), "edge"), _PATHS, self._seed
-            )[1]
+            outside = np.pad(outside, ((0, gap), (0, 0)), "edge")
+            laws = self._engine.roll(outside, _PATHS, self._seed)[1]
             recent = allocation.recent(self._engine.past)
         # After missing values, each step lies further from the last that was known.
         scales = np.maximum(laws[:horizon, 1], laws[gap:, 1]).tolist()

@@ -8,13 +8,15 @@ from collections.abc import Callable
 import numpy as np
 
 from driftline import curves
+from driftline.models import persist
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.forecaster import Forecaster
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
 from driftline.numerics.arrays import Floats
+from driftline.online.saving.young import YOUNG_ROWS
 
-_ROWS = 60
+_ROWS = YOUNG_ROWS + 1
 _FEATURES_TO_PROJECT = 40
 
 
@@ -32,6 +34,9 @@ def _regressor() -> None:
     model = Regressor()
     model.run(inputs, targets)
     model.importance()
+    older = persist.to_tree(model)
+    del older["state"]["calibrator"]
+    persist.from_tree(older)  # It warms what the file lacks.
     _ask(model.predict_dist_one(inputs[0]))
 
 
