@@ -25,6 +25,7 @@ nav:
       - Learning curves: curves.md
   - Benchmarks: benchmarks.md
   - State format: state-format.md
+  - Saved models: saved-models.md
   - Reference: reference.md
   - Architecture: architecture.md
 

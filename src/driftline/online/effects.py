@@ -24,7 +24,7 @@ def _fill_direction(experts: Experts, expert: Record, feature: int, direction: F
     for slot in range(expert.selection.slots):
         place = expert.selection.places[slot]
         direction[slot] = 0.0
-        if place == places.PROJECTION:
+        if place == places.PROJECTION and len(experts.projection.means):
             direction[slot] = experts.projection.means[1 + feature]
             if expert.spec.linked:
                 direction[slot] *= link.slope(expert.link, experts.inputs.values[place])

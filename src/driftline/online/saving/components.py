@@ -15,6 +15,10 @@ from driftline.state.components import Component, Tree, without
 # which a hundred rows renew.
 _FIRST_MERIT, _FIRST_USE = -3.0, -1.0
 _POSITIVE = (0.0, math.inf)
+# Far wider than anything that the stages reach.
+_SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error"), _POSITIVE)
+_SCALE_LIMITS |= dict.fromkeys(("coefficients", "covariance"), (-1e4, 1e4))
+_ERROR_LIMITS = {"errors": (-100.0, 100.0)}
 
 
 class Parts(NamedTuple):
@@ -84,12 +88,14 @@ COMPONENTS: dict[str, Component[Parts]] = {
     "projection": plain(1, _projection, by_column=True),
     "blend": Component(1, _write_blend, _read_blend),
     "scale_regression": plain(
-        1,
-        lambda engine: {"record": engine.stages.scale_regression},
-        {"recent_error": _POSITIVE, "usual_error": _POSITIVE},
+        1, lambda engine: {"record": engine.stages.scale_regression}, _SCALE_LIMITS
     ),
-    "autoregression": plain(1, lambda engine: {"record": engine.stages.autoregression}),
-    "offsets": plain(1, lambda engine: {"tables": engine.stages.offsets}, by_column=True),
+    "autoregression": plain(
+        1, lambda engine: {"record": engine.stages.autoregression}, _ERROR_LIMITS
+    ),
+    "offsets": plain(
+        1, lambda engine: {"tables": engine.stages.offsets}, _ERROR_LIMITS, by_column=True
+    ),
     "calibrator": plain(
         1, lambda engine: {"counts": engine.stages.calibrator}, {"counts": _POSITIVE}
     ),

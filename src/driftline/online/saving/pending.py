@@ -13,6 +13,7 @@ from driftline.state.components import Tree
 # there. It is then taken to have agreed with the blend, without any weight.
 _BY_EXPERT = {"means": "blend", "scales": "blend_scale", "weights": None}
 _REQUIRED = {"time": (0, LATEST_TIME), "ahead": (0, LATEST_TIME), "seen": (0, MOST_COUNT)}
+_LARGEST_COVARIATE = 100.0
 
 
 def write(pending_rows: Floats, experts: list[str]) -> Tree:
@@ -40,5 +41,7 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
             records[name][:, now] = fields[name].array(float, count, len(saved_experts))[:, then]
     # A row that is not ready still teaches the experts, and leaves the later stages alone.
     scales = np.minimum(records["scale"], records["blend_scale"])
-    records["ready"][~(np.isfinite(pending_rows).all(axis=1) & (scales > 0.0))] = 0.0
+    sound = np.isfinite(pending_rows).all(axis=1) & (scales > 0.0)
+    sound &= np.abs(records["covariates"]).max(axis=1) <= _LARGEST_COVARIATE
+    records["ready"][~sound] = 0.0
     return pending_rows

@@ -47,12 +47,10 @@ def read(
         return lender
 
     names, saved_names = inputs.input_names(columns), inputs.input_names(saved_columns)
-    has_projection = len(engine.experts.projection.means) > 0
-    offered = [name for name in names if name != "projection" or has_projection]
     cold = set()
     for number, spec in enumerate(engine.specs):
         own = saved["networks"].get(spec.name)
-        if own is not None and networks.is_usable(own, spec, offered):
+        if own is not None and networks.is_usable(own, spec, names):
             networks.read(own, engine.experts.networks, number, saved_names, names)
         else:
             lent = networks.write(warmed().experts.networks, number, spec, names)
