@@ -23,14 +23,18 @@ class FixedTypes:
         self._last: tuple[tuple[Any, ...], bytes, Any] = ((), b"", None)
 
     def __call__(self, *arguments: Any) -> Any:
+        return self.select(arguments)(*arguments)
+
+    def select(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        """The code for these arguments, which itself checks nothing."""
         lasting, others, compiled = self._last
         if others != compute_fingerprint(arguments[len(lasting) :]) or not all(
             map(is_, lasting, arguments)
         ):
-            compiled = self._select(arguments)
-        return compiled(*arguments)
+            compiled = self._look_up(arguments)
+        return compiled
 
-    def _select(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    def _look_up(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         whole = compute_fingerprint(arguments)
         if whole not in self._by_fingerprint:
             signature = tuple(map(numba.typeof, arguments))

@@ -1,6 +1,7 @@
 """The default model's state, and the calls into its compiled pass."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,9 @@ PENDING_WIDTH = PENDING.itemsize // 8
 
 
 class Engine:
+    # Row by row, the same arrays come again and again, and their types need only one check.
+    _row_by_row: tuple[Any, ...] = (None,)
+
     def __init__(
         self,
         specs: list[Spec],
@@ -52,17 +56,17 @@ class Engine:
         return other
 
     def run(self, action: int, batch: Batch) -> None:
-        _process(
-            self.experts,
-            self.stages,
-            self._bounds,
-            action,
-            batch.features,
-            batch.rows,
-            pending_of(batch),
-            batch.probabilities,
-            batch.report,
-        )
+        experts, stages = self.experts, self.stages
+        known = self._row_by_row
+        if batch is known[0] and experts is known[1] and stages is known[2]:
+            known[3](experts, stages, self._bounds, action, *known[4])
+            return
+        arrays = batch.features, batch.rows, pending_of(batch), batch.probabilities, batch.report
+        arguments = experts, stages, self._bounds, action, *arrays
+        compiled = _process.select(arguments)
+        if len(batch.rows) == 1:
+            self._row_by_row = batch, experts, stages, compiled, arrays
+        compiled(*arguments)
 
     def widen(self, features: int) -> None:
         self.experts = allocation.widened_experts(self.experts, self.specs, features)
