@@ -43,7 +43,7 @@ class Columns:
         saved, columns = Saved(tree, "model.columns"), cls()
         columns.positional = saved["positional"].flag()
         columns.width = saved["width"].integer(0, MAX_COLUMNS)
-        places = []
+        places: list[int] = []
         for feature in saved["features"].items():
             named, place = feature.items(2)
             name = named.value

@@ -35,15 +35,12 @@ def new_past(terms: Records, seasons: Sequence[float], seed: int) -> Past:
 
 
 def new_lanes(experts: Experts, lanes: int, paths: int, steps: int) -> Lanes:
-    experts, features, weights = (
-        len(experts.predictions),
-        len(experts.scalers),
-        most_weights(experts),
-    )
+    count, features = len(experts.predictions), len(experts.scalers)
+    weights = most_weights(experts)
     return Lanes(
         origins=np.zeros((lanes, 1), ORIGIN),
-        members=np.zeros((lanes, experts), MEMBER),
-        weights=np.zeros((lanes, experts, weights)),
+        members=np.zeros((lanes, count), MEMBER),
+        weights=np.zeros((lanes, count, weights)),
         scales=np.zeros((lanes, 2, features)),
         values=np.zeros((paths, steps)),
         levels=np.zeros((lanes, paths)),

@@ -196,7 +196,8 @@ class BootstrapRegressor(OnlineRegressor):
         saved.require(has_version(saved, _VERSION), "is of an unknown version")
         saved.require(is_finite(saved), "holds a value that is not finite")
         width, state = self._columns.width, self._state
-        shape, largest = (self._rows_for(width), self._chosen["particles"]), np.finfo("f4").max
+        shape = self._rows_for(width), self._chosen["particles"]
+        largest = float(np.finfo(np.float32).max)
         particles = saved["particles"].array(np.float32, *shape, within=(-largest, largest))
         scalers = np.zeros(1 + width, SCALER)
         saved["scalers"].fill(scalers, SCALER_LIMITS)

@@ -88,5 +88,5 @@ def read(saved: Saved, width: int, experts: list[str]) -> Log:
     saved["widths"].require(steps.min() >= 0 and steps[-1] == 0, "do not rise to the columns")
     late, pending_rows = saved["late"].array(bool, count) != 0, np.zeros((count, PENDING_WIDTH))
     if late.any():
-        pending_rows[late] = pending.read(saved["pending"], experts, np.count_nonzero(late))
+        pending_rows[late] = pending.read(saved["pending"], experts, int(late.sum()))
     return Log(features, rows, widths, late, pending_rows)
