@@ -3,10 +3,9 @@
     python benchmarks/scores.py out/streams --save-peers out/peers.csv
     python benchmarks/scores.py out/streams --peers out/peers.csv --efforts fast,default,best
 
-Each model predicts a row and then learns it. Rows after the first tenth are scored. A peer's point
-forecast is given a Gaussian whose variance is the exponentially weighted mean of its past squared
-residuals, from the first twentieth on. The best peer is the lowest figure on a stream, for each
-score apart and in hindsight.
+Each model predicts a row and then learns it. Rows after the first tenth are scored. Driftline gets
+the features alone; `peers/` has what the peers get, and what they are. The best peer is the lowest
+figure on a stream, for each score apart and in hindsight.
 """
 
 import argparse
@@ -16,76 +15,59 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import PEERS, predict_then_learn
-from scipy.stats import gmean, norm
-from streams import Stream, read_stream
+from peers.contest import score_peers
+from peers.laws import QUANTILES, Scores, quantile_scores, summarise
+from peers.task import Task
+from scipy.stats import gmean
+from streams import read_stream
 
 import driftline as dl
 from driftline.cli.printing.reporting import print_table
 
 LEVEL = 0.9
-UNSCORED_SHARE = 0.1
-VARIANCE_HALF_LIFE = 50
-COLUMNS = ["stream", "peer", "rmse", "mae", "crps", "nll", "coverage90", "us_per_row"]
-
-Scores = dict[str, float]
+COLUMNS = ["stream", "peer", "rmse", "mae", "crps", "coverage90", "us_per_row"]
 
 
-def _scored_mean(values: np.ndarray) -> float:
-    return float(np.mean(values[int(UNSCORED_SHARE * len(values)) :]))
+def _score_prompt(task: Task, effort: str, seed: int) -> Scores:
+    trace = dl.Regressor(effort=effort, seed=seed).run(task.features, task.target, level=LEVEL)
+    covered = (trace.lower <= task.target) & (task.target <= trace.upper)
+    return summarise(task, trace.mean, trace.crps, covered)
 
 
-def _scores(errors: np.ndarray, crps: np.ndarray, covered: np.ndarray, seconds: float) -> Scores:
-    return {
-        "rmse": _scored_mean(errors**2) ** 0.5,
-        "mae": _scored_mean(np.abs(errors)),
-        "crps": _scored_mean(crps),
-        "coverage90": _scored_mean(covered),
-        "us_per_row": 1e6 * seconds / len(errors),
-    }
+def _score_late(task: Task, effort: str, seed: int) -> Scores:
+    frame = pd.DataFrame(task.features).add_prefix("x")
+    frame["y"] = np.where(np.arange(task.rows) % task.delay == 0, task.target, np.nan)
+    levels = QUANTILES.round(3).tolist()
+    rows = dl.run_table(frame, "y", delay=task.delay, quantiles=levels, effort=effort, seed=seed)
+    quantiles = rows.filter(regex=r"^q[_\d.]+$").to_numpy()
+    return quantile_scores(task, rows["mean"].to_numpy(), quantiles)
 
 
-def score_peer(name: str, stream: Stream) -> Scores:
-    rows = stream.rows()
-    start = time.process_time()
-    errors = stream.target - predict_then_learn(PEERS[name](), rows)
-    seconds = time.process_time() - start
-    squares = pd.Series(errors**2)
-    # A cold start's huge errors would widen the peer's Gaussian for hundreds of scored rows.
-    squares.iloc[: int(UNSCORED_SHARE / 2 * len(errors))] = np.nan
-    past = squares.ewm(halflife=VARIANCE_HALF_LIFE).mean().shift()
-    spread = np.sqrt(np.maximum(past.to_numpy(), np.finfo(float).tiny))
-    z = errors / spread
-    crps = spread * (z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - np.pi**-0.5)
-    scores = _scores(errors, crps, np.abs(z) <= norm.ppf((1 + LEVEL) / 2), seconds)
-    return scores | {"nll": _scored_mean(np.log(spread) - norm.logpdf(z))}
-
-
-def score_driftline(effort: str, seed: int, stream: Stream) -> Scores:
+def score_driftline(effort: str, seed: int, task: Task) -> Scores:
     # Loading the compiled code is no part of the time a row takes.
-    dl.Regressor(effort=effort).run(stream.features[:5], stream.target[:5], level=LEVEL)
+    dl.Regressor(effort=effort).run(task.features[:5], task.target[:5], level=LEVEL)
     start = time.process_time()
-    trace = dl.Regressor(effort=effort, seed=seed).run(stream.features, stream.target, level=LEVEL)
-    seconds = time.process_time() - start
-    covered = (trace.lower <= stream.target) & (stream.target <= trace.upper)
-    return _scores(stream.target - trace.mean, trace.crps, covered, seconds)
+    scores = (_score_prompt if task.delay == 1 else _score_late)(task, effort, seed)
+    return scores | {"us_per_row": 1e6 * (time.process_time() - start) / task.rows}
 
 
-def read_streams(folder: Path) -> dict[str, Stream]:
-    streams = {path.stem: read_stream(path) for path in sorted(folder.glob("*.csv"))}
-    if not streams:
+def read_tasks(folder: Path, names: str | None = None, late: bool = False) -> dict[str, Task]:
+    paths = sorted(folder.glob("*.csv"))
+    if names:
+        paths = [folder / f"{name}.csv" for name in names.split(",")]
+    if not paths:
         raise ValueError(f"{folder}: no CSV files here")
-    return streams
+    return {path.stem: Task(read_stream(path), late) for path in paths}
 
 
-def peer_table(streams: dict[str, Stream], stored: Path | None) -> pd.DataFrame:
+def peer_table(streams: dict[str, Task], stored: Path | None) -> pd.DataFrame:
     """One line for each stream and peer, measured now or taken from an earlier run."""
     if stored is None:
         with np.errstate(all="ignore"):  # A peer that diverges just scores badly.
             lines = [
-                {"stream": name, "peer": peer, **score_peer(peer, stream)}
-                for name, stream in streams.items()
-                for peer in PEERS
+                {"stream": name, "peer": peer, **scores}
+                for name, task in streams.items()
+                for peer, scores in score_peers(task).items()
             ]
         return pd.DataFrame(lines, columns=COLUMNS)
     table = pd.read_csv(stored, dtype={"stream": str})
@@ -93,14 +75,14 @@ def peer_table(streams: dict[str, Stream], stored: Path | None) -> pd.DataFrame:
         raise ValueError(f"{stored}: no column {', '.join(sorted(absent))}")
     if absent := set(streams) - set(table["stream"]):
         raise ValueError(f"{stored}: no scores for {', '.join(sorted(absent))}")
-    return table[table["stream"].isin(streams)]
+    return table[table["stream"].isin(streams) & ~table["peer"].str.startswith("driftline")]
 
 
-def driftline_table(streams: dict[str, Stream], effort: str, seeds: int) -> pd.DataFrame:
+def driftline_table(streams: dict[str, Task], effort: str, seeds: int) -> pd.DataFrame:
     """Lines like the peers', each the mean over the seeds."""
     lines = []
-    for name, stream in streams.items():
-        runs = pd.DataFrame([score_driftline(effort, seed, stream) for seed in range(seeds)])
+    for name, task in streams.items():
+        runs = pd.DataFrame([score_driftline(effort, seed, task) for seed in range(seeds)])
         lines.append({"stream": name, "peer": f"driftline {effort}", **runs.mean(skipna=False)})
     return pd.DataFrame(lines, columns=COLUMNS)
 
@@ -134,7 +116,7 @@ def _by_stream(ours: pd.DataFrame, peers: pd.DataFrame) -> Iterator[tuple[object
 
 
 def report(
-    streams: dict[str, Stream], peers: pd.DataFrame, efforts: Iterable[str], seeds: int
+    streams: dict[str, Task], peers: pd.DataFrame, efforts: Iterable[str], seeds: int
 ) -> pd.DataFrame:
     tables = [with_ratios(peers, peers)]
     for effort in efforts:
@@ -158,6 +140,8 @@ def main() -> None:
         "folder", type=Path, help="CSV files of numbers, with the target in column y"
     )
     parser.add_argument("--efforts", default="default", help="with commas; empty for peers only")
+    parser.add_argument("--streams", help="names, with commas; by default, all")
+    parser.add_argument("--late", action="store_true", help="every tenth target, ten rows late")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--peers", type=Path, help="take the peers' scores from this file")
     parser.add_argument("--save-peers", type=Path, help="write the peers' scores to this file")
@@ -166,7 +150,7 @@ def main() -> None:
     if arguments.seeds < 1:
         parser.error("--seeds must be at least 1")
     try:
-        streams = read_streams(arguments.folder)
+        streams = read_tasks(arguments.folder, arguments.streams, arguments.late)
         peers = peer_table(streams, arguments.peers)
         if arguments.save_peers:
             peers.to_csv(arguments.save_peers, index=False, float_format="%.6g")

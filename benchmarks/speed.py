@@ -14,9 +14,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from peers import predict_then_learn
 from public import victoria_demand
 from river import forest, linear_model, preprocessing
 from streams import Stream, from_matrix, read_stream, write_stream
@@ -30,6 +30,13 @@ HEADINGS = ("what", "time", "unit", "against", "its time", "its time ÷ ours")
 Line = tuple[str, float, str, str | None, float | None, float | None]
 
 _WARM_UP_ROWS = 100
+
+
+def predict_then_learn(learner: Any, rows: list[tuple[dict[str, float], float]]) -> None:
+    for number, (x, y) in enumerate(rows):
+        if number:  # Some of river's models cannot predict until they have learned a row.
+            learner.predict_one(x)
+        learner.learn_one(x, y)
 
 
 def row_times(

@@ -1,0 +1,1 @@
+"""The models that an expert would build by hand, and how they are scored."""
