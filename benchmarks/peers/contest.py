@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
 from peers import laws, points
-from peers.distributional import score_ondil
 from peers.laws import Scores
 from peers.task import Task
 
@@ -46,7 +46,10 @@ def score_peers(task: Task) -> dict[str, Scores]:
     scores["ekf_mlp"] = min(map(scores.pop, _NETWORKS), key=lambda line: line["crps"])
     cost = make("size", laws.learned_size, ("stack_all", *_ALL))
     scores["stack_all_spread"] = cost | laws.residual_scores(task, made["stack_all"], made["size"])
-    if task.delay == 1:
+    # ondil holds NumPy back, so no extra asks for it.
+    if task.delay == 1 and find_spec("ondil"):
+        from peers.distributional import score_ondil
+
         start = time.process_time()
         with suppress(ArithmeticError, ValueError):  # It diverges on some streams.
             scores["ondil"] = score_ondil(task)
