@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from driftline.curves import plan, theory
-from driftline.curves.averages.moments import moments_by_tilt
+from driftline.curves.averaging.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, first_passage
 from driftline.curves.setting import make_setting
 from driftline.curves.theoretical import error_of

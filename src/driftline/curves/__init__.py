@@ -1,6 +1,6 @@
 """How fast an online learner learns from batches of correlated examples."""
 
-from driftline.curves.averages.moments import Averages, averages
+from driftline.curves.averaging.moments import Averages, averages
 from driftline.curves.grouping import Similarity, estimate_similarity
 from driftline.curves.planning import Plan, plan
 from driftline.curves.results import Curve, Simulation

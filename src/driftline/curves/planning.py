@@ -10,7 +10,7 @@ import numpy as np
 
 from driftline._checks import real_number, whole_number
 from driftline.charts.learning_curves import draw_plan
-from driftline.curves.averages.moments import moments_by_tilt
+from driftline.curves.averaging.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, first_passage
 from driftline.curves.results import Tabular
 from driftline.curves.rules import RuleLike

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from driftline._checks import one_of, positive_number, real_number
-from driftline.curves.averages.moments import moments_by_tilt
+from driftline.curves.averaging.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, solve_fixed_step, solve_stiff
 from driftline.curves.results import Curve
 from driftline.curves.rules import ADATRON, HEBB, OWN, RuleLike

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from driftline._checks import one_of, real_number, whole_number
-from driftline.curves.averages.exchange import exchange_moments, standard_error
-from driftline.curves.averages.quadrature import simpson_moments
+from driftline.curves.averaging.exchange import exchange_moments, standard_error
+from driftline.curves.averaging.quadrature import simpson_moments
 from driftline.curves.closed_forms import Moments
 from driftline.curves.rules import Rule, RuleLike
 from driftline.curves.setting import Setting, make_setting

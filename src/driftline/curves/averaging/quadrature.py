@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 
-from driftline.curves.averages.wedge import Wedge
+from driftline.curves.averaging.wedge import Wedge
 from driftline.curves.closed_forms import Moments
 from driftline.curves.rules import Rule
 from driftline.numerics.arrays import Floats, Integers

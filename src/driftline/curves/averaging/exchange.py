@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.curves.averages.wedge import Wedge
+from driftline.curves.averaging.wedge import Wedge
 from driftline.curves.closed_forms import Moments, independence
 from driftline.curves.rules import Rule
 from driftline.numerics.arrays import Floats
