@@ -12,7 +12,7 @@ from driftline.numerics.arrays import Floats
 
 
 class Law(Protocol):
-    """A continuous distribution. Its methods take and give 1-D arrays."""
+    """A distribution. Its methods take and give 1-D arrays."""
 
     def cdf(self, values: Floats) -> Floats: ...
 
@@ -90,14 +90,14 @@ class Predictive:
         return _shaped(values, given)
 
     def logpdf(self, y: ArrayLike) -> Any:
-        """The log density at `y`; on a bound, the log of the probability that lies there."""
+        """The log density at `y`; on a bound or for a count, the log of its probability."""
         given = np.asarray(y, dtype=np.float64)
         flat = given.flatten()
         values = self._law.logpdf(flat)
         on_lower, on_upper = flat == self._lower, flat == self._upper
         with np.errstate(divide="ignore"):
             values[on_lower] = np.log(self._law.cdf(flat[on_lower]))
-            values[on_upper] = np.log1p(-self._law.cdf(flat[on_upper]))
+            values[on_upper] = np.log1p(-self._law.cdf(np.nextafter(flat[on_upper], -math.inf)))
         values[(flat < self._lower) | (flat > self._upper) | np.isinf(flat)] = -math.inf
         return _shaped(values, given)
 
