@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from driftline.online.experts.networks import link
-from driftline.online.experts.networks.filtering import PREDICTION
+from driftline.online.experts.regression import PREDICTION
 
 POINTS = [-1e7, -3.0, -1.0, 0.0, 0.4, 50.0, 1e7]
 

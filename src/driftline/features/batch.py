@@ -12,6 +12,7 @@ from driftline.numerics.arrays import Floats, Records
 from driftline.numerics.report import FIRST_QUANTILE
 
 MAX_ELAPSED = 1e12
+MAX_WEIGHT = 1e100
 
 
 class Batch(NamedTuple):
@@ -51,18 +52,34 @@ class Batch(NamedTuple):
 
 
 def checked_elapsed(elapsed: Any) -> float:
-    if type(elapsed) is float and 0.0 <= elapsed <= MAX_ELAPSED:
-        return elapsed
-    return real_number("elapsed", elapsed, least=0.0, most=MAX_ELAPSED)
+    return _checked("elapsed", elapsed, MAX_ELAPSED)
+
+
+def checked_weight(weight: Any) -> float:
+    return _checked("weight", weight, MAX_WEIGHT)
 
 
 def elapsed_of_rows(elapsed: Any, size: int) -> Floats:
+    return _of_rows("elapsed", elapsed, size, MAX_ELAPSED)
+
+
+def weights_of_rows(weight: Any, size: int) -> Floats:
+    return _of_rows("weight", weight, size, MAX_WEIGHT)
+
+
+def _checked(name: str, value: Any, most: float) -> float:
+    if type(value) is float and 0.0 <= value <= most:
+        return value
+    return real_number(name, value, least=0.0, most=most)
+
+
+def _of_rows(name: str, given: Any, size: int, most: float) -> Floats:
     """From one number, or one for each row."""
-    if np.ndim(elapsed) == 0:
-        return np.full(size, checked_elapsed(elapsed))
-    steps = numbers("elapsed", elapsed)
-    if len(steps) != size:
-        raise ValueError(f"X has {size} rows, but elapsed has {len(steps)}")
-    for extreme in (steps.min(initial=0.0), steps.max(initial=0.0)):
-        checked_elapsed(extreme)
-    return steps
+    if np.ndim(given) == 0:
+        return np.full(size, _checked(name, given, most))
+    values = numbers(name, given)
+    if len(values) != size:
+        raise ValueError(f"X has {size} rows, but {name} has {len(values)}")
+    for row in np.flatnonzero(~((values >= 0.0) & (values <= most)))[:1]:
+        _checked(f"{name} in row {row}", values[row], most)
+    return values

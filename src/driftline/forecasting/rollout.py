@@ -12,10 +12,10 @@ from driftline.features.scaling import WILD
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.sampling import keyed
-from driftline.numerics.vectors import add_multiple, clip, copy, fill
+from driftline.numerics.vectors import clip, copy, fill
 from driftline.online.experts.collection import Experts, is_sound
 from driftline.online.experts.networks import network
-from driftline.online.experts.networks.storage import MAX_SLOTS, particle_of
+from driftline.online.experts.networks.storage import MAX_SLOTS, filter_of
 from driftline.online.inputs.places import FIRST_FEATURE
 
 ORIGIN = record_type(
@@ -70,11 +70,8 @@ def _freeze_experts(sketch: Sketch, experts: Experts, shares: Floats) -> None:
         for slot in range(expert.selection.slots):
             member.columns[slot] = (expert.selection.places[slot] - FIRST_FEATURE) // 2
         fill(sketch.weights[number], 0.0)
-        for index in range(expert.spec.particles):
-            one = particle_of(experts.networks, expert, index)
-            add_multiple(
-                sketch.weights[number][: len(one.belief.mean)], one.own.weight, one.belief.mean
-            )
+        mean = filter_of(experts.networks, expert).belief.mean
+        copy(sketch.weights[number][: len(mean)], mean)
     for number in range(len(sketch.members)):
         sketch.members[number].weight /= total or 1.0
 

@@ -10,7 +10,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from driftline._checks import probability, whole_number
-from driftline.features.batch import Batch, checked_elapsed, elapsed_of_rows
+from driftline.features.batch import (
+    Batch,
+    checked_elapsed,
+    checked_weight,
+    elapsed_of_rows,
+    weights_of_rows,
+)
 from driftline.features.columns import Columns
 from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
 from driftline.models.envelope import envelope, open_envelope
@@ -88,7 +94,9 @@ class OnlineRegressor(ABC):
         """The features seen so far, in the order that an array without names must follow."""
         return tuple(self._columns.names)
 
-    def learn_one(self, x: Any, y: float | None, elapsed: float = 1.0) -> None:
+    def learn_one(
+        self, x: Any, y: float | None, elapsed: float = 1.0, *, weight: float = 1.0
+    ) -> None:
         """Learn one row.
 
         Parameters
@@ -99,18 +107,21 @@ class OnlineRegressor(ABC):
             The target. If it is None or NaN, time passes and the intervals widen.
         elapsed
             Steps since the previous row, which scale the drift.
+        weight
+            The row's precision: one of weight 4 has half the noise, and one of weight 0 is as if
+            its target were missing.
         """
-        target, steps = number("y", y), checked_elapsed(elapsed)
+        target, steps, weight = number("y", y), checked_elapsed(elapsed), checked_weight(weight)
         with self._lock:
             single = self._single
             if not self._columns.encode_plain(x, single.features[0]):
-                self._feed(_RUN, one_row(x), np.array([target]), steps)
+                self._feed(_RUN, one_row(x), np.array([target]), steps, weight=weight)
                 return
             repeats = self._predicted == (single.features.tobytes(), steps)
             self._predicted = None
-            single.rows[0] = target, steps, 0.0, 0
+            single.rows[0] = target, steps, weight, 0.0, 0, 1.0
             self._pass(_RUN | report.REPEAT if repeats else _RUN, single)
-            self._rows_learned += not math.isnan(target)
+            self._rows_learned += weight > 0.0 and not math.isnan(target)
             self._latest[:] = single.features[0]
 
     def predict_one(self, x: Any, *, elapsed: float = 1.0) -> float:
@@ -125,14 +136,14 @@ class OnlineRegressor(ABC):
         with self._lock:
             return Predictive(self._law(self._asking(x, elapsed)), self._bounds)
 
-    def learn_many(self, X: Any, y: Any, *, elapsed: Any = 1.0) -> None:
+    def learn_many(self, X: Any, y: Any, *, elapsed: Any = 1.0, weight: Any = 1.0) -> None:
         """Learn rows in order, exactly as `learn_one` would.
 
         `X` is a 2-D array, a pandas or Polars frame, a dict of columns or a list of dicts.
-        `elapsed` is one number, or one for each row.
+        `elapsed` and `weight` are each one number, or one for each row.
         """
         targets = numbers("y", y)
-        self._feed(_RUN, many_rows(X, size=len(targets)), targets, elapsed)
+        self._feed(_RUN, many_rows(X, size=len(targets)), targets, elapsed, weight=weight)
 
     def predict_many(self, X: Any, *, elapsed: Any = 1.0) -> Floats:
         """The predictive mean of each row, as `predict_one` would give it."""
@@ -148,19 +159,20 @@ class OnlineRegressor(ABC):
         level: float | None = 0.9,
         quantiles: Iterable[float] = (),
         elapsed: Any = 1.0,
+        weight: Any = 1.0,
     ) -> Trace:
         """Predict each row and then learn it.
 
         Parameters
         ----------
-        X, y, elapsed
-            As for `learn_many`.
+        X, y, elapsed, weight
+            As for `learn_many`. A row's interval allows for its weight.
         level
             The probability of the central interval; None skips the intervals.
         quantiles
             The probabilities of further quantiles to record.
         """
-        return self._trace(_RUN, X, y, elapsed, level, quantiles)[0]
+        return self._trace(_RUN, X, y, elapsed, level, quantiles, weight=weight)[0]
 
     def effects(self, x: Any) -> dict[Name, tuple[float, float]]:
         """The slope of the prediction in each feature at `x`, and its standard deviation.
@@ -216,7 +228,7 @@ class OnlineRegressor(ABC):
         single, steps = self._single, checked_elapsed(elapsed)
         if not self._columns.encode_plain(x, single.features[0]):
             single.features[:] = self._columns.encode(self._columns.check(one_row(x)))
-        single.rows[0] = math.nan, steps, 0.0, 0
+        single.rows[0] = math.nan, steps, 1.0, 0.0, 0, 1.0
         self._predicted = single.features.tobytes(), steps
         return single
 
@@ -248,13 +260,16 @@ class OnlineRegressor(ABC):
         elapsed: Any,
         pending_rows: Floats | None = None,
         probabilities: tuple[float, ...] = (),
+        *,
+        weight: Any = 1.0,
     ) -> tuple[Batch, np.ndarray]:
         """Check everything, then pass over the rows. Also counts the features that each lacks."""
         if len(targets) != rows.size:
             raise ValueError(f"X has {rows.size} rows, but y has {len(targets)}")
         steps = elapsed_of_rows(elapsed, rows.size)
         whole = self._batch(np.empty(0), targets, steps, pending_rows, probabilities)
-        missing = np.zeros(rows.size, np.int64)
+        whole.rows["weight"] = weights_of_rows(weight, rows.size)
+        teaches, missing = _teaching(whole), np.zeros(rows.size, np.int64)
         with self._lock:
             self._predicted = None
             learns = action & report.LEARN
@@ -265,7 +280,7 @@ class OnlineRegressor(ABC):
                 missing[part] = self._columns.count_missing(features)
                 self._pass(action, whole.part(features, part))
                 if learns:
-                    self._rows_learned += int(np.count_nonzero(~np.isnan(targets[part])))
+                    self._rows_learned += int(np.count_nonzero(teaches[part]))
                     self._latest[:] = features[-1]
         return whole, missing
 
@@ -279,6 +294,7 @@ class OnlineRegressor(ABC):
         quantiles: Iterable[float],
         *,
         keep_pending: bool = False,
+        weight: Any = 1.0,
     ) -> tuple[Trace, Floats]:
         asked = tuple(probability("each of quantiles", p) for p in quantiles)
         whole_number("the number of quantiles", len(asked), most=MAX_QUANTILES)
@@ -286,12 +302,23 @@ class OnlineRegressor(ABC):
         pending_rows = np.zeros((len(targets), self._PENDING_WIDTH)) if keep_pending else None
         probabilities = asked if level is None else (*asked, *central(level))
         rows = many_rows(X, size=len(targets))
-        known = ~np.isnan(targets) * bool(action & report.LEARN)
-        learned = self._rows_learned + np.cumsum(known) - known
+        learned_before = self._rows_learned
         batch, missing = self._feed(
-            action | report.DESCRIBE, rows, targets, elapsed, pending_rows, probabilities
+            action | report.DESCRIBE,
+            rows,
+            targets,
+            elapsed,
+            pending_rows,
+            probabilities,
+            weight=weight,
         )
+        known = _teaching(batch) * bool(action & report.LEARN)
+        learned = learned_before + np.cumsum(known) - known
         outliers = (batch.report[:, report.TAIL] < self._false_alarm_rate) & (
             learned >= _FIRST_OUTLIER
         )
         return trace_of(batch, missing, outliers, level, asked), batch.pending_rows
+
+
+def _teaching(batch: Batch) -> np.ndarray:
+    return ~np.isnan(batch.rows["target"]) & (batch.rows["weight"] > 0.0)

@@ -56,7 +56,8 @@ class Trace:
     evidence
         The log of the predictive density at the actual value, before `bounds` censor it.
     effective_size
-        The effective number of particles after weighing them by the row.
+        The effective number of experts behind the prediction; for `BootstrapRegressor`, that of
+        particles after weighing them by the row.
     """
 
     actual: Floats

@@ -8,10 +8,9 @@ from driftline.numerics.arrays import Record
 from driftline.online.experts import projection
 from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import selection, storage
-from driftline.online.experts.networks.filtering import PREDICTION
-from driftline.online.experts.networks.particle import FORECAST, PARTICLE
 from driftline.online.experts.networks.storage import NETWORK, Networks
 from driftline.online.experts.projection import Projection
+from driftline.online.experts.regression import PREDICTION
 from driftline.online.experts.spec import Spec
 from driftline.online.inputs.assembly import Inputs
 from driftline.online.inputs.places import FIRST_FEATURE
@@ -45,7 +44,6 @@ def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
         (new.projection.summary, old.projection.summary),
         (new.projection.means, old.projection.means),
         (new.projection.covariances, old.projection.covariances),
-        (new.networks.particles, old.networks.particles),
         (new.networks.evidence, old.networks.evidence),
     ]:
         target[tuple(map(slice, source.shape))] = source
@@ -55,7 +53,7 @@ def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
         for target, source in zip(
             _parts(new.networks, expert), _parts(old.networks, before), strict=True
         ):
-            target[..., : source.shape[-1]] = source
+            target[: len(source)] = source
     return new
 
 
@@ -65,11 +63,11 @@ def most_weights(experts: Experts) -> int:
 
 
 def live_parts(networks: Networks, expert: Record) -> list[np.ndarray]:
-    """Views of an expert's priors, vectors and covariances, without the room for more inputs."""
+    """Views of an expert's vectors and covariance, without the room for more inputs."""
     hidden, slots = expert["spec"]["hidden"], expert["selection"]["slots"]
     size = _padded(1 + 2 * hidden + slots * (hidden + 1))
-    *vectors, covariances = _parts(networks, expert)
-    return [*(vector[..., :size] for vector in vectors), covariances[:, : _entries(size)]]
+    *vectors, covariance = _parts(networks, expert)
+    return [*(vector[:size] for vector in vectors), covariance[: _entries(size)]]
 
 
 def _padded(size: int) -> int:
@@ -86,33 +84,23 @@ def _room(expert: Record) -> int:
 
 
 def _parts(networks: Networks, expert: Record) -> list[np.ndarray]:
-    """Views of an expert's priors, its particles' vectors and their covariances."""
-    room, count = _room(expert), expert["spec"]["particles"]
-    pool = networks.pool[expert["layout"]["pool_start"] :]
-    blocks = pool[room:][: count * (storage.VECTORS * room + _entries(room))].reshape(count, -1)
-    vectors = [blocks[:, i * room : (i + 1) * room] for i in range(storage.VECTORS)]
-    return [pool[:room], *vectors, blocks[:, storage.VECTORS * room :]]
+    """Views of an expert's vectors and its covariance."""
+    room, block = _room(expert), networks.pool[expert["layout"]["pool_start"] :]
+    vectors = block[: storage.VECTORS * room].reshape(storage.VECTORS, room)
+    return [*vectors, block[storage.VECTORS * room :][: _entries(room)]]
 
 
 def _new_networks(specs: list[Spec], features: int) -> Networks:
     experts = np.zeros(len(specs), NETWORK)
-    particles = pool = work = 0
+    pool = work = 0
     for expert, spec in zip(experts, specs, strict=True):
         expert["spec"] = tuple(getattr(spec, name) for name in storage.SPEC.names or ())
-        expert["layout"] = spec.capacity(features), particles, pool, work
+        expert["layout"] = spec.capacity(features), pool, work
         room = _room(expert)
-        particles += spec.particles
-        pool += room + spec.particles * (storage.VECTORS * room + _entries(room))
-        work += spec.capacity(features) + spec.particles * (1 + 3 * room)
-    return Networks(
-        experts=experts,
-        particles=np.zeros(particles, PARTICLE),
-        pool=np.zeros(pool),
-        evidence=np.zeros((len(specs), selection.TESTS, 2, FIRST_FEATURE + 2 * features)),
-        work=np.zeros(work),
-        forecasts=np.zeros(particles, FORECAST),
-        ancestors=np.zeros(particles, np.int64),
-    )
+        pool += storage.VECTORS * room + _entries(room)
+        work += spec.capacity(features) + 3 * room
+    evidence = np.zeros((len(specs), selection.TESTS, 2, FIRST_FEATURE + 2 * features))
+    return Networks(experts, np.zeros(pool), evidence, np.zeros(work))
 
 
 def _new_projection(features: int) -> Projection:

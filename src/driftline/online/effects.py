@@ -8,8 +8,7 @@ from driftline.numerics.vectors import add_multiple, copy, fill
 from driftline.online.experts import collection
 from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import kalman, link, network, selection
-from driftline.online.experts.networks.particle import Particle
-from driftline.online.experts.networks.storage import particle_of, slot_values
+from driftline.online.experts.networks.storage import Filter, filter_of
 from driftline.online.inputs import places
 
 _STEP = 1e-3  # standard deviations of the feature
@@ -35,9 +34,9 @@ def _fill_direction(experts: Experts, expert: Record, feature: int, direction: F
 
 
 @kernel
-def _slope(one: Particle, expert: Record, values: Floats, direction: Floats) -> tuple[float, float]:
+def _slope(own: Filter, expert: Record, direction: Floats) -> tuple[float, float]:
     """A central difference, and its variance from the same difference of the gradient."""
-    belief = one.belief
+    belief, values = own.belief, own.values
     add_multiple(values, -_STEP, direction)
     below = network.evaluate(expert.spec, belief.mean, values, belief.gradient)
     copy(belief.gain, belief.gradient)
@@ -62,14 +61,9 @@ def _expert_moments(experts: Experts, number: int, feature: int) -> tuple[float,
         if expert.spec.linked
         else 1.0
     )
-    mean = square = 0.0
-    for index in range(expert.spec.particles):
-        one = particle_of(experts.networks, expert, index)
-        slope, variance = _slope(one, expert, slot_values(experts.networks, expert), direction)
-        slope, variance = stretch * slope, stretch**2 * variance
-        mean += one.own.weight * slope
-        square += one.own.weight * (slope * slope + _VARIANCE_PER_SCALE * max(variance, unseen))
-    return mean, square
+    slope, variance = _slope(filter_of(experts.networks, expert), expert, direction)
+    slope, variance = stretch * slope, stretch**2 * variance
+    return slope, slope * slope + _VARIANCE_PER_SCALE * max(variance, unseen)
 
 
 @entry

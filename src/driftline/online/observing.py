@@ -11,14 +11,14 @@ from driftline.online.inputs import recent
 
 
 @kernel
-def _observe_target(experts: Experts, row: Record) -> None:
+def _observe_target(experts: Experts, row: Record, target: float) -> None:
     scaler, clock = experts.target[0], experts.history.clock[0]
-    cleaned = scaling.clean(scaler, row.target)[0]
+    cleaned = scaling.clean(scaler, target)[0]
     recent.remember(experts.history, experts.inputs.cleaned, row, cleaned)
     count = scaler.count
     if scaler.scale == 0.0:
         clock.first_useful = max(0, clock.targets - 2)
-    stretch, shift = scaling.observe(scaler, row.target, cleaned)
+    stretch, shift = scaling.observe(scaler, target, cleaned)
     if stretch != 1.0 or shift != 0.0:
         rescaling.convert_target(experts, stretch, shift)
     doubled = scaler.count & count == 0 and scaler.count <= recent.HISTORY_ROWS
@@ -32,7 +32,7 @@ def _observe_target(experts: Experts, row: Record) -> None:
 
 
 @kernel
-def observe(experts: Experts, features: Floats, row: Record) -> None:
+def observe(experts: Experts, features: Floats, row: Record, target: float) -> None:
     rescaling.observe_features(experts, features)
-    if not math.isnan(row.target):
-        _observe_target(experts, row)
+    if not math.isnan(target):
+        _observe_target(experts, row, target)

@@ -21,6 +21,7 @@ PENDING = record_type(
     covariates=COVARIATES,  # what the scale was regressed on
     location=float,
     scale=float,
+    noise_share=float,  # of the variance
 )
 
 

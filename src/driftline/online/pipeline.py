@@ -7,12 +7,12 @@ from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.laws import warped
 from driftline.online import observing
-from driftline.online.combining import calibrator, stages
+from driftline.online.combining import blend, calibrator, stages
 from driftline.online.combining.stages import Stages
 from driftline.online.experts import collection
 from driftline.online.experts.collection import Experts
 from driftline.online.inputs import assembly, recent
-from driftline.online.pending import surprise
+from driftline.online.likelihoods.student import widening
 
 
 @kernel
@@ -25,23 +25,30 @@ def _fit_within(pending: Record, bounds: Floats) -> None:
 
 @kernel
 def _describe(
-    warp: Floats,
-    pending: Record,
-    bounds: Floats,
-    actual: float,
-    probabilities: Floats,
-    line: Floats,
+    warp: Floats, pending: Record, bounds: Floats, row: Record, probabilities: Floats, line: Floats
 ) -> None:
-    location, scale = pending.location, pending.scale
+    factor = widening(pending.noise_share, row.precision)
+    location, scale, actual = pending.location, factor * pending.scale, row.target
+    line[report.NOISE] = line[report.STD] * math.sqrt(pending.noise_share / row.precision)
+    line[report.STD] *= factor
     for i in range(len(probabilities)):
         value = location + scale * warped.quantile(warp, probabilities[i])
         line[report.FIRST_QUANTILE + i] = min(max(value, bounds[0]), bounds[1])
     if not math.isnan(actual):
-        z = surprise(pending, actual)
+        z = (actual - location) / scale
         lower, upper = (bounds[0] - location) / scale, (bounds[1] - location) / scale
         line[report.TAIL] = report.two_sided_tail(warped.cdf(warp, z), actual, bounds)
         line[report.CRPS] = scale * warped.crps(warp, z, lower, upper)
         line[report.EVIDENCE] = warped.log_density(warp, z) - math.log(scale)
+
+
+@kernel
+def _at_usual_weight(pending: Record, row: Record) -> float:
+    """The target, had its error been that of a row of the usual weight."""
+    if row.precision == 1.0 or not pending.ready:
+        return row.target
+    error = row.target - pending.location
+    return pending.location + error / widening(pending.noise_share, row.precision)
 
 
 @entry
@@ -67,29 +74,34 @@ def process(
                 stages.combine(later, pending, target, features[i])
             else:
                 _fit_within(pending, bounds)
+            pending.noise_share = collection.shares_of_variance(experts, pending)[0]
             calibrator.fill_warp(later.calibrator, later.warp)
             line[report.MEAN], line[report.STD] = warped.censored_moments(
                 later.warp, pending.location, pending.scale, bounds[0], bounds[1]
             )
+        row.precision = recent.precision_of(clock, row.weight)
         if action & report.DESCRIBE:
-            _describe(later.warp, pending, bounds, row.target, probabilities, line)
-            line[report.NOISE], line[report.DRIFT] = collection.noise_and_drift(
-                experts, pending, line[report.STD]
-            )
+            drift_share = collection.shares_of_variance(experts, pending)[1]
+            line[report.DRIFT] = line[report.STD] * math.sqrt(drift_share)
+            _describe(later.warp, pending, bounds, row, probabilities, line)
         if not action & report.LEARN:
             continue
         row.time, row.seen = pending.time, pending.seen
         stages.pass_time(later, clock.time, row.elapsed)
         clock.time += row.elapsed
-        if recent.is_idle(experts.history, experts.inputs.cleaned, row.target):
+        actual = row.target if row.weight > 0.0 else math.nan
+        if recent.is_idle(experts.history, experts.inputs.cleaned, actual):
             continue
-        if math.isnan(row.target):
+        if math.isnan(actual):
             collection.pass_time(experts, row.elapsed)
         elif target.scale > 0.0:
             if not action & report.PREDICT:
                 collection.forecast(experts, row)
-            line[report.EFFECTIVE_SIZE] = collection.learn(experts, row)
-            line[report.CHANGE] = pending.ready and stages.learn(
-                later, pending, features[i], row.target, clock
-            )
-        observing.observe(experts, features[i], row)
+            collection.learn(experts, row)
+            usual = _at_usual_weight(pending, row)
+            if pending.ready:
+                line[report.EFFECTIVE_SIZE] = blend.effective_size(later.blend[0], pending)
+                line[report.CHANGE] = stages.learn(later, pending, features[i], usual, clock)
+            if row.precision < 1.0:  # Later rows must not take its noise for news.
+                actual = usual
+        observing.observe(experts, features[i], row, actual)

@@ -69,3 +69,9 @@ def learn(scores: Record, pending: Record, target: float) -> None:
         scores.uses[expert] = _USE_KEEP * scores.uses[expert] + _USE_RATE * gradient
     _keep_together(scores.merits[: scores.experts])
     _keep_together(scores.uses[: scores.experts])
+
+
+@kernel
+def effective_size(scores: Record, pending: Record) -> float:
+    """How many experts the prediction really rests on."""
+    return resampling.effective_size(pending.weights[: scores.experts])

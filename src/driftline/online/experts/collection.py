@@ -7,14 +7,15 @@ from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import kernel
 from driftline.numerics.sampling import keyed
-from driftline.online.experts import projection
+from driftline.online.experts import projection, regression
 from driftline.online.experts.networks import filtering, lifecycle, restart, selection
-from driftline.online.experts.networks.storage import Networks
+from driftline.online.experts.networks.storage import Networks, filter_of
 from driftline.online.experts.projection import Projection
 from driftline.online.inputs import assembly, recent
 from driftline.online.inputs.assembly import Inputs
 from driftline.online.inputs.places import PROJECTION
 from driftline.online.inputs.recent import History
+from driftline.online.likelihoods.student import widening
 
 _STUCK_FROM = 3  # repeats of the target
 
@@ -49,14 +50,15 @@ def forecast(experts: Experts, row: Record) -> None:
     assembly.assemble(inputs, experts.scalers, experts.target[0], experts.history, row)
     inputs.values[PROJECTION] = projection.evaluate(experts.projection, inputs)
     for number in range(_first_active(experts), len(experts.predictions)):
-        prediction = experts.predictions[number]
-        filtering.forecast(networks, networks.experts[number], inputs, row.elapsed, prediction)
+        expert, prediction = networks.experts[number], experts.predictions[number]
+        regression.forecast(filter_of(networks, expert), expert, inputs, row.elapsed, prediction)
 
 
 @kernel
 def pass_time(experts: Experts, elapsed: float) -> None:
     for number in range(len(experts.predictions)):
-        filtering.pass_time(experts.networks, experts.networks.experts[number], elapsed)
+        expert = experts.networks.experts[number]
+        filtering.pass_time(filter_of(experts.networks, expert), expert, elapsed)
 
 
 @kernel
@@ -68,15 +70,15 @@ def is_sound(prediction: Record) -> bool:
 
 
 @kernel
-def _learn_expert(experts: Experts, number: int, target: float) -> float:
+def _learn_expert(experts: Experts, number: int, target: float, precision: float) -> None:
     clock, networks, key = experts.history.clock[0], experts.networks, key_of(experts, number)
     own, prediction = networks.experts[number], experts.predictions[number]
-    fresh, error, effective = not clock.replaying, target - prediction.mean, 0.0
+    fresh, error = not clock.replaying, target - prediction.mean
     if is_sound(prediction):
         # A target that sits on one value, as at night or in a shutdown, says nothing of noise.
         moving = not fresh or clock.same_targets < _STUCK_FROM
-        row_key = keyed.derive(keyed.derive(key, -own.starts), own.age)
-        effective = filtering.learn(networks, own, target, row_key, moving)
+        regression.learn(filter_of(networks, own), own, target, precision, moving)
+        error /= widening(prediction.noise / prediction.variance, precision)
         if fresh and own.spec.tested:  # A replayed row has given its evidence already.
             selection.weigh(
                 networks, number, experts.inputs.values, error / math.sqrt(prediction.variance)
@@ -87,19 +89,18 @@ def _learn_expert(experts: Experts, number: int, target: float) -> float:
             restart.note_error(own.restart, own.age, size, clock.targets, fresh)
     else:
         lifecycle.start(networks, own, key)
-    return effective
 
 
 @kernel
-def learn(experts: Experts, row: Record) -> float:
-    """Learn the row last forecast, and return the effective number of particles of all experts."""
+def learn(experts: Experts, row: Record) -> None:
+    """Learn the row last forecast."""
     standard = scaling.standardise(experts.target[0], row.target)
-    effective = 0.0
     for number in range(_first_active(experts), len(experts.predictions)):
-        effective += _learn_expert(experts, number, standard)
+        _learn_expert(experts, number, standard, row.precision)
     if len(experts.projection.means) and _first_active(experts) == 0:
-        projection.learn(experts.projection, standard - experts.inputs.values[PROJECTION])
-    return effective
+        projection.learn(
+            experts.projection, standard - experts.inputs.values[PROJECTION], row.precision
+        )
 
 
 @kernel
@@ -138,17 +139,13 @@ def issue(experts: Experts, pending: Record, row: Record) -> None:
 
 
 @kernel
-def noise_and_drift(experts: Experts, pending: Record, std: float) -> tuple[float, float]:
-    """The parts of the predictive deviation `std` that the experts put down to each."""
-    if not pending.ready:
-        return std, 0.0
-    noise = drift = variance = 0.0
-    for number in range(len(experts.predictions)):
+def shares_of_variance(experts: Experts, pending: Record) -> tuple[float, float]:
+    """The shares of the predictive variance that the experts put down to noise, and to drift."""
+    noise = drift = total = 0.0
+    for number in range(len(experts.predictions) if pending.ready else 0):
         prediction, weight = experts.predictions[number], pending.weights[number]
         if is_sound(prediction):
             noise += weight * prediction.noise / prediction.variance
             drift += weight * prediction.drift / prediction.variance
-            variance += weight
-    if variance == 0.0:
-        return std, 0.0
-    return std * math.sqrt(noise / variance), std * math.sqrt(drift / variance)
+            total += weight
+    return (noise / total, drift / total) if total > 0.0 else (1.0, 0.0)

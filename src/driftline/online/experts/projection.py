@@ -80,11 +80,12 @@ def evaluate(projection: Projection, inputs: Inputs) -> float:
 
 
 @kernel
-def learn(projection: Projection, error: float) -> None:
+def learn(projection: Projection, error: float, precision: float) -> None:
     """Learn the row last evaluated."""
     summary, weights = projection.summary[0], len(projection.means)
     summary.rows += 1
-    variance = noise = math.exp(summary.log_noise)
+    noise = math.exp(summary.log_noise)
+    variance = noise / precision
     for weight in range(weights):
         room = 1.0 / weights - projection.covariances[_diagonal(weight)]
         projection.work[1, weight] = clip(room, 0.0, _DRIFT * noise / weights)

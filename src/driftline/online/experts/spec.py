@@ -24,7 +24,6 @@ class Spec(NamedTuple):
     version: int = 1
     hidden: int = 0
     saturating: int = 0
-    particles: int = 1
     most_slots: int = 0
     dense_up_to: int = 0
     optional_from: int = 0
@@ -42,14 +41,11 @@ class Spec(NamedTuple):
         return min(self.most_slots, each * features + others)
 
 
-_LEVEL = Spec("level", particles=8)
-_LINEAR = Spec(
-    "linear", particles=4, most_slots=MAX_SLOTS, dense_up_to=32, given=VALUES, tested=_STATIC
-)
-_AUTOREGRESSION = Spec("autoregression", particles=4, most_slots=16, given=PAST, tested=_ALL)
+_LEVEL = Spec("level")
+_LINEAR = Spec("linear", most_slots=MAX_SLOTS, dense_up_to=32, given=VALUES, tested=_STATIC)
+_AUTOREGRESSION = Spec("autoregression", most_slots=16, given=PAST, tested=_ALL)
 _DYNAMIC_LINEAR = Spec(
     "dynamic linear",
-    particles=2,
     most_slots=MAX_SLOTS,
     dense_up_to=20,
     given=VALUES | CHANGES | PAST,
@@ -80,8 +76,8 @@ def _networks(hidden: int, slots: int) -> list[Spec]:
 _LINEAR_EXPERTS = [_LEVEL, _LINEAR, _AUTOREGRESSION, _DYNAMIC_LINEAR]
 SPECS = {
     "fast": [
-        _LINEAR._replace(particles=1),
-        _DYNAMIC_LINEAR._replace(particles=1, given=VALUES | PAST),
+        _LINEAR,
+        _DYNAMIC_LINEAR._replace(given=VALUES | PAST),
         Spec(
             "mixed 8",
             hidden=8,
@@ -131,8 +127,8 @@ def for_series(effort: str, design: Design) -> list[Spec]:
         ]
 
     linear = [
-        _LEVEL._replace(particles=4),
-        starting_with("linear", design.linear, MAX_SLOTS, particles=2),
+        _LEVEL,
+        starting_with("linear", design.linear, MAX_SLOTS),
         starting_with("steady linear", design.linear, MAX_SLOTS, steady=True),
     ]
     if effort == "fast":

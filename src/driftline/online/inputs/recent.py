@@ -23,9 +23,12 @@ CLOCK = record_type(
     repeats=int,  # how often the whole row has
     usual_gap=float,  # running mean of the time from the last known target to the next
     step_power=float,  # running mean square of the target's steps
+    log_weight=float,  # running mean of the rows' log weights
 )
 
 _RATE = 0.02
+_WEIGHT_MEMORY = 1000.0
+_WEIGHT_REACH = 1e9
 _GAP_SLACK = 1.5
 _IDLE_FROM = 10
 
@@ -75,6 +78,22 @@ def staleness(history: History, row: Record) -> float:
 
 
 @kernel
+def precision_of(clock: Record, weight: float) -> float:
+    """A weight over the usual one, so that the unit of the weights does not matter."""
+    if weight == 0.0 or clock.targets == 0:
+        return 1.0
+    return clip(weight * math.exp(-clock.log_weight), 1.0 / _WEIGHT_REACH, _WEIGHT_REACH)
+
+
+@kernel
+def _note_weight(clock: Record, weight: float) -> None:
+    step = math.log(weight) - clock.log_weight
+    if clock.targets:  # A few extreme weights do not change what is usual.
+        step = clip(step, -2.0, 2.0) / min(clock.targets + 1.0, _WEIGHT_MEMORY)
+    clock.log_weight += step
+
+
+@kernel
 def _repeats_features(history: History, features: Floats) -> bool:
     before = past_features(history, history.clock[0].targets - 1)
     for feature in range(len(features)):  # noqa: SIM110 (Numba has no generator expressions)
@@ -108,6 +127,7 @@ def remember(history: History, features: Floats, row: Record, target: float) -> 
         most = math.inf if clock.step_power == 0.0 else scaling.WILD**2 * clock.step_power
         if step != 0.0:
             clock.step_power += rate * (clip(step * step, 0.0, most) - clock.step_power)
+    _note_weight(clock, row.weight)
     history.rows[clock.targets % HISTORY_ROWS] = row
     past_row(history, clock.targets).target = target
     copy(past_features(history, clock.targets), features)

@@ -1,22 +1,13 @@
 """A number as the target: the expert's output plus noise from Student's t."""
 
 import math
-from typing import NamedTuple
 
 from driftline.numerics.jit import kernel
 from driftline.numerics.laws import student
 from driftline.numerics.laws.student import FREEDOM
+from driftline.online.likelihoods.update import Update
 
 SCALE_INFORMATION = 8.0 / 7.0  # Fisher's, on the log of the scale
-
-
-class Update(NamedTuple):
-    """A target as the Kalman filter takes it: m ← m + Pg·error/variance."""
-
-    error: float
-    variance: float
-    surprise: float  # the error in predictive scales
-    influence: float  # the surprise, falling off again for far values
 
 
 @kernel
@@ -47,4 +38,10 @@ def update(error: float, noise: float, uncertainty: float, is_linear: bool) -> U
     surprise = error / math.sqrt(noise + uncertainty)
     excess = max(1.0, (FREEDOM + surprise * surprise) / (FREEDOM + 1.0))
     variance = noise * excess + uncertainty * (excess if is_linear else 1.0)
-    return Update(error, variance, surprise, surprise / excess)
+    return Update(error, variance, noise, surprise, surprise / excess)
+
+
+@kernel
+def widening(noise_share: float, precision: float) -> float:
+    """The factor on a predictive scale for a row whose noise has this relative precision."""
+    return math.sqrt(1.0 + min(noise_share, 1.0) * (1.0 / precision - 1.0))

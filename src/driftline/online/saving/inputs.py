@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from driftline.features.batch import MAX_WEIGHT
 from driftline.features.rows import LARGEST_VALUE
 from driftline.features.scaling import SCALER, SCALER_LIMITS
 from driftline.numerics.arrays import Integers
@@ -18,8 +19,14 @@ _CLOCK_LIMITS = {
     "replaying": (0, 0),
     "usual_gap": (0, LATEST_TIME),
     "step_power": (0, np.inf),
+    "log_weight": (-800, 800),
 }
-_ROW_LIMITS = {"time": (0, LATEST_TIME), "seen": (0, MOST_COUNT)}
+_ROW_LIMITS = {
+    "time": (0, LATEST_TIME),
+    "seen": (0, MOST_COUNT),
+    "weight": (5e-324, MAX_WEIGHT),
+    "precision": (1e-9, 1e9),
+}
 _LARGEST_CLEANED = 1e3 * LARGEST_VALUE
 
 

@@ -13,10 +13,9 @@ from driftline.state.checked import MOST_COUNT, Saved
 from driftline.state.components import Tree, has_version, is_finite, without
 
 _PARTS = ("priors", "mean", "level_sensitivity", "weight_sensitivity", "covariance")
-_APART = ("spec", "layout", "selection", "noise_slopes")
-_MOST_UNITS = 64  # hidden units, over all of an expert's particles
-_SPEC_LIMITS = {"particles": (1, 64), "most_slots": (0, MAX_SLOTS)}
-_PARTICLE_LIMITS = {"run": (-1, 1), "weight": (0, 1)}
+_APART = ("spec", "layout", "selection", "output", "noise_slopes")
+_SPEC_LIMITS = {"hidden": (0, 64), "most_slots": (0, MAX_SLOTS)}
+_LIMITS = {"run": (-1, 1), "log_noise": (-100, 100), "log_drift": (-100, 100)}
 _LARGEST = 1e50  # in standard units
 
 
@@ -31,7 +30,6 @@ def write(networks: Networks, number: int, spec: Spec, inputs: list[str]) -> Tre
         "effects": selection["effects"][:slots].copy(),
         "noise_slopes": expert["noise_slopes"][[*range(slots), MAX_SLOTS]],
         "record": without(networks.experts[number : number + 1], *_APART),
-        "particles": _particles(networks, number).copy(),
         "evidence": _evidence(networks, number).copy(),
     } | {name: part.copy() for name, part in zip(_PARTS, live_parts(networks, expert), strict=True)}
 
@@ -76,9 +74,8 @@ def read(
     slopes = saved["noise_slopes"].array(float, slots + 1)
     expert["noise_slopes"][[*range(slots), MAX_SLOTS]] = slopes
     learned = without(record, *_APART)
-    saved["record"].fill(learned)
+    saved["record"].fill(learned, _LIMITS)
     record[list(learned.dtype.names or ())] = learned
-    saved["particles"].fill(_particles(networks, number), _PARTICLE_LIMITS)
     for name, part in zip(_PARTS, live_parts(networks, expert), strict=True):
         saved[name].fill(part)
     evidence, (then, now) = _evidence(networks, number), matches(saved_inputs, inputs)
@@ -98,14 +95,7 @@ def _read_spec(name: str, saved: Saved) -> Spec:
         for field in _spec_fields()
         if field in entries
     }
-    spec = Spec(name=name, version=version, **fields)
-    saved["spec"].require(spec.hidden * spec.particles <= _MOST_UNITS, "is too large")
-    return spec
-
-
-def _particles(networks: Networks, number: int) -> np.ndarray:
-    expert = networks.experts[number]
-    return networks.particles[expert["layout"]["first_particle"] :][: expert["spec"]["particles"]]
+    return Spec(name=name, version=version, **fields)
 
 
 def _evidence(networks: Networks, number: int) -> np.ndarray:

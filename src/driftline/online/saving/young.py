@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.features.batch import MAX_ELAPSED, Batch
+from driftline.features.batch import MAX_ELAPSED, MAX_WEIGHT, Batch
 from driftline.features.row_record import new_rows
 from driftline.features.rows import LARGEST_VALUE
 from driftline.numerics import report
@@ -68,7 +68,7 @@ class FirstRows:
             start = part.stop
         return {
             "features": features,
-            "rows": without(rows, "time", "seen"),
+            "rows": without(rows, "time", "seen", "precision"),
             "widths": widths,
             "late": late,
             "pending": pending.write(np.vstack(issued), experts) if late.any() else None,
@@ -80,7 +80,7 @@ def read(saved: Saved, width: int, experts: list[str]) -> Log:
     count = len(features)
     saved.require(count <= _MOST_READ, "holds too many rows")
     rows = new_rows(np.full(count, np.nan), 1.0)
-    saved["rows"].fill(rows, {"elapsed": (0, MAX_ELAPSED)})
+    saved["rows"].fill(rows, {"elapsed": (0, MAX_ELAPSED), "weight": (0, MAX_WEIGHT)})
     for values in (features, rows["target"]):
         saved.require(not (np.abs(values) > LARGEST_VALUE).any(), "holds too large a value")
     widths = saved["widths"].array(np.int64, count)

@@ -51,6 +51,7 @@ NEW_ROW = _record("target time seen:i")
 NEW_PARTICLE = _record("weight log_noise log_drift:2 pull_power:2 noise_trend run:i")
 NEW_NETWORK = np.dtype(
     [
+        ("steering", _record("log_noise log_drift:2 pull_power:2 noise_trend run:i")),
         ("link", _record("origin unit gain")),
         ("restart", _record("usual_error excess onset:i born:i")),
         ("age", "<i8"),

@@ -53,11 +53,12 @@ def _column_names(saved: Saved) -> list[str]:
     return [names[at] for at in sorted(names)]
 
 
-def _kept(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _kept(dtype: np.dtype, *sources: np.ndarray) -> np.ndarray:
     """The fields of `dtype`, at any depth, from flat records."""
-    new = np.zeros(records.shape, dtype)
+    new = np.zeros(sources[0].shape, dtype)
+    fields = {name: source[name] for source in sources for name in source.dtype.names or ()}
     for name in dtype.names or ():
-        new[name] = _kept(records, dtype[name]) if dtype[name].names else records[name]
+        new[name] = _kept(dtype[name], *sources) if dtype[name].names else fields[name]
     return new
 
 
@@ -78,7 +79,7 @@ def _bootstrap(state: Saved) -> Tree:
         "version": 1,
         "particles": state["particles"].array(np.float32, None, None),
         "scalers": state["scalers"].array(types.SCALER, None),
-        "monitor": _kept(state["monitor"].array(types.MONITOR, 1), types.NEW_MONITOR),
+        "monitor": _kept(types.NEW_MONITOR, state["monitor"].array(types.MONITOR, 1)),
         "clock": state["clock"].array(types.BOOTSTRAP_CLOCK, 1),
     }
 
@@ -105,7 +106,7 @@ def _engine(state: Saved, experts: list[str], columns: list[str]) -> Tree:
         "autoregression": {"record": stages["echo"].array(types.ECHO, None)},
         "offsets": {"tables": stages["kins"].array(types.KIN, None)},
         "calibrator": {"counts": stages["calibrator"].array(float, 26)},
-        "monitor": {"record": _kept(stages["monitor"].array(types.MONITOR, 1), types.NEW_MONITOR)},
+        "monitor": {"record": _kept(types.NEW_MONITOR, stages["monitor"].array(types.MONITOR, 1))},
     }
     return _first_versions(components) | {"networks": _networks(filters["bank"], experts, columns)}
 
@@ -157,21 +158,25 @@ def _networks(bank: Saved, names: list[str], columns: list[str]) -> Tree:
             and ((places >= 0) & (places < len(inputs))).all(),
             "do not fit their arrays",
         )
-        blocks = pool[start + room : end].reshape(count, -1)
+        # The heaviest particle stands for the group.
+        own = particles[first : first + count]
+        bank["particles"].require(len(own) == count, "are too few")
+        heaviest = int(own["weight"].argmax())
+        block = pool[start + room : end].reshape(count, -1)[heaviest]
+        record = _kept(types.NEW_NETWORK, groups[number : number + 1], own[heaviest : heaviest + 1])
         networks[name] = {
             "spec": {new: int(group[old]) for new, old in types.SPEC_FIELDS.items()},
             "inputs": [inputs[place] for place in places],
             "input_prior": float(group["input_prior"]),
             "effects": group["effects"][:slots],
             "noise_slopes": group["noise_slopes"][[*range(slots), _SLOTS]],
-            "record": _kept(groups[number : number + 1], types.NEW_NETWORK),
-            "particles": particles[first : first + count],
+            "record": record,
             "evidence": evidence[number, : 8 if hidden else 1],
             "priors": pool[start:][:size],
-            "mean": blocks[:, :size],
-            "level_sensitivity": blocks[:, room : room + size],
-            "weight_sensitivity": blocks[:, 2 * room : 2 * room + size],
-            "covariance": blocks[:, 3 * room : 3 * room + _entries(size)],
+            "mean": block[:size],
+            "level_sensitivity": block[room : room + size],
+            "weight_sensitivity": block[2 * room : 2 * room + size],
+            "covariance": block[3 * room : 3 * room + _entries(size)],
         }
         start, first = end, first + count
     bank["groups"].require(
@@ -197,7 +202,7 @@ def _forecaster(state: Saved, options: Saved, outside: list[str]) -> Tree:
             "recent": _in_order(past["recent"].array(float, 1000), steps),
         },
         "averages": {
-            "record": _kept(habit, types.NEW_AVERAGES),
+            "record": _kept(types.NEW_AVERAGES, habit),
             "experts": experts,
             "shares": habit["shares"][0, : len(experts)],
         },

@@ -1,4 +1,4 @@
-"""The extended Kalman filter that integrates out one particle's weights."""
+"""The extended Kalman filter that tracks one network's weights."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The network experts' records, and where each one's particles lie in memory.
+"""The network experts' records, and where each one's vectors lie in memory.
 
 Experts differ in size, so their vectors share two flat arrays: the pool, which is state, and the
 work area, which is not. A call into compiled code then costs the same for any number of experts.
@@ -7,21 +7,20 @@ work area, which is not. A call into compiled code then costs the same for any n
 from typing import NamedTuple
 
 from driftline.numerics import triangle
-from driftline.numerics.arrays import Floats, Integers, Record, Records, record_type
+from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import kernel
 from driftline.online.experts.networks import network
 from driftline.online.experts.networks.kalman import Belief
 from driftline.online.experts.networks.link import LINK
-from driftline.online.experts.networks.particle import Particle
 from driftline.online.experts.networks.restart import RESTART
+from driftline.online.experts.networks.steering import STEERING
 
 MAX_SLOTS = 48
-VECTORS = 3  # that a particle keeps ahead of its covariance
+VECTORS = 4  # its priors, its mean and its two sensitivities
 
 SPEC = record_type(
     hidden=int,
     saturating=int,
-    particles=int,
     most_slots=int,
     dense_up_to=int,  # With no more features than this, it uses them all, untested.
     optional_from=int,  # Features in this range are never used untested.
@@ -34,7 +33,6 @@ SPEC = record_type(
 )
 LAYOUT = record_type(
     capacity=int,  # slots that there is room for
-    first_particle=int,
     pool_start=int,
     work_start=int,
 )
@@ -44,10 +42,19 @@ SELECTION = record_type(
     places=(int, MAX_SLOTS),  # the input in each slot
     effects=MAX_SLOTS,  # running mean square of each slot's effect on the output
 )
+OUTPUT = record_type(
+    mean=float,
+    uncertainty=float,  # the variance of the mean, from that of the weights
+    drifted=float,  # the part of it that is this row's drift
+    borrowed=float,  # the variance that doubtful inputs pass on
+    noise=float,  # the likelihood's own
+)
 NETWORK = record_type(
     spec=SPEC,
     layout=LAYOUT,
     selection=SELECTION,
+    steering=STEERING,
+    output=OUTPUT,  # of the row last forecast
     link=LINK,
     restart=RESTART,
     age=int,  # targets since it last started
@@ -58,12 +65,20 @@ NETWORK = record_type(
 
 class Networks(NamedTuple):
     experts: Records
-    particles: Records
     pool: Floats
     evidence: Floats  # for `selection`
     work: Floats
-    forecasts: Records
-    ancestors: Integers
+
+
+class Filter(NamedTuple):
+    """Views of one expert's vectors."""
+
+    priors: Floats
+    belief: Belief
+    # How the mean would differ had the level, or the other weights, drifted faster.
+    level_sensitivity: Floats
+    weight_sensitivity: Floats
+    values: Floats  # the inputs in its slots
 
 
 @kernel
@@ -72,24 +87,10 @@ def size_for(hidden: int, slots: int) -> int:
 
 
 @kernel
-def block_length(size: int) -> int:
-    """A particle's numbers in the pool: its mean, its two sensitivities and its covariance."""
-    return VECTORS * size + triangle.entries(size)
-
-
-@kernel
-def priors_of(networks: Networks, expert: Record) -> Floats:
-    return networks.pool[expert.layout.pool_start :][
-        : size_for(expert.spec.hidden, expert.selection.slots)
-    ]
-
-
-@kernel
-def block_of(networks: Networks, expert: Record, index: int) -> Floats:
+def block_of(networks: Networks, expert: Record) -> Floats:
+    """An expert's numbers in the pool: its vectors, and then its covariance."""
     room = size_for(expert.spec.hidden, expert.layout.capacity)
-    return networks.pool[expert.layout.pool_start + room + index * block_length(room) :][
-        : block_length(room)
-    ]
+    return networks.pool[expert.layout.pool_start :][: VECTORS * room + triangle.entries(room)]
 
 
 @kernel
@@ -98,37 +99,22 @@ def slot_values(networks: Networks, expert: Record) -> Floats:
 
 
 @kernel
-def shares_of(networks: Networks, expert: Record) -> Floats:
-    return networks.work[expert.layout.work_start + expert.layout.capacity :][
-        : expert.spec.particles
-    ]
-
-
-@kernel
-def particle_of(networks: Networks, expert: Record, index: int) -> Particle:
-    room, size = (
-        size_for(expert.spec.hidden, expert.layout.capacity),
-        size_for(expert.spec.hidden, expert.selection.slots),
-    )
-    block = block_of(networks, expert, index)
-    work = networks.work[
-        expert.layout.work_start
-        + expert.layout.capacity
-        + expert.spec.particles
-        + 3 * room * index :
-    ]
+def filter_of(networks: Networks, expert: Record) -> Filter:
+    room = size_for(expert.spec.hidden, expert.layout.capacity)
+    size = size_for(expert.spec.hidden, expert.selection.slots)
+    block = block_of(networks, expert)
+    work = networks.work[expert.layout.work_start + expert.layout.capacity :]
     belief = Belief(
-        block[:size],
+        block[room : room + size],
         block[VECTORS * room :],
         work[:size],
-        work[room:][:size],
-        work[2 * room :][:size],
+        work[room : room + size],
+        work[2 * room : 2 * room + size],
     )
-    number = expert.layout.first_particle + index
-    return Particle(
-        networks.particles[number],
+    return Filter(
+        block[:size],
         belief,
-        block[room:][:size],
-        block[2 * room :][:size],
-        networks.forecasts[number],
+        block[2 * room : 2 * room + size],
+        block[3 * room : 3 * room + size],
+        slot_values(networks, expert),
     )
