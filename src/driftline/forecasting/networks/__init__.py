@@ -1,0 +1,1 @@
+"""The member that runs the networks of `Regressor` on a series' own lags."""
