@@ -1,5 +1,6 @@
 """Users' text in messages and labels."""
 
+import csv
 from collections.abc import Iterable
 
 _MOST_LISTED = 5
@@ -15,3 +16,9 @@ def listed(items: Iterable[object]) -> str:
     names = list(map(str, items))
     rest = len(names) - _MOST_LISTED
     return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def split_names(text: str) -> tuple[str, ...]:
+    """The names in `A,B`. One that holds a comma is written in double quotes, as in CSV."""
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    return tuple(filter(None, map(str.strip, cells)))

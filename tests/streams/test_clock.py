@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftline.features.calendar import DAY, HOUR, MINUTE, SECOND
-from driftline.streams.clock import Clock, Span
+from driftline.features.calendar import DAY, HOUR, MINUTE, MONTH, SECOND, WEEK
+from driftline.streams.clock import Clock, Span, ticks
 
 
 def positions(instants, clock=None, is_calendar=True):
@@ -62,3 +62,41 @@ def test_spans():
     for text in ("5m", "-1", "soon", "", "1e9", "99999y"):
         with pytest.raises(ValueError, match="`delay`"):
             Span.parse("`delay`", text)
+
+
+def step_of(stamps):
+    clock = Clock()
+    positions(pd.DatetimeIndex(stamps).as_unit("us").asi8, clock)
+    return clock.step
+
+
+DAYS = pd.date_range("2023-01-02", periods=900)
+HOURS = pd.date_range("2023-03-24", periods=900, freq="h", tz="Europe/Rome")
+CHANCES = np.random.default_rng(0).random(900)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "step"),
+    [
+        (DAYS[CHANCES < 0.4], DAY),
+        (DAYS[CHANCES < 0.2], DAY),
+        (DAYS[DAYS.weekday.isin([0, 2, 4])], DAY),
+        (DAYS[DAYS.weekday.isin([0, 3])], DAY),
+        (HOURS[HOURS.hour.isin([8, 12, 17])], HOUR),
+        (HOURS[HOURS.hour % 6 == 0], 6 * HOUR),
+        (DAYS[DAYS.day.isin([1, 15])], MONTH // 2),
+        (DAYS[DAYS.day.isin([5, 25])], MONTH // 2),
+        (DAYS[DAYS.day.isin([1, 11, 21])], MONTH // 3),
+        (DAYS[::10], 10 * DAY),
+        (DAYS[::14].delete([3, 9]), 2 * WEEK),
+        (DAYS[::7] + pd.to_timedelta((3 * CHANCES[::7]).astype(int), "D"), WEEK),
+    ],
+)
+def test_rows_that_skip_steps_keep_their_grid(stamps, step):
+    assert step_of(stamps) == step
+
+
+def test_working_days_leave_the_weekend_out():
+    instants = DAYS[3:9].as_unit("us").asi8 - 9 * HOUR  # From a Thursday, in Tokyo.
+    counted = ticks("1B", instants, np.full(6, 9 * HOUR))
+    assert positions(counted, Clock.start("1B")) == [0, 1, 1, 1, 2, 3]

@@ -54,6 +54,7 @@ def command(
     time_format: reading.TimeFormat = None,
     time_zone: reading.TimeZone = None,
     step: shared.Step = None,
+    holidays: shared.Holidays = None,
     missing: reading.Missing = None,
     categories: reading.Categories = None,
     encoding: reading.Encoding = None,

@@ -43,6 +43,7 @@ def command(
     time_format: reading.TimeFormat = None,
     time_zone: reading.TimeZone = None,
     step: shared.Step = None,
+    holidays: shared.Holidays = None,
     no_calendar: Annotated[
         bool,
         typer.Option("--no-calendar", help="Add no features for the time of day, week and year."),

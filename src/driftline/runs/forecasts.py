@@ -14,6 +14,7 @@ from driftline.streams.forecasts.backtest import METHODS, read_scores
 from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import Outlook, look_ahead
 from driftline.streams.forecasts.settings import sum_counts
+from driftline.streams.keys import split_key
 from driftline.tables.row_arrays import RowArrays
 
 MOST_DRAWN = 12
@@ -49,8 +50,11 @@ class Forecasts:
                         continue
                     account.appended_at = outlook.origin
                 self._written += job.horizon
-                keys = np.full(job.horizon, account.key, dtype=object)
-                yield outlook.rows | ({job.label_name(job.by): keys} if job.by else {})
+                cells = split_key(account.key, len(job.keys)) if job.keys else ()
+                yield outlook.rows | {
+                    job.label_name(name): np.full(job.horizon, cell, dtype=object)
+                    for name, cell in zip(job.keys, cells, strict=True)
+                }
         if not self.count:
             raise self._refusal()
 

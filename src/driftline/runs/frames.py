@@ -37,6 +37,7 @@ def run_table(
     time_zone: str | None = None,
     step: str | float | timedelta | None = None,
     calendar: bool | None = None,
+    holidays: str | None = None,
     lags: int | Iterable[int] | None = None,
     delay: int | str | timedelta | None = None,
     bounds: Bounds = None,
@@ -46,7 +47,7 @@ def run_table(
     quantiles: Iterable[float] | None = None,
     false_alarm_rate: float | None = None,
     seed: int | None = None,
-    by: str | int | None = None,
+    by: Names = None,
     workers: int | None = None,
     cluster: str | None = None,
     max_memory: float = RunOptions.max_memory,
@@ -68,7 +69,7 @@ def run_table(
         The only columns to use, columns to leave out, and numeric columns that hold categories.
     missing
         Numbers or words that stand for a missing value.
-    time, time_format, time_zone, step, calendar
+    time, time_format, time_zone, step, calendar, holidays
         The clock. `time` may name a pandas `DatetimeIndex`, which is "index" if it has no name.
     lags, delay
         Earlier targets to use as features, and how long a target takes to become known: a
@@ -78,7 +79,7 @@ def run_table(
     method, effort, level, quantiles, false_alarm_rate, seed
         The model and its outputs. By default `Regressor(seed=0)` with 90% intervals.
     by, workers, cluster, max_memory
-        One model for each value of the column `by`, on threads or on a Dask cluster.
+        One model for each value of the columns `by`, on threads or on a Dask cluster.
     state
         A state file to go on from and to save to. Rows that it has answered are left out.
     return_summary
@@ -104,18 +105,19 @@ def run_table(
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
     lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
     settings = {
-        "target": _name(target),
-        "features": _names(features),
-        "ignore": _names(ignore),
-        "time": _names(time),
+        "target": column_name(target),
+        "features": column_names(features),
+        "ignore": column_names(ignore),
+        "time": column_names(time),
         "time_format": time_format,
         "time_zone": time_zone,
-        "step": _span(step),
+        "step": span_text(step),
         "calendar": None if calendar is None else bool(calendar),
+        "holidays": holidays,
         "lags": None
         if lags is None
-        else tuple(whole_number("lags", lag, least=1) for lag in _several(lags)),
-        "delay": _span(delay),
+        else tuple(whole_number("lags", lag, least=1) for lag in several(lags)),
+        "delay": span_text(delay),
         "min": lowest,
         "max": highest,
         "method": method,
@@ -123,14 +125,14 @@ def run_table(
         "level": level,
         "quantiles": None
         if quantiles is None
-        else tuple(real_number("quantiles", q) for q in _several(quantiles)),
+        else tuple(real_number("quantiles", q) for q in several(quantiles)),
         "false_alarm_rate": false_alarm_rate,
         "seed": seed,
-        "by": None if by is None else _name(by),
+        "by": by if isinstance(by, str) else column_names(by),
     }
     given = {name: value for name, value in settings.items() if value is not None}
     options = ReadOptions(
-        missing=tuple(map(str, _several(missing))), categories=_names(categories) or ()
+        missing=tuple(map(str, several(missing))), categories=column_names(categories) or ()
     )
     # The rows are handed over only at the end, so that is the only time to save.
     run_options = RunOptions(
@@ -144,25 +146,25 @@ def run_table(
         parts = [take(part, part["table_row"] != KEPT_ROW) for part in run.answers()]
         result = _as_frame(frame, run, join(parts, [len(part["row"]) for part in parts]))
         summary = summarize(run)
-        _warn(summary)
+        issue_warnings(summary)
     return (result, summary) if return_summary else result
 
 
-def _several(values: Any) -> list[Any]:
+def several(values: Any) -> list[Any]:
     return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
 
 
-def _name(name: Any) -> str:
+def column_name(name: Any) -> str:
     if not isinstance(name, str | Integral):
         raise TypeError(f"a column is named by a string or an integer, not {type(name).__name__}")
     return str(name)
 
 
-def _names(names: Names) -> tuple[str, ...] | None:
-    return None if names is None else tuple(map(_name, _several(names)))
+def column_names(names: Names) -> tuple[str, ...] | None:
+    return None if names is None else tuple(map(column_name, several(names)))
 
 
-def _span(span: str | float | timedelta | None) -> str | None:
+def span_text(span: str | float | timedelta | None) -> str | None:
     if isinstance(span, timedelta):
         return f"{span.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     return None if span is None else str(span)
@@ -196,7 +198,7 @@ def _as_series(name: str, values: np.ndarray, backend: Any) -> Any:
     )
 
 
-def _warn(summary: Summary) -> None:
+def issue_warnings(summary: Summary) -> None:
     bad = summary.get("bad_series", [])
     messages = [f"series {each['key']!r}: {each['problem']}" for each in bad]
     for message in summary["warnings"] + messages:

@@ -34,7 +34,7 @@ def check_head(tree: Tree, job_type: type[Job]) -> None:
     """The series are checked as each is restored."""
     head = Saved(tree)
     own: dict[str, Shape] = {
-        "settings": fields_of(job_type, seed=whole(0, 2**63 - 1)),
+        "settings": fields_of(job_type, seed=whole(0, 2**63 - 1), by=optional(_check_key_columns)),
         "ledger": checked_elsewhere,
     }
     if head["kind"].text() == "stream":
@@ -49,6 +49,10 @@ def check_head(tree: Tree, job_type: type[Job]) -> None:
         _check_stamps(stamps, job, tree["ledger"])
     else:
         head["intake"].require(not job.time or not tree["ledger"]["keys"], "lacks its times")
+
+
+def _check_key_columns(saved: Saved) -> None:
+    conform(saved, [Saved.text] if isinstance(saved.value, list | tuple) else Saved.text)
 
 
 def _check_ledger(saved: Saved, *, is_fleet: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from driftline._checks import whole_number
+from driftline.features.days import check_region
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import Span
 from driftline.tables.row_arrays import RowArrays
@@ -77,23 +78,33 @@ class Job(ABC):
     time_format: str | None = field(default=None, metadata={"free": True})
     time_zone: str | None = None
     step: str | None = None
-    by: str | None = None
+    holidays: str | None = None
+    by: str | tuple[str, ...] | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         whole_number("`seed`", self.seed, most=np.iinfo(np.int64).max)
         if len(self.time) > 2:
             raise ValueError("`time` takes one column, or two that hold the date and the time")
-        for name in ("time_format", "time_zone", "step"):
+        for name in ("time_format", "time_zone", "step", "holidays"):
             if getattr(self, name) is not None and not self.time:
                 raise ValueError(f"`{name}` needs `time`, to name the time column")
         if self.step is not None and Span.parse("`step`", self.step).microseconds <= 0:
             raise ValueError("`step` must be above 0")
+        if self.holidays is not None:
+            check_region(self.holidays)
+        if self.by == ():
+            raise ValueError("`by` names no column")
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that tell the series apart."""
+        return (self.by,) if isinstance(self.by, str) else self.by or ()
 
     @property
     def label_columns(self) -> tuple[str, ...]:
         """The columns that are copied into the output."""
-        return self.time if self.by is None else (self.by, *self.time)
+        return (*self.keys, *self.time)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -125,6 +136,8 @@ class Job(ABC):
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         """Refuse settings that do not suit the table, once its format is known."""
+        if self.holidays is not None and not is_calendar:
+            raise ValueError("`holidays` needs `time` to name a column of dates")
         if self.step is not None:
             Span.parse("`step`", self.step).check_clock("`step`", is_calendar=is_calendar)
             if is_calendar and Span.parse("`step`", self.step).unit is None:

@@ -19,7 +19,17 @@ if TYPE_CHECKING:
 
 _READING = ("missing", "encoding", "separator", "decimal", "header", "sheet", "categories")
 _OPERATING = ("state", "workers", "cluster", "max_memory", "save_every")
-_PLAIN_SETTINGS = ("target", "time_format", "time_zone", "step", "by", "effort", "level", "seed")
+_PLAIN_SETTINGS = (
+    "target",
+    "time_format",
+    "time_zone",
+    "step",
+    "holidays",
+    "by",
+    "effort",
+    "level",
+    "seed",
+)
 
 
 def _option(name: str, metavar: str, help: str) -> Any:
@@ -43,7 +53,15 @@ Time = Annotated[
 ]
 Step = Annotated[
     str | None,
-    _option("--step", "SPAN", "The step of the time grid, such as 15min. Found if not given."),
+    _option(
+        "--step",
+        "SPAN",
+        "Such as 15min, or 1B for working days. Found if not given.",
+    ),
+]
+Holidays = Annotated[
+    str | None,
+    _option("--holidays", "US|DE-BY", "Learn the effect of this place's public holidays."),
 ]
 Minimum = Annotated[float | None, _option("--min", "V", "The lowest possible target, such as 0.")]
 Maximum = Annotated[float | None, _option("--max", "V", "The highest possible target.")]
@@ -55,7 +73,9 @@ Quantiles = Annotated[
     str | None, _option("--quantiles", "P,P", "Further quantiles to write, such as 0.1,0.5.")
 ]
 Seed = Annotated[int | None, _option("--seed", "N", "The seed of the random numbers. [default: 0]")]
-By = Annotated[str | None, _option("--by", "COL", "Keep one model for each value of this column.")]
+By = Annotated[
+    str | None, _option("--by", "A[,B]", "Keep one model for each value of these columns.")
+]
 Workers = Annotated[
     int | None, _option("--workers", "N", "Threads for --by. [default: one a core]")
 ]

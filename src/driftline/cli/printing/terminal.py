@@ -1,6 +1,5 @@
 """What every command shares at the terminal: notices, progress, JSON and lists in options."""
 
-import csv
 import json
 import math
 import sys
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from driftline._text import printable
+from driftline._text import printable, split_names
 from driftline.cli.printing.flags import messages_with_flags, with_flags
 
 Value = TypeVar("Value")
@@ -34,11 +33,7 @@ def _finite(value: Any) -> Any:
 
 
 def column_names(text: str | None) -> tuple[str, ...] | None:
-    """The names in `A,B`. One that holds a comma is written in double quotes, as in CSV."""
-    if text is None:
-        return None
-    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    return tuple(filter(None, map(str.strip, cells)))
+    return None if text is None else split_names(text)
 
 
 def comma_list(option: str, text: str | None, convert: Callable[[str], Value]) -> tuple[Value, ...]:

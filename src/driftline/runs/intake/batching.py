@@ -8,6 +8,8 @@ from driftline.runs.run_options import RunOptions
 from driftline.runs.stopping import Stop
 
 _BLOCK_ROWS = 1024
+# A forecast decides on its seasons, or refuses its step, before it has spent time on learning.
+_UNANSWERED_ROWS = 32_768
 _FLEET_BLOCK_ROWS = 16_384
 # A fleet's batch grows until a series has rows enough to repay fetching it.
 _ROWS_A_SERIES = 256
@@ -19,7 +21,7 @@ def batches(
 ) -> Iterator[ParsedRows]:
     """A block at a time for one series; for a fleet, as many as keep its workers busy."""
     if not is_fleet:
-        yield from intake.batches(_BLOCK_ROWS, stop)
+        yield from intake.batches(_BLOCK_ROWS if intake.answers_rows else _UNANSWERED_ROWS, stop)
         return
     row_bytes = _BYTES_A_ROW + _BYTES_A_FEATURE * len(intake.roles.features)
     most_rows = run_options.max_memory * 1e6 / 2 / row_bytes

@@ -13,6 +13,7 @@ import numpy as np
 from driftline.runs.intake.roles import faults
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.job import Job
+from driftline.streams.keys import split_key
 from driftline.tables.opening import Block, Table
 from driftline.tables.sources.lines import unread_line_note
 
@@ -101,8 +102,8 @@ class LastLine:
         return blanked
 
     def _may_be_misplaced(self, cell: str) -> bool:
-        if self._column == self._job.by:
-            key = cell.strip()
-            keys = [each.key for each in self._ledger.accounts]
+        if self._column in (names := self._job.keys):
+            key, place = cell.strip(), names.index(self._column)
+            keys = {split_key(each.key, len(names))[place] for each in self._ledger.accounts}
             return bool(keys) and [each for each in keys if each.startswith(key)] != [key]
         return self._column in self._job.time and len(cell) < len(self._cell_above)

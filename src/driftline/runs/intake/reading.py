@@ -6,6 +6,7 @@ With one series a bad row raises its error. In a fleet it is refused, and the re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from driftline.runs.intake.positions import NEW, REFUSED, SEEN, SKIPPED, Positio
 from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently, read_numbers
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.job import Job
+from driftline.streams.keys import join_key
 from driftline.tables.opening import Block, Table
 from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.times.stamps import StampFormat
@@ -53,7 +55,7 @@ class Intake:
         self.stamps = _stamp_format(job, table, known_stamps) if job.time else None
         self.is_calendar = self.stamps is not None and self.stamps.is_calendar
         job.check_table(is_calendar=self.is_calendar, features=self.roles.features)
-        self.skipped = 0
+        self.skipped, self.answers_rows = 0, job.answers_rows
         self._tracker = PositionTracker(self.stamps, is_fleet=job.by is not None)
 
     def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[ParsedRows]:
@@ -73,8 +75,8 @@ class Intake:
         ]
 
     def _keys(self, block: Block) -> list[str]:
-        by = self._job.by
-        return [""] * len(block) if by is None else [cell.strip() for cell in block.cells(by)]
+        columns = [map(str.strip, block.cells(name)) for name in self._job.keys]
+        return list(map(cache(join_key), zip(*columns, strict=True))) or [""] * len(block)
 
     def _take_in(self, block: Block, tracker: PositionTracker) -> ParsedRows:
         job, accounts = self._job, list(map(self._ledger.account, self._keys(block)))

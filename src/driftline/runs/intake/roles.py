@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import suggestion
-from driftline._text import listed
+from driftline._text import listed, split_names
 from driftline.features.rows import LARGEST_VALUE
 from driftline.numerics.arrays import Floats
 from driftline.streams.job import Job
@@ -25,7 +25,7 @@ class Roles:
 
     def __init__(self, job: Job, table: Table, known: tuple[str, ...] = ()) -> None:
         self._kinds = table.format.kinds
-        keys = () if job.by is None else (job.by,)
+        keys = job.keys
         named = {"`target`": (job.target,), "`time`": job.time, "`by`": keys}
         _check_names(
             table, named | {"`features`": job.features or (), "`ignore`": job.ignore}, known
@@ -56,10 +56,19 @@ def as_in_header(settings: dict[str, Any], columns: Collection[str]) -> dict[str
     """The settings, with each column's name as the header spells it."""
     respelt = partial(header_spelling, columns=columns)
     names = {option: settings[option] for option in _NAMING_OPTIONS if settings.get(option)}
+    if "by" in names:
+        names["by"] = _key_columns(names["by"], columns)
     return settings | {
         option: respelt(value) if isinstance(value, str) else tuple(map(respelt, value))
         for option, value in names.items()
     }
+
+
+def _key_columns(by: str | tuple[str, ...], columns: Collection[str]) -> str | tuple[str, ...]:
+    """Text is a list of columns, unless one column has the whole of it as its name."""
+    if isinstance(by, str) and header_spelling(by, columns) not in columns:
+        by = split_names(by) or by
+    return by[0] if len(by) == 1 else by
 
 
 def read_numbers(block: Block, name: str) -> Floats:

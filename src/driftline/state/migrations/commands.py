@@ -53,6 +53,7 @@ def upgrade_series(tree: Any, version: int) -> Any:
 
 def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     values = {name: each.value for name, each in settings.entries().items()}
+    values["holidays"] = None
     # `run_table` kept whatever it was given for this switch.
     return values | ({"calendar": bool(values["calendar"])} if "calendar" in values else {})
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftline.features.calendar import PERIODS
+from driftline.features.calendar import DATED, PERIODS
 from driftline.state.checked import Saved
 from driftline.state.shapes import (
     Shape,
@@ -44,8 +44,8 @@ def _check_lags(saved: Saved) -> None:
 
 def _check_term(saved: Saved) -> None:
     cycle, harmonic = saved.items(2)
-    cycle.text(PERIODS)
-    harmonic.integer(1)
+    cycle.text([*PERIODS, *DATED])
+    harmonic.integer(1, 1_000_000)
 
 
 def _check_sum(saved: Saved) -> None:

@@ -30,6 +30,8 @@ class PredictSettings(ModelJob):
         if self.method == "bootstrap" and self.effort != "default":
             raise ValueError("`effort` applies to the default method, not to `method='bootstrap'`")
         probability("`false_alarm_rate`", self.false_alarm_rate)
+        if self.holidays is not None and not self.calendar:
+            raise ValueError("`holidays` are calendar terms, which `calendar=False` leaves out")
         self._check_delay()
 
     def _check_delay(self) -> None:
@@ -37,6 +39,8 @@ class PredictSettings(ModelJob):
             return
         if self.wait.unit in (MONTH, YEAR):
             raise ValueError("months differ in length: give `delay` in steps or in days, as in 31d")
+        if self.wait.working:
+            raise ValueError("give `delay` in steps, which `step='1B'` makes working days")
         if self.wait.unit is not None:
             return
         if not self.wait.amount.is_integer():

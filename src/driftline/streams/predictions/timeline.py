@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.features.calendar import calendar_columns, calendar_terms
 from driftline.features.lags import LagHistory, lag_name
-from driftline.streams.clock import Clock, Span
+from driftline.streams.clock import Clock, Span, ticks
 from driftline.streams.job import SeriesRows
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.row_buffer import RowBuffer
@@ -33,7 +33,9 @@ class Timeline:
     def lay_out(self, job: PredictSettings, rows: SeriesRows) -> RowBuffer:
         """Move on through the rows, and give them with all their features."""
         first_with_calendar = self._choose_terms(job, rows)
-        positions = self.clock.place(rows.instants, is_calendar=rows.is_calendar)
+        positions = self.clock.place(
+            ticks(job.step, rows.instants, rows.offsets), is_calendar=rows.is_calendar
+        )
         wait = job.wait or Span(0, None)
         moments = rows.instants if wait.unit else positions
         facts = {
@@ -55,7 +57,7 @@ class Timeline:
         if job.lags:
             self.history.forget_before(self.clock.position - max(job.lags))
         for name, values in calendar_columns(
-            rows.instants + rows.offsets, self.terms or ()
+            rows.instants + rows.offsets, self.terms or (), job.holidays
         ).items():
             values[:first_with_calendar] = np.nan
             laid_out.features[name] = values
@@ -73,7 +75,7 @@ class Timeline:
         if self.terms is not None or not (rows.is_calendar and job.calendar):
             return 0
         if self.clock.settled:
-            self.terms = calendar_terms(self.clock.step)
+            self.terms = calendar_terms(self.clock.step, job.holidays)
             return 0
         before = self.clock.instant if self.rows else rows.instants[0]
         differences = np.diff(rows.instants, prepend=before)
@@ -83,7 +85,7 @@ class Timeline:
         intervals = self.clock.intervals + differences[moves].tolist()
         if len(intervals) < _INTERVALS_BEFORE_CALENDAR:
             return len(rows)
-        self.terms = calendar_terms(median_low(intervals))
+        self.terms = calendar_terms(median_low(intervals), job.holidays)
         return int(moves[-1])
 
     def to_tree(self) -> dict[str, Any]:
