@@ -90,7 +90,7 @@ def test_warnings_and_bad_series_are_python_warnings():
         ({"lags": [1.5]}, TypeError),
         ({"level": 90}, ValueError),
         ({"bounds": (1, 0)}, ValueError),
-        ({"by": ["flow", "heat"]}, TypeError),
+        ({"by": ["flow", 1.5]}, TypeError),
     ],
 )
 def test_bad_arguments_are_refused(options, error):

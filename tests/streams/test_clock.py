@@ -80,8 +80,8 @@ CHANCES = np.random.default_rng(0).random(900)
     [
         (DAYS[CHANCES < 0.4], DAY),
         (DAYS[CHANCES < 0.2], DAY),
-        (DAYS[DAYS.weekday.isin([0, 2, 4])], DAY),
-        (DAYS[DAYS.weekday.isin([0, 3])], DAY),
+        (DAYS[DAYS.day_of_week.isin([0, 2, 4])], DAY),
+        (DAYS[DAYS.day_of_week.isin([0, 3])], DAY),
         (HOURS[HOURS.hour.isin([8, 12, 17])], HOUR),
         (HOURS[HOURS.hour % 6 == 0], 6 * HOUR),
         (DAYS[DAYS.day.isin([1, 15])], MONTH // 2),
