@@ -13,9 +13,9 @@ from driftline.features.columns import Columns
 from driftline.features.row_record import new_rows
 from driftline.features.rows import Rows, many_rows, number, numbers, one_row
 from driftline.features.series import choose_terms
-from driftline.forecasting import allocation, saving
-from driftline.forecasting.engine import SeriesEngine
-from driftline.forecasting.horizons import MAX_SEASONS
+from driftline.forecasting.networks import allocation, saving
+from driftline.forecasting.networks.engine import SeriesEngine
+from driftline.forecasting.networks.horizons import MAX_SEASONS
 from driftline.models.calibrated import CalibratedLaw
 from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from driftline._checks import real_number, whole_number
 from driftline.features.lags import MAX_LAG
-from driftline.forecasting.horizons import MAX_SEASONS
+from driftline.forecasting.networks.horizons import MAX_SEASONS
 from driftline.models.forecaster import MAX_HORIZON
 from driftline.numerics.arrays import Floats
 from driftline.streams.model_job import ModelJob, check_list

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.features.series import term_names
-from driftline.forecasting import allocation
-from driftline.forecasting.engine import SeriesEngine
-from driftline.forecasting.rehearsal import LANE_LENGTHS, LONGEST_GAP, Past
+from driftline.forecasting.networks import allocation
+from driftline.forecasting.networks.engine import SeriesEngine
+from driftline.forecasting.networks.rehearsal import LANE_LENGTHS, LONGEST_GAP, Past
 from driftline.numerics.arrays import Floats
 from driftline.online.inputs.recent import HISTORY_ROWS
 from driftline.online.saving import whole

@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 from driftline.features import scaling, series
-from driftline.forecasting import horizons, rollout
-from driftline.forecasting.rollout import Paths, Sketch
+from driftline.forecasting.networks import horizons, rollout
+from driftline.forecasting.networks.rollout import Paths, Sketch
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.sampling import keyed

@@ -3,8 +3,8 @@
 import numpy as np
 
 from driftline.features.batch import Batch
-from driftline.forecasting import allocation, rehearsal
-from driftline.forecasting.rehearsal import Past
+from driftline.forecasting.networks import allocation, rehearsal
+from driftline.forecasting.networks.rehearsal import Past
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 from driftline.numerics.laws import warped
