@@ -1,0 +1,1 @@
+"""Rows from and to databases, through SQLAlchemy. See docs/databases.md."""
