@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from driftline.cli.options import databases
 from driftline.cli.options import streams as shared
 from driftline.cli.options import tables as reading
 from driftline.cli.printing import forecasts as printing
@@ -62,6 +63,7 @@ def command(
     decimal: reading.Decimal = None,
     header: reading.Header = None,
     sheet: reading.Sheet = None,
+    query: databases.Query = None,
     by: shared.By = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
@@ -73,6 +75,7 @@ def command(
     quantiles: shared.Quantiles = None,
     seed: shared.Seed = None,
     out: shared.Out = None,
+    out_table: databases.OutTable = None,
     append: shared.Append = False,
     plot: shared.Plot = None,
     as_json: shared.Json = False,
@@ -87,10 +90,11 @@ def command(
     settings, options, run_options = shared.prepare(
         arguments, horizon=horizon, seasons=_seasons(seasons), backtest=backtest
     )
+    source, sink = databases.source_and_sink(file, query, out, out_table)
     with (
         report.quiet_if_unread(),
         announced_compilation(),
-        open_run(ForecastJob, settings, file, options, run_options) as run,
+        open_run(ForecastJob, settings, source, options, run_options) as run,
     ):
         with progress_bar(run.table.name, hidden=out == "-") as progress:
             for _ in run.answers(progress):
@@ -98,7 +102,7 @@ def command(
         forecasts = Forecasts(run)
         # A file that was not read to its end has no last value to forecast from.
         if run.table.live or not run.stop():
-            _write(run, forecasts, out, append=append)
+            _write(run, forecasts, sink, append=append)
         summary = forecasts.summary()
     report.Warner()(summary["warnings"])
     if plot is not None and forecasts.shown:
@@ -121,7 +125,7 @@ def _seasons(text: str | None) -> tuple[float, ...] | None:
     return tuple(int(length) if length.is_integer() else length for length in lengths)
 
 
-def _write(run: "Run", forecasts: "Forecasts", out: str | None, *, append: bool) -> None:
+def _write(run: "Run", forecasts: "Forecasts", out: Any, *, append: bool) -> None:
     """The output is opened only once there is a forecast, so a refusal leaves it as it was."""
     for index, rows in enumerate(forecasts.rows(append=append)):
         if out is not None and not index:

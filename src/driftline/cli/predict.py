@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftline._text import listed
+from driftline.cli.options import databases
 from driftline.cli.options import streams as shared
 from driftline.cli.options import tables as reading
 from driftline.cli.printing import predictions as report
@@ -55,6 +56,7 @@ def command(
     decimal: reading.Decimal = None,
     header: reading.Header = None,
     sheet: reading.Sheet = None,
+    query: databases.Query = None,
     by: shared.By = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
@@ -76,6 +78,7 @@ def command(
     ] = None,
     seed: shared.Seed = None,
     out: shared.Out = None,
+    out_table: databases.OutTable = None,
     append: shared.Append = False,
     plot: shared.Plot = None,
     as_json: shared.Json = False,
@@ -95,13 +98,14 @@ def command(
         false_alarm_rate=false_alarm_rate,
     )
     warn = report.Warner()
+    source, sink = databases.source_and_sink(file, query, out, out_table)
     with (
         report.quiet_if_unread(),
         announced_compilation(),
-        open_run(PredictJob, settings, file, options, run_options) as run,
+        open_run(PredictJob, settings, source, options, run_options) as run,
     ):
-        if out is not None:
-            run.send_to(out, run.output_names, append=append)
+        if sink is not None:
+            run.send_to(sink, run.output_names, append=append)
         history = _answer_rows(run, warn, show_progress=out != "-", keep_history=plot is not None)
         summary = summarize(run)
     warn(summary["warnings"])

@@ -28,10 +28,13 @@ from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
 from driftline.runs.run_options import RunOptions
 from driftline.runs.stopping import Stop
+from driftline.runs.table_delivery import TableDelivery, output_types
 from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.fleets.store import Tree
 from driftline.streams.job import Job
+from driftline.tables.databases.out_table import OutTable
+from driftline.tables.databases.query import Query, query_table
 from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
 from driftline.tables.row_arrays import RowArrays, take
 
@@ -59,10 +62,11 @@ class Run:
         self.audit = Audit(job.target, job.bounds)
         self.stop = Stop()
         self.rows = 0
+        self.source_types: dict[str, str] = {}
         self.earlier_rows = sum(account.total_rows for account in self.ledger.accounts)
         self._cleanup = cleanup
         self._mark = saved["output"] if saved else None
-        self._delivery: Delivery | None = None
+        self._delivery: Delivery | TableDelivery | None = None
         self._names: tuple[str, ...] = ()
         self._checkpoints = Checkpoints(job, saved, run_options, cleanup)
         workers = run_options.workers if job.by is not None else 1
@@ -86,13 +90,29 @@ class Run:
         """What has looked wrong in the table so far."""
         return self.audit.warnings() + self.intake.warnings()
 
-    def send_to(self, out: str | Path, names: tuple[str, ...], *, append: bool = False) -> None:
+    def send_to(
+        self, out: str | Path | OutTable, names: tuple[str, ...], *, append: bool = False
+    ) -> None:
         """Open the output, to which `write` adds the columns `names`."""
-        is_staged = self.run_options.state is not None and self.job.answers_rows
-        staging = str(self.earlier_rows) if is_staged else None
-        self._delivery = Delivery(
-            out, self._cleanup, append=append, staging=staging, saved=self._mark
-        )
+        earlier_rows = None if self.run_options.state is None else self.earlier_rows
+        if isinstance(out, OutTable):
+            self._delivery = TableDelivery(
+                out,
+                self._cleanup,
+                self.job,
+                names,
+                types=output_types(self.job, self.source_types, names),
+                is_live=self.table.live,
+                append=append,
+                earlier_rows=earlier_rows,
+                saved=self._mark,
+            )
+        else:
+            is_staged = earlier_rows is not None and self.job.answers_rows
+            staging = str(earlier_rows) if is_staged else None
+            self._delivery = Delivery(
+                out, self._cleanup, append=append, staging=staging, saved=self._mark
+            )
         self._names = names
         if self._delivery.needs_mark and self.run_options.state is not None:
             self._save()
@@ -171,7 +191,7 @@ def open_run(
     options: ReadOptions,
     run_options: RunOptions,
 ) -> Iterator[Run]:
-    """A run over a file, "-" or a frame. Settings not `given` are the saved or default ones."""
+    """A run over a file, "-", a query or a frame. Settings not `given` are saved or default."""
     with ExitStack() as cleanup:
         saved = None
         if run_options.state is not None:
@@ -183,7 +203,10 @@ def open_run(
             job = job_type.from_tree(saved["settings"]).continued(given, str(run_options.state))
         else:
             job, form = job_type(**given), None
-        if isinstance(source, str | Path):
+        source_types: dict[str, str] = {}
+        if isinstance(source, Query):
+            table, source_types = query_table(source, options, form, cleanup)
+        elif isinstance(source, str | Path):
             table = cleanup.enter_context(open_table(source, options, form))
         else:
             table = frame_table(source, options, form)
@@ -193,6 +216,7 @@ def open_run(
                 f"{run_options.state} differs in its use of `by`; start a new state file"
             )
         run = Run(job, table, saved, run_options, cleanup)
+        run.source_types = source_types
         yield run
         run.finish()
 

@@ -15,9 +15,12 @@ from driftline._checks import real_number, whole_number
 from driftline.models.options import Bounds, checked_bounds
 from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
+from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.summary import Summary, summarize
 from driftline.streams.predictions.job import PredictJob
+from driftline.tables.databases.out_table import as_output
+from driftline.tables.databases.query import Query, as_source
 from driftline.tables.opening import ReadOptions
 from driftline.tables.row_arrays import RowArrays, join, take
 
@@ -53,6 +56,10 @@ def run_table(
     max_memory: float = RunOptions.max_memory,
     state: str | PathLike[str] | None = None,
     return_summary: bool = False,
+    query: str | None = None,
+    out: str | PathLike[str] | None = None,
+    out_table: str | None = None,
+    append: bool = False,
 ) -> Any:
     """Predict each row of a frame and then learn it, as `driftline predict` does for a file.
 
@@ -62,7 +69,7 @@ def run_table(
     Parameters
     ----------
     frame
-        A pandas or Polars frame.
+        A pandas or Polars frame, or a database's URL.
     target
         The column to predict.
     features, ignore, categories
@@ -84,11 +91,16 @@ def run_table(
         A state file to go on from and to save to. Rows that it has answered are left out.
     return_summary
         Also return the summary, as the dict that the command prints as JSON.
+    query
+        With a database's URL, the `SELECT` that gives the table.
+    out, out_table, append
+        Also write the rows to a file, or to a table of the database with this URL.
 
     Returns
     -------
     frame
         Of the same library, with the command's output columns and, for pandas, the same index.
+        From a database, a pandas frame, or a Polars one if pandas is not installed.
 
     Examples
     --------
@@ -101,7 +113,8 @@ def run_table(
     >>> bool((rows["mean"] - frame["y"]).tail(100).abs().max() < 0.5)
     True
     """
-    if isinstance(frame, str | Path):
+    source = as_source(frame, query)
+    if isinstance(source, str | Path):
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
     lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
     settings = {
@@ -142,9 +155,19 @@ def run_table(
         max_memory=max_memory,
         save_every=None,
     )
-    with open_run(PredictJob, given, frame, options, run_options) as run:
-        parts = [take(part, part["table_row"] != KEPT_ROW) for part in run.answers()]
-        result = _as_frame(frame, run, join(parts, [len(part["row"]) for part in parts]))
+    sink = as_output(out, out_table)
+    with open_run(PredictJob, given, source, options, run_options) as run:
+        if sink is not None:
+            run.send_to(sink, run.output_names, append=append)
+        parts = []
+        for part in run.answers():
+            run.write(part)
+            parts.append(take(part, part["table_row"] != KEPT_ROW))
+        answers = join(parts, [len(part["row"]) for part in parts])
+        if isinstance(source, Query):
+            result = typed_frame(run, run.output_names, answers)
+        else:
+            result = _as_frame(frame, run, answers)
         summary = summarize(run)
         issue_warnings(summary)
     return (result, summary) if return_summary else result

@@ -13,18 +13,17 @@ import numpy as np
 from driftline.streams.job import Job
 from driftline.tables.databases.out_table import OutTable, Transaction
 from driftline.tables.databases.query import Batches
-from driftline.tables.opening import Table
 from driftline.tables.row_arrays import RowArrays, join
 
 _ROWS_AT_ONCE = 4096
 _OWN_TYPES = {"row": "integer", "step": "integer", "alarm": "text"}
 
 
-def output_types(job: Job, table: Table, names: tuple[str, ...]) -> dict[str, str]:
+def output_types(job: Job, source_types: dict[str, str], names: tuple[str, ...]) -> dict[str, str]:
     """The types that an output's first rows may not show. A copied column keeps a query's type."""
-    types = {job.label_name(name): table.types.get(name, "text") for name in job.label_columns}
+    types = {job.label_name(name): source_types.get(name, "text") for name in job.label_columns}
     if len(job.time) == 1:
-        types.setdefault("origin", table.types.get(job.time[0], "text"))
+        types.setdefault("origin", source_types.get(job.time[0], "text"))
     if "predicted" in job.outputs:
         types |= dict.fromkeys(("actual", "predicted", "set"), "text")
     return {name: each for name, each in (_OWN_TYPES | types).items() if name in names}
@@ -41,15 +40,16 @@ class TableDelivery:
         out: OutTable,
         cleanup: ExitStack,
         job: Job,
-        table: Table,
         names: tuple[str, ...],
         *,
+        types: dict[str, str],
+        is_live: bool,
         append: bool,
         earlier_rows: int | None,
         saved: dict[str, Any] | None,
     ) -> None:
         cleanup.enter_context(closing(out.database))
-        self._out, self._names, self._types = out, names, output_types(job, table, names)
+        self._out, self._names, self._types = out, names, types
         self._batches = Batches(cleanup)
         self._parts: list[RowArrays] = []
         self._part_rows = 0
@@ -71,7 +71,7 @@ class TableDelivery:
             self._check_unused(last_row)
         self._table_row = last_row or 0
         # Rows that are to be replaced stay until a save, in case the run fails before it.
-        self._is_prompt = table.live or (self._is_numbered and not (self._replaces and last_row))
+        self._is_prompt = is_live or (self._is_numbered and not (self._replaces and last_row))
         cleanup.push(self._undo_on_error)
 
     def write(self, columns: RowArrays) -> None:

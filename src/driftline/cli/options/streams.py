@@ -40,7 +40,8 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="A table: CSV or similar text, JSON Lines, Parquet or xlsx; - is standard input.",
+        help="A table: CSV or similar text, JSON Lines, Parquet or xlsx; - is standard input. "
+        "Or a database's URL, with --query.",
     ),
 ]
 Target = Annotated[str, _option("--target", "COL", "The column to predict.")]
@@ -103,7 +104,11 @@ SaveEvery = Annotated[
 ]
 Out = Annotated[
     str | None,
-    _option("--out", "FILE", "Write the rows here: .csv, .tsv or .jsonl; - is standard output."),
+    _option(
+        "--out",
+        "FILE",
+        "Write the rows here: .csv, .tsv, .jsonl or a database's URL; - is standard output.",
+    ),
 ]
 Append = Annotated[
     bool, typer.Option("--append", help="Add the new rows to --out instead of replacing it.")
@@ -147,7 +152,9 @@ def _check_paths(
     """Refuse, before any work, outputs that could not be written or would destroy something."""
     if append and out is None:
         raise ValueError("--append needs --out, to name the file that it adds to")
-    if out is not None:
+    from driftline.tables.databases.connection import Database, is_url
+
+    if out is not None and not is_url(out):
         from driftline.tables.output import RowWriter
 
         RowWriter(out)  # Refuses a format that it cannot write.
@@ -158,7 +165,12 @@ def _check_paths(
 
         check_figure_path(plot)
     owners: dict[Path, str] = {}
-    for option, path in (("the input", file), ("--out", out), ("--state", state), ("--plot", plot)):
+    source, sink = (Database(str(each)).file if is_url(each) else each for each in (file, out))
+    if is_url(file) and is_url(out):  # One database may hold both tables.
+        owners = {source.resolve(): "--out"} if isinstance(source, Path) else {}
+        source = None
+    paths = {"the input": source, "--out": sink, "--state": state, "--plot": plot}
+    for option, path in paths.items():
         if (
             path not in (None, "-")
             and owners.setdefault(Path(str(path)).resolve(), option) != option

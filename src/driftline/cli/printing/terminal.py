@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,9 +13,13 @@ from driftline.cli.printing.flags import messages_with_flags, with_flags
 
 Value = TypeVar("Value")
 
+# For a URL that was given in place of a file, and so may have lost a slash on the way.
+_PASSWORD = re.compile(r"(\w\w:/+[^\s:/]*:)\S*(?=@)|([?&](?:password|pwd)=)\S*", re.IGNORECASE)
+
 
 def notice(message: str) -> None:
     """One line on standard error."""
+    message = _PASSWORD.sub(r"\1\2***", message)
     print(f"driftline: {printable(with_flags(message))}", file=sys.stderr, flush=True)
 
 

@@ -21,7 +21,8 @@ class OutTable:
         self.database = database
         schema, dot, table = written.partition(".")
         has_schema = bool(dot) and database.kind != "sqlite"
-        self.schema, self.table = (schema, table) if has_schema else (None, written)
+        self.schema = schema if has_schema else None
+        self.table = table if has_schema else written
         if not self.table.strip() or self.schema == "" or not written.isprintable():
             raise ValueError(f"`out_table` takes a table's name, not {written!r}")
         self.name = f"table {written!r} of {database.name}"

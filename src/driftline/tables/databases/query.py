@@ -21,6 +21,7 @@ import numpy as np
 from driftline.tables.databases.connection import Database, is_url
 from driftline.tables.header import column_names
 from driftline.tables.limits import SAMPLE_CELLS, check_width
+from driftline.tables.opening import ReadOptions, Table, TableFormat
 from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.sources.typed import as_cell
 
@@ -60,6 +61,15 @@ def as_source(source: Any, query: str | None) -> Any:
     return source
 
 
+def query_table(
+    query: Query, options: ReadOptions, saved: TableFormat | None, cleanup: ExitStack
+) -> tuple[Table, dict[str, str]]:
+    """The table, and the type of each column whose values all have the same one."""
+    reader: Any = _Reader(query, cleanup)
+    form = TableFormat("a query", saved.continued(options) if saved else options)
+    return Table(query.database.name, reader, form, saved, reader.progress), reader.types
+
+
 class Batches:
     """Columns that wait in a temporary file, which has no name that another could open."""
 
@@ -82,9 +92,7 @@ class Batches:
         self._file.truncate()
 
 
-class QueryReader:
-    """`types` names the type of each column whose values all have the same one."""
-
+class _Reader:
     def __init__(self, query: Query, cleanup: ExitStack) -> None:
         self.names: dict[int, str] = {}
         self._met: dict[str, set[str]] = {}
