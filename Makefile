@@ -8,9 +8,10 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 demo: .venv/installed
 	$(BIN)/python examples/demo.py out
 
+# MUST_RUN lists the marks of tests that may not be skipped.
 test: .venv/installed
 	$(BIN)/driftline compile
-	$(BIN)/pytest $(IN_PARALLEL)
+	$(BIN)/pytest $(IN_PARALLEL) $(addprefix --must-run=,$(MUST_RUN))
 
 # The tests of the models, with each index that a kernel uses checked against its array.
 bounds: .venv/installed
