@@ -1,0 +1,1 @@
+"""The recent rows that are most like this one, under a distance that is learned."""
