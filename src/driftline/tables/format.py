@@ -21,9 +21,10 @@ _MARKS: dict[str | None, Mark] = {".": "point", ",": "comma"}
 
 @dataclass
 class TableFormat:
-    """`notes` tell what was met in this file, by topic. They grow as it is read, and are not kept.
+    """`notes` and `warnings` tell what was met in this file, by topic, and are not kept.
 
-    `options` are those that the user gave, in this run or an earlier one.
+    `options` are those that the user gave, in this run or an earlier one. Under `skip_bad_lines`,
+    a line that cannot be split becomes a row of empty cells, with its problem in `bad_rows`.
     """
 
     container: str
@@ -32,6 +33,8 @@ class TableFormat:
     has_header: bool = True
     columns: dict[str, ColumnFormat] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict, compare=False)
+    warnings: dict[str, str] = field(default_factory=dict, compare=False)
+    bad_rows: dict[int, ValueError] = field(default_factory=dict, compare=False)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -77,6 +80,8 @@ class TableFormat:
         only_gaps = earlier.words and all(map(self.missing.covers, earlier.words))
         if earlier.kind == "empty" or only_gaps:
             return now
+        if earlier.kind == "number" and now.scaled and earlier.unit == now.unit:
+            earlier = replace(earlier, scaled=True)
         return earlier if earlier.mark in ("point", "comma") else replace(earlier, mark=now.mark)
 
     def _note_similar_levels(self, name: str, cells: np.ndarray) -> None:
@@ -102,6 +107,8 @@ class TableFormat:
             lines.append("decimal commas" + ("" if everywhere else f" in {listed(commas)}"))
         if units := [f"{name} ({each.unit})" for name, each in numeric.items() if each.unit]:
             lines.append(f"numbers read without their unit: {listed(units)}")
+        if scaled := [name for name, each in numeric.items() if each.scaled]:
+            lines.append(f"K, M and bn read as thousands, millions and billions: {listed(scaled)}")
         if self.options.missing:
             lines.append(f"read as missing: {listed(self.options.missing)}")
         return lines + list(self.notes.values())

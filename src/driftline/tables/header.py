@@ -18,6 +18,7 @@ from driftline.tables.cells.kinds import (
 Record = Sequence[Any]
 
 _BODY_ROWS = 3
+_PARQUET_INDEX = "__index_level_0__"
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\w{0,3}[%°º‰] ?\w{0,3}|[^\W\d]{1,4}[23]?/\w{1,4}"
     r"|deg ?[cf]?|[yd]{2,4}[-/.]m.*|hh:mm.*|units?"
@@ -90,6 +91,8 @@ def column_names(header: Record | None, sample: Sequence[Record]) -> dict[int, s
 def header_spelling(name: str, columns: Collection[str]) -> str:
     """A typed name as the header has it, if just one column differs only in case or spacing."""
     tidy = tidy_text(name)
+    if tidy == "index" and tidy not in columns and _PARQUET_INDEX in columns:
+        return _PARQUET_INDEX
     alike = [column for column in columns if column.casefold() == tidy.casefold()]
     return alike[0] if len(alike) == 1 else tidy
 

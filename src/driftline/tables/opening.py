@@ -4,11 +4,9 @@ import io
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,21 +18,26 @@ from driftline.tables.header import respell_names
 from driftline.tables.limits import BLOCK_CELLS, SAMPLE_CELLS, SAMPLE_ROWS
 from driftline.tables.options import ReadOptions
 from driftline.tables.records import RowReader
+from driftline.tables.sources.compressed import COMPRESSIONS, Unpacked
 from driftline.tables.sources.delimited import read_delimited
+from driftline.tables.sources.frames import FrameReader, read_frame
 from driftline.tables.sources.json_lines import is_json, read_json_lines
 from driftline.tables.sources.lines import Lines
-from driftline.tables.sources.typed import FrameReader, read_frame, read_parquet
+from driftline.tables.sources.parquet import read_parquet
 from driftline.tables.sources.workbook import read_workbook
 
 __all__ = ["Block", "ReadOptions", "Table", "TableFormat", "frame_table", "open_table"]
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"} | {
-    b"BZh%d1AY" % level: "bz2" for level in range(1, 10)
-}
 _CONTAINERS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "xlsx"}
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook; save it as plain xlsx or CSV",
     b"\x89DRIFT": "a state file, not a table; pass it with `state`",
+    b"SQLite format 3\0": "a SQLite database; export the rows as CSV",
+    b"ARROW1": "an Arrow or Feather file; save it as Parquet or CSV",
+    b"\x89HDF": "an HDF5 or NetCDF file; save it as Parquet or CSV",
+    b"\x93NUMPY": "a NumPy array; save it as Parquet or CSV",
+    b"7z\xbc\xaf": "a 7-Zip archive; unpack it",
+    b"Rar!\x1a": "a RAR archive; unpack it",
     b"%PDF-": "a PDF document, not a table",
     b"\x89PNG": "a picture, not a table",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard; pipe it through zstdcat",
@@ -45,7 +48,10 @@ class Table:
     """A table whose format is settled. Its rows can be read once.
 
     `unended_row` is the number of a row of text that had no line end, once it has been read.
+    `indexes` are the columns that pandas held as its index, which are no features unless named.
     """
+
+    indexes: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -107,10 +113,19 @@ def frame_table(
 ) -> Table:
     """A table over a pandas or Polars frame."""
     name = "the frame"
-    reader, categorical = read_frame(name, frame)
-    options = _continued(options, saved)
-    options = replace(options, categories=tuple(dict.fromkeys(options.categories + categorical)))
-    return Table(name, reader, TableFormat("data frame", options), saved, reader.progress)
+    form = TableFormat("data frame", _continued(options, saved))
+    return _typed_table(name, read_frame(name, frame), form, saved)
+
+
+def _typed_table(
+    name: str, reader: FrameReader, form: TableFormat, saved: TableFormat | None
+) -> Table:
+    earlier = saved.kinds if saved else {}
+    typed = tuple(column for column in reader.categories if earlier.get(column) != "number")
+    form.options = replace(form.options, categories=form.options.categories + typed)
+    table = Table(name, reader, form, saved, reader.progress)
+    table.indexes = reader.indexes
+    return table
 
 
 @contextmanager
@@ -141,7 +156,7 @@ def _peekable(stream: Any) -> Any:
 def _open(
     name: str, file: Any, form: TableFormat, saved: TableFormat | None, cleanup: ExitStack
 ) -> Table:
-    start = file.peek(8)
+    start = file.peek(16)
     if refusal := _by_signature(start, _REFUSED):
         raise ValueError(f"{name} is {refusal}")
     is_pipe = _is_pipe(file)
@@ -149,8 +164,7 @@ def _open(
     if form.container != "text" and is_pipe:
         raise ValueError(f"{form.container} cannot be read from a pipe; pass the file's name")
     if form.container == "Parquet":
-        reader = read_parquet(name, file)
-        return Table(name, reader, form, saved, reader.progress)
+        return _typed_table(name, read_parquet(name, file), form, saved)
     size = _size(file)
 
     def progress() -> float | None:
@@ -159,8 +173,8 @@ def _open(
     if form.container == "xlsx":
         return Table(name, read_workbook(name, file, form, saved, cleanup), form, saved, progress)
     stream = file
-    if compression := _by_signature(start, _COMPRESSIONS):
-        stream = _Unpacked(name, cleanup.enter_context(import_module(compression).open(file)))
+    if compression := _by_signature(start, COMPRESSIONS):
+        stream = Unpacked(name, file, compression)
     live = is_pipe and not compression
     lines = Lines(name, stream, encoding=form.options.encoding, live=live, notes=form.notes)
     if is_json(lines):
@@ -187,21 +201,3 @@ def _size(file: Any) -> int | None:
     except io.UnsupportedOperation:
         return None
     return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-
-class _Unpacked(io.BufferedIOBase):
-    """A decompressed stream whose damage is reported as bad input."""
-
-    def __init__(self, name: str, stream: Any) -> None:
-        self._name = name
-        self._stream = stream
-
-    def read(self, size: int | None = -1) -> bytes:
-        from lzma import LZMAError
-
-        try:
-            return self._stream.read(size)
-        except (EOFError, OSError, zlib.error, LZMAError) as error:
-            raise ValueError(f"{self._name} is damaged or cut short: {error}") from None
-
-    read1 = read

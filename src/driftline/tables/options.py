@@ -25,6 +25,7 @@ class ReadOptions:
     header: int | None = None
     sheet: str | None = None
     categories: tuple[str, ...] = ()
+    skip_bad_lines: bool = False
 
     def __post_init__(self) -> None:
         for name in ("missing", "categories"):

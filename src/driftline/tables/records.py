@@ -23,6 +23,15 @@ _SUMMARY = re.compile(
 _LONGEST_FOOTER = 50
 
 
+class BadLine(list[str]):
+    """Stands among records for a line that could not be split."""
+
+    def __init__(self, problem: ValueError, form: TableFormat) -> None:
+        if not form.options.skip_bad_lines:
+            raise problem from None
+        self.problem = problem
+
+
 class RowReader:
     """Hands out rows as columns of cells."""
 
@@ -105,7 +114,7 @@ class Body:
                 and record.count("") < max(1, len(record) - 1)
                 and not (type(record[first]) is str and suspect(record[first]))
             )
-            if held or not is_plain:
+            if (held or not is_plain) and type(record) is not BadLine:
                 if self._is_skipped(record):
                     continue
                 if self._may_be_footer(record, held):
@@ -164,11 +173,15 @@ class Body:
             return record
         is_short = len(record) < self.width
         if filled(record[self.width :]) or (is_short and record and self._form.separator == " "):
-            raise ValueError(
+            problem = ValueError(
                 f"{self._name}, row {self._row}: {len(record)} cells where the table has "
                 f"{self.width} columns, in {_shown(record)}; correct the row, or pass `separator` "
                 "or `header`"
             )
+            record = BadLine(problem, self._form)
+        if type(record) is BadLine:
+            self._form.bad_rows[self._row] = record.problem
+            return [""] * self.width
         if not is_short:
             return record[: self.width]
         if self._form.container == "text":

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -20,9 +21,17 @@ from driftline.tables.cells.kinds import (
     quoted,
     tidy_text,
 )
-from driftline.tables.cells.numerals import Mark, read_number, readings, shown_mark, split_unit
+from driftline.tables.cells.numerals import (
+    Mark,
+    read_number,
+    readings,
+    shown_mark,
+    split_scale,
+    split_unit,
+)
 
 _FEW_WORDS = 3
+_FEW_LEVELS = 12
 _PLAIN_CHARACTERS = {
     ".": re.compile(r"[-+0-9.eE \n]*"),
     ",": re.compile(r"[-+0-9,eE \n]*"),
@@ -69,13 +78,14 @@ class Missing:
 @dataclass(frozen=True)
 class ColumnFormat:
     """`words` holds the levels of a text column whose sample had very few: they may turn out to
-    be a dead sensor's status, if numbers follow.
+    be a dead sensor's status, if numbers follow. Those of a `scaled` column may end in K, M or bn.
     """
 
     kind: str
     mark: Mark = "unknown"
     unit: str = ""
     words: tuple[str, ...] = ()
+    scaled: bool = False
 
     @classmethod
     def decide(cls, cells: np.ndarray, missing: Missing) -> "ColumnFormat":
@@ -84,7 +94,10 @@ class ColumnFormat:
             return cls("empty" if np.isnan(cells).all() else "number")
         if plain := cls._decide_plain(cells.tolist()):
             return plain
-        census = _Census(cells.tolist(), missing)
+        sample = cells.tolist()
+        if scaled := _is_scaled(sample):
+            sample = [split_scale(cell)[0] if isinstance(cell, str) else cell for cell in sample]
+        census = _Census(sample, missing)
         numbers, words = census.numbers, census.words
         if census.stamps > max(numbers.total(), words.total()):
             return cls("stamp")
@@ -95,7 +108,7 @@ class ColumnFormat:
         if numbers.total() >= words.total() or len(numbers) >= len(words):
             mark = shown_mark(number for number in numbers if isinstance(number, str))
             unit = census.units.most_common(1)[0][0]
-            return cls("number", mark or "unknown", unit)
+            return cls("number", mark or "unknown", unit, scaled=scaled)
         few = not numbers and len(words) <= _FEW_WORDS
         return cls("text", words=tuple(words) if few else ())
 
@@ -145,7 +158,8 @@ class ColumnFormat:
             return math.nan
         if self.kind in ("boolean", "empty") and text.strip().casefold() in BOOLEANS:
             return BOOLEANS[text.strip().casefold()]
-        digits, unit = split_unit(text)
+        bare, power, _ = split_scale(text) if self.scaled else (text, 0, False)
+        digits, unit = split_unit(bare)
         value = read_number(digits, self.mark)
         if value is None:
             raise _stray_word(text, name)
@@ -156,7 +170,7 @@ class ColumnFormat:
                 f"{quoted(cell)} differs from the column's numbers, which {usual}; correct it, or "
                 f"pass `categories={name!r}` if the column holds categories"
             )
-        return value
+        return float(Decimal(repr(value)).scaleb(power)) if power else value
 
     def text(self, cell: Any, missing: Missing, name: str) -> str | None:
         if isinstance(cell, dict | list):
@@ -183,6 +197,16 @@ class ColumnFormat:
     def _is_measurement(self, text: str) -> bool:
         is_number = readings(text) != (None, None)
         return is_number and (len(self.words) == 1 or not text.isdigit())
+
+
+def _is_scaled(cells: list[Any]) -> bool:
+    """Whether K, M and bn multiply here, being neither a unit nor part of a label such as 3M."""
+    distinct = {cell for cell in cells if isinstance(cell, str)}
+    scaled = [parts for parts in map(split_scale, distinct) if parts[1]]
+    is_scale = any(is_sure for *_, is_sure in scaled) or len({power for _, power, _ in scaled}) > 1
+    has_fractions = any(mark in bare for bare, *_ in scaled for mark in ".,")
+    # One 12B among whole numbers is more likely a slip, or a house.
+    return is_scale and (has_fractions or len(scaled) > _FEW_LEVELS)
 
 
 def _stray_word(text: str, name: str) -> ValueError:

@@ -18,7 +18,7 @@ _MONTHS = {
     name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)
 }
 # Abbreviations that mean one offset the world over. CST, IST and BST do not.
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -32,10 +32,11 @@ _STAMP = re.compile(
     _FLAGS,
 )
 _CLOCK = re.compile(
-    r"(?:(?P<hour>\d{1,6})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d))?"
+    r"(?:(?P<hour>\d{1,6})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d|60))?"
     r"|(?P<packed>\d\d?|\d\d[0-5]\d(?:[0-5]\d)?))(?:[.,:](?P<fraction>\d+))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z]{1,4})? ?"
-    r"(?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?",
+    r"(?:(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
+    r"(?: [a-z]{3,5}| ?\[[\w/+-]+\]| \([a-z ]+\))?)?",  # A zone's name adds nothing to an offset.
     _FLAGS,
 )
 _PARTS = re.compile(r"q[1-4]|\d+|[a-z]+")
@@ -69,9 +70,9 @@ def read_clock(text: str) -> tuple[int, int | None] | None:
     if packed:
         hour, minute, second = packed[:2], packed[2:4], packed[4:]
     # In 10-15, the 15 is more likely minutes than an offset.
-    if sign and not minute:
+    if sign == "-" and not minute and not minutes:
         return None
-    if (fraction and not second) or (zone and zone.lower() not in _ZONE_HOURS):
+    if (fraction and not second) or (zone and zone.lower() not in ZONE_HOURS):
         return None
     whole_hours = int(hour)
     if half:
@@ -79,12 +80,12 @@ def read_clock(text: str) -> tuple[int, int | None] | None:
             return None
         whole_hours = whole_hours % 12 + (12 if half in "pP" else 0)
     time = whole_hours * HOUR + int(minute or 0) * MINUTE + int(second or 0) * SECOND
-    if fraction:
+    if fraction and second != "60":  # As in POSIX, a leap second is the start of the next minute.
         time += int(fraction[:6].ljust(6, "0"))
     if sign:
         offset = int(hours) * HOUR + int(minutes or 0) * MINUTE
         return time, -offset if sign == "-" else offset
-    return time, _ZONE_HOURS[zone.lower()] * HOUR if zone else None
+    return time, ZONE_HOURS[zone.lower()] * HOUR if zone else None
 
 
 def looks_like_stamp(text: str) -> bool:
@@ -99,12 +100,26 @@ def _read_date(text: str, order: str) -> int | None:
     if len(year) not in (2, 4):
         return None
     try:
-        # As in POSIX, two digits stand for a year from 1969 to 2068.
-        full_year = int(year) if len(year) == 4 else 1969 + (int(year) - 69) % 100
-        day_number = date(full_year, _MONTHS.get(month) or int(month), int(day)).toordinal()
+        return midnight(date(full_year(year), month_number(month), int(day)))
     except ValueError:
         return None
-    return (day_number - _EPOCH_DAY) * DAY
+
+
+def full_year(digits: str) -> int:
+    """As in POSIX, two digits stand for a year from 1969 to 2068."""
+    return int(digits) if len(digits) == 4 else 1969 + (int(digits) - 69) % 100
+
+
+def is_month_name(text: str) -> bool:
+    return text.lower().removesuffix(".") in _MONTHS
+
+
+def month_number(text: str) -> int:
+    return _MONTHS.get(text.lower()) or int(text)
+
+
+def midnight(day: date) -> int:
+    return (day.toordinal() - _EPOCH_DAY) * DAY
 
 
 def _arrange(parts: list[str], order: str) -> tuple[str, str, str]:

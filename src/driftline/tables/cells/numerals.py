@@ -19,6 +19,19 @@ _WITH_UNIT = re.compile(
 )
 
 
+_POWERS = {
+    **dict.fromkeys(("K", "k", "Tsd"), 3),
+    **dict.fromkeys(("M", "m", "MM", "mn", "Mn", "mln", "Mio", "million"), 6),
+    **dict.fromkeys(("B", "b", "bn", "Bn", "BN", "Mrd", "billion"), 9),
+    **dict.fromkeys(("T", "tn", "trillion"), 12),
+}
+_WITH_SCALE = re.compile(
+    rf"(?P<number>.*\d)(?P<space> ?)(?P<scale>{'|'.join(_POWERS)})\.?(?P<rest>\)?| ?[{_CURRENCY}])"
+)
+# Beside a number, these may as well be metres, bytes or teslas; and after a space, kelvins.
+_DOUBTFUL_SCALES = frozenset(("m", "b", "T", " K", " k", " M", " m", " B", " b", " T", " MM"))
+
+
 def _grammar(point: str, thousands: str) -> re.Pattern[str]:
     point, thousands = re.escape(point), re.escape(thousands)
     grouped = rf"[1-9]\d{{0,2}}(?P<group>[{thousands} '])\d{{3}}(?:(?P=group)\d{{3}})*"
@@ -57,6 +70,20 @@ def split_unit(text: str) -> tuple[str, str]:
     if match["currency"]:
         return match["sign"] + match["amount"], match["currency"]
     return match["number"].strip(), match["symbol"] or match["word"]
+
+
+def split_scale(text: str) -> tuple[str, int, bool]:
+    """A cell without its K, M or bn; the power of ten that this stood for; and if that is sure.
+
+    >>> split_scale("$1.5bn"), split_scale("300 K"), split_scale("7")
+    (('$1.5', 9, True), ('300', 3, False), ('7', 0, False))
+    """
+    match = _WITH_SCALE.fullmatch(_tidy(text)) if len(text) < 64 else None
+    if match is None or not is_number(bare := match["number"] + match["rest"]):
+        return text, 0, False
+    is_money = any(sign in bare for sign in _CURRENCY)
+    is_sure = is_money or match["space"] + match["scale"] not in _DOUBTFUL_SCALES
+    return bare, _POWERS[match["scale"]], is_sure
 
 
 def readings(text: str) -> tuple[float | None, float | None]:

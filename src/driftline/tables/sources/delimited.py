@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 from driftline.tables.cells.kinds import is_blank, is_value, is_word, quoted, tidy_text
@@ -18,7 +18,7 @@ from driftline.tables.limits import (
     check_width,
 )
 from driftline.tables.options import ReadOptions
-from driftline.tables.records import Body, RowReader
+from driftline.tables.records import BadLine, Body, RowReader
 from driftline.tables.sources.lines import Lines, unread_line_note
 
 _ONE_COLUMN = "\x1f"
@@ -202,18 +202,46 @@ def _records(
     source = islice(chain(lines, unfinished()), skipped, None)
     reader = _reader(source, layout.separator, strict=True)
     used = skipped
-    try:
-        for record in reader:
-            used = skipped + reader.line_num
-            if used <= lines.count or _accepts_last(record, lines.unfinished, layout, width, form):
-                lines.unfinished_was_read = used > lines.count
-                yield record
-            if lines.live and lines.would_wait(used):
-                yield None
-    except csv.Error as error:
-        if used < lines.count or "end of data" not in str(error):
-            raise ValueError(f"{lines.name}, line {used + 1}: {_cause(str(error))}") from None
-        form.notes["last line"] = unread_line_note(lines.unfinished, may_be_whole=False)
+    while True:
+        try:
+            for record in reader:
+                first, used = used + 1, skipped + reader.line_num
+                if used > first and (rows := _swallowed_rows(record, layout, lines.name, first)):
+                    form.notes["quotes"] = f"a lone quote in line {first} was passed over"
+                    yield from rows
+                elif used <= lines.count or _accepts_last(
+                    record, lines.unfinished, layout, width, form
+                ):
+                    lines.unfinished_was_read = used > lines.count
+                    yield record
+                if lines.live and lines.would_wait(used):
+                    yield None
+            return
+        except csv.Error as error:
+            if used >= lines.count and "end of data" in str(error):
+                form.notes["last line"] = unread_line_note(lines.unfinished, may_be_whole=False)
+                return
+            first, used = used + 1, skipped + reader.line_num
+            problem = ValueError(f"{lines.name}, line {first}: {_cause(str(error))}")
+            if used > first:  # Skipping it would take whole rows with it.
+                raise problem from None
+            yield BadLine(problem, form)
+
+
+def _swallowed_rows(record: Record, layout: _Layout, name: str, line: int) -> list[Record]:
+    """The rows between two lone quotes, such as ditto marks, that seemed to be one long cell."""
+    rows = [text.split(layout.separator) for text in layout.separator.join(record).split("\n")]
+    whole = [row for row in rows if len(row) == len(record)]
+    valued = list(map(is_value, record))
+    alike = [row for row in whole if all(compress(map(is_value, row), valued))]
+    if len(record) == 1 or not any(valued) or len(alike) < max(2, len(rows) / 2):
+        return []
+    if len(whole) < len(rows):
+        raise ValueError(
+            f"{name}, line {line}: a lone quote makes one cell of the next {len(rows) - 1:,} "
+            'lines; remove it, or write it as "" inside quotes'
+        )
+    return list(rows)
 
 
 def _cause(complaint: str) -> str:

@@ -8,8 +8,10 @@ from typing import Any
 from driftline.tables.cells.kinds import quoted, tidy_text
 from driftline.tables.format import TableFormat
 from driftline.tables.limits import LIVE_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, check_width
-from driftline.tables.records import RowReader
+from driftline.tables.records import BadLine, RowReader
 from driftline.tables.sources.lines import Lines, unread_line_note
+
+_Item = dict[str, Any] | BadLine
 
 _LITERALS = {None: "", True: "true", False: "false"}
 
@@ -28,7 +30,7 @@ def is_json(lines: Lines) -> bool:
 
 def read_json_lines(lines: Lines, form: TableFormat, saved: TableFormat | None) -> RowReader:
     objects = _objects(lines, form)
-    sample: list[dict[str, Any]] = []
+    sample: list[_Item] = []
     keys: dict[str, None] = {}
     for item in objects:
         if item is not None:
@@ -51,10 +53,13 @@ def _says_nothing(line: str) -> bool:
     return line.lstrip()[:1] in ("", "#", "/", "`")
 
 
-def _objects(lines: Lines, form: TableFormat) -> Iterator[dict[str, Any] | None]:
+def _objects(lines: Lines, form: TableFormat) -> Iterator[_Item | None]:
     for number, line in enumerate(lines, 1):
         if not _says_nothing(line):
-            yield _parse(line, f"{lines.name}, line {number}")
+            try:
+                yield _parse(line, f"{lines.name}, line {number}")
+            except ValueError as problem:
+                yield BadLine(problem, form)
         if lines.live and lines.would_wait(number):
             yield None
     if not _says_nothing(lines.unfinished):
@@ -80,7 +85,7 @@ def _parse(line: str, place: str) -> dict[str, Any]:
 
 
 def _rows(
-    objects: Iterator[dict[str, Any] | None], names: list[str], form: TableFormat
+    objects: Iterator[_Item | None], names: list[str], form: TableFormat
 ) -> Iterator[list[Any] | None]:
     known = set(names)
     row = 0
@@ -89,6 +94,10 @@ def _rows(
             yield None
             continue
         row += 1
+        if isinstance(item, BadLine):
+            form.bad_rows[row] = item.problem
+            yield [""] * len(names)
+            continue
         if not known.issuperset(item):
             item = {tidy_text(key): value for key, value in item.items()}
             if late := [key for key in item if key not in known]:

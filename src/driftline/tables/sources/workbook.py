@@ -10,23 +10,35 @@ from driftline._checks import suggestion
 from driftline._extras import require
 from driftline._text import listed
 from driftline.tables.cells.kinds import is_value
+from driftline.tables.cells.typed import as_cell
 from driftline.tables.format import TableFormat
 from driftline.tables.header import Record, filled, find_heading
 from driftline.tables.limits import LAYOUT_LINES, check_width
 from driftline.tables.records import Body, RowReader
-from driftline.tables.sources.typed import as_cell
+from driftline.tables.sources.formulas import may_be_uncalculated, without_uncalculated
 
 
 def read_workbook(
     name: str, file: IO[bytes], form: TableFormat, saved: TableFormat | None, cleanup: ExitStack
 ) -> RowReader:
     openpyxl = require("openpyxl", extra="xlsx", purpose="Reading xlsx")
+
+    def load(*, data_only: bool) -> Any:
+        with _reading(name):
+            book = openpyxl.load_workbook(
+                file, read_only=True, data_only=data_only, keep_links=False
+            )
+        return cleanup.enter_context(closing(book))
+
+    sheet = _choose_sheet(name, load(data_only=True).worksheets, form)
+    rows = _rows(sheet)
     with _reading(name):
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    cleanup.enter_context(closing(book))
-    sheet = _choose_sheet(name, book.worksheets, form)
+        has_doubts = may_be_uncalculated(file)
+    if has_doubts:
+        formulas = _rows(load(data_only=False)[sheet.title], values_only=False)
+        rows = without_uncalculated(rows, formulas, form)
     line = form.options.header
-    records = cleanup.enter_context(closing(_records(name, sheet)))
+    records = cleanup.enter_context(closing(_records(name, rows)))
     head = list(islice(records, (line or 0) + LAYOUT_LINES))
     if (line or 0) > len(head):
         raise ValueError(f"`header={line}`: {name} has only {len(head)} rows")
@@ -75,16 +87,19 @@ def _choose_sheet(name: str, sheets: list[Any], form: TableFormat) -> Any:
 
 
 def _holds_values(name: str, sheet: Any) -> bool:
-    with closing(_records(name, sheet)) as records:
+    with closing(_records(name, _rows(sheet))) as records:
         head = list(islice(records, LAYOUT_LINES))
     rows = [record for record in head if filled(record)]
     return sum(any(map(is_value, record)) for record in rows) > max(1, len(rows) // 2)
 
 
-def _records(name: str, sheet: Any) -> Any:
+def _rows(sheet: Any, *, values_only: bool = True) -> Iterator[Any]:
     # Some programs record a sheet's size wrongly, which would cut it short.
     sheet.reset_dimensions()
-    rows = sheet.iter_rows(values_only=True)
+    return iter(sheet.iter_rows(values_only=values_only))
+
+
+def _records(name: str, rows: Iterator[Any]) -> Any:
     while True:
         with _reading(name):
             batch = list(islice(rows, LAYOUT_LINES))

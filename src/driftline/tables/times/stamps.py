@@ -1,6 +1,6 @@
-"""The time of each row, from one column or from a date and a time of day in two."""
+"""The time of each row, from one column or from its parts in several."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ import numpy as np
 from driftline.tables.block import Block
 from driftline.tables.cells.dates import DAY, HOUR, SECOND
 from driftline.tables.cells.kinds import as_written, quoted
+from driftline.tables.times import parts
+from driftline.tables.times.patterns import counts_weeks, write_by_pattern
 from driftline.tables.times.styles import (
     STYLE_WORDS,
     UNITS,
-    date_then_clock,
     find_style,
+    holds_intervals,
     stamp_reader,
     stamp_texts,
 )
@@ -40,7 +42,8 @@ class Stamps(NamedTuple):
 class StampFormat:
     """`style` is a key of `STYLE_WORDS` or a `strptime` pattern.
 
-    `hourly` says that the distinct times of the sample were an hour or more apart.
+    `hourly` says that the distinct times of the sample were an hour or more apart, and
+    `intervals` that a cell holds a start and an end.
     """
 
     columns: tuple[str, ...]
@@ -49,6 +52,7 @@ class StampFormat:
     time_zone: str | None = None
     dates_only: bool = False
     hourly: bool = False
+    intervals: bool = False
 
     @classmethod
     def decide(
@@ -58,18 +62,22 @@ class StampFormat:
         time_format: str | None = None,
         time_zone: str | None = None,
     ) -> "StampFormat":
-        if len(columns) not in (1, 2):
-            raise ValueError("`time` takes one column, or a date and a time of day in two")
+        parts.check_count(columns)
         if time_format is not None and "%" not in time_format and time_format not in STYLE_WORDS:
             raise ValueError(
                 f"`time_format` takes a pattern such as '%d/%m/%Y %H:%M', or one of "
                 f"{', '.join(STYLE_WORDS)}; not {time_format!r}"
             )
-        columns = date_then_clock(sample, tuple(columns))
-        style = time_format or find_style(sample, columns)
-        if len(columns) == 2 and style in UNITS:
-            raise ValueError(f"`time_format={style!r}` reads one column, but `time` names two")
-        walls, offsets = cls(columns, style)._read(sample)
+        columns, is_pattern = tuple(columns), "%" in (time_format or "")
+        if len(columns) > 1:
+            columns = parts.in_order(sample, columns, only_clock=is_pattern)
+        intervals = holds_intervals(sample, columns)
+        style = time_format or find_style(sample, columns, intervals=intervals)
+        if len(columns) > 1 and style in (*UNITS, "weeks", "months"):
+            raise ValueError(f"`time_format={style!r}` reads one column, but `time` names more")
+        if len(columns) == 1 and style in parts.PART_STYLES:
+            raise ValueError(f"`time_format={style!r}` reads two columns, but `time` names one")
+        walls, offsets = cls(columns, style, intervals=intervals)._read(sample)
         found = cls(
             columns,
             style,
@@ -77,6 +85,7 @@ class StampFormat:
             time_zone=time_zone,
             dates_only=not (walls % DAY).any(),
             hourly=bool((np.diff(np.unique(walls)) >= HOUR).all()),
+            intervals=intervals,
         )
         if time_zone is not None and not found.is_calendar:
             raise ValueError(f"`time_zone` needs dates, but {found.describe()[0]}")
@@ -130,7 +139,7 @@ class StampFormat:
         """Wall times, and the offsets that are written."""
         if self.style in UNITS:
             return self._read_numbers(block), [0 if "epoch" in self.style else None] * len(block)
-        texts = stamp_texts(block, self.columns)
+        texts = stamp_texts(block, self.columns, self.style, intervals=self.intervals)
         read = cache(stamp_reader(self.style))  # A fleet has each stamp once for every series.
         stamps = [stamp for stamp in map(read, texts) if stamp is not None]
         if len(stamps) < len(texts):
@@ -151,7 +160,7 @@ class StampFormat:
         return block.error(
             index,
             self.columns[0],
-            f"{quoted(text)} cannot be read among {self._style_words()}; correct it, or pass "
+            f"{quoted(text.replace('|', ' '))} cannot be read among {self._style_words()}; correct it, or pass "
             "`time_format` with a pattern such as '%d/%m/%Y %H:%M'",
         )
 
@@ -176,7 +185,7 @@ class StampFormat:
         )
 
     def render(self, instant: int, offset: int = 0) -> str:
-        """A time in ISO 8601, or as a number or duration if the column holds those."""
+        """A time in ISO 8601, or as a week, a number or a duration if the table has those."""
         instant, offset = int(instant), int(offset)
         if self.style == "number":
             return as_written(instant / SECOND)
@@ -185,9 +194,41 @@ class StampFormat:
             seconds = f"{rest / SECOND:09.6f}".removesuffix(".000000")
             return f"{minutes // 60:02}:{minutes % 60:02}:{seconds}"
         moment = EPOCH + (instant + offset) * MICROSECOND
+        if self._week_pattern and self._starts_week(moment):
+            return write_by_pattern(moment, self._week_pattern)
         if self.has_offsets or self.time_zone:
             return moment.replace(tzinfo=timezone(offset * MICROSECOND)).isoformat(" ")
         return str(moment.date() if self.dates_only and instant % DAY == 0 else moment)
+
+    def cells(self, instant: int, offset: int = 0) -> tuple[str, ...]:
+        """A time as one text for each of the `columns`."""
+        count = len(self.columns)
+        if self.style in parts.PART_STYLES:
+            moment = EPOCH + (int(instant) + int(offset)) * MICROSECOND
+            return parts.split(moment, self.style, count)
+        text = self.render(instant, offset)
+        if count == 1:
+            return (text,)
+        day, _, clock = text.partition(" ")
+        pieces = (clock or "00:00:00").split(":", count - 2)
+        return (day, *pieces, *["00"] * (count - 1 - len(pieces)))
+
+    def of_cells(self) -> "StampFormat":
+        """The format that reads what `cells` writes."""
+        if self.style in parts.PART_STYLES or not self.is_calendar:
+            return replace(self, intervals=False)
+        has_offsets = self.has_offsets or self.time_zone is not None
+        return replace(self, style="dates", has_offsets=has_offsets, intervals=False)
+
+    @cached_property
+    def _week_pattern(self) -> str | None:
+        if self.style in ("weeks", "year-week"):
+            return "%G-W%V"
+        return self.style if len(self.columns) == 1 and counts_weeks(self.style) else None
+
+    def _starts_week(self, moment: datetime) -> bool:
+        first_day = 6 if "%U" in self.style else 0
+        return moment.weekday() == first_day and moment.time() == EPOCH.time()
 
     def remedy_for_step_back(self, microseconds: int) -> str:
         """Words to add to the refusal of a stamp that goes back, if summer time may be why."""
@@ -197,13 +238,16 @@ class StampFormat:
         return ""
 
     def _style_words(self) -> str:
+        if self.style == "%G%V":
+            return STYLE_WORDS["weeks"]
         return STYLE_WORDS.get(self.style, f"times like {self.style!r}")
 
     def describe(self) -> list[str]:
         zone = f", in {self.time_zone}" if self.time_zone else ""
         if self.has_offsets and not zone:
             zone = ", in UTC" if self.style in UNITS else ", with offsets from UTC"
-        return [f"time in {' and '.join(self.columns)}: {self._style_words()}{zone}"]
+        starts = ", at the start of each interval" if self.intervals else ""
+        return [f"time in {' and '.join(self.columns)}: {self._style_words()}{starts}{zone}"]
 
     def to_tree(self) -> dict[str, Any]:
         return {**asdict(self), "columns": list(self.columns)}

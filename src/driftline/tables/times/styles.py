@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
 
 import numpy as np
 
 from driftline.tables.block import Block
 from driftline.tables.cells.dates import DAY, ORDERS, SECOND, read_clock, read_stamp
 from driftline.tables.cells.kinds import quoted
-from driftline.tables.times.zones import EPOCH, MICROSECOND
+from driftline.tables.times.parts import (
+    PART_STYLES,
+    bare_clock,
+    joined,
+    part_named,
+    parts_style,
+    read_parts,
+)
+from driftline.tables.times.patterns import read_by_pattern
+from driftline.tables.times.periods import interval_start, may_be_a_day, read_months, read_week
 
 # Microseconds in one unit of a numeric column. A plain number is held as if it were seconds.
 UNITS = {
@@ -33,33 +41,31 @@ STYLE_WORDS = {
     "epoch-us": "microseconds since 1970",
     "epoch-ns": "nanoseconds since 1970",
     "excel": "spreadsheet serial dates",
+    "weeks": "ISO weeks",
+    "months": "months or quarters",
+    **PART_STYLES,
 } | {order: f"dates, {order.replace('-', ' ')}" for order in ORDERS}
 # An order wins if its largest gap, over its usual one, is small, and ten times less than the rest.
 _EVEN_JUMP = 3
 _CLEAR_JUMP = 10
+_INTERVALS_TRIED = 24
 
 
-def stamp_texts(block: Block, columns: tuple[str, ...]) -> list[str]:
-    texts = [" ".join(cell.split()) for cell in block.cells(columns[0])]
-    if len(columns) == 1:
+def stamp_texts(
+    block: Block, columns: tuple[str, ...], style: str = "", *, intervals: bool = False
+) -> list[str]:
+    cells = [[" ".join(cell.split()) for cell in block.cells(column)] for column in columns]
+    texts = cells[0] if len(cells) == 1 else joined(cells, style)
+    if not intervals:
         return texts
-    # A spreadsheet's date carries a midnight of its own.
-    dates = (text.removesuffix("T00:00:00").removesuffix(" 00:00:00") for text in texts)
-    clocks = (" ".join(cell.split()) or "?" for cell in block.cells(columns[1]))
-    # A bare 130 is 01:30.
-    clocks = (clock.zfill(4) if len(clock) == 3 else clock for clock in clocks)
-    return [f"{date} {clock}" for date, clock in zip(dates, clocks, strict=True)]
+    starts = {text: interval_start(text) or text for text in set(texts)}
+    return [starts[text] for text in texts]
 
 
 def stamp_reader(style: str) -> Callable[[str], tuple[int, int | None] | None]:
-    def by_pattern(text: str) -> tuple[int, int | None] | None:
-        try:
-            moment = datetime.strptime(text, style)
-        except (ValueError, re.error):
-            return None
-        offset: timedelta | None = moment.utcoffset()
-        wall = (moment.replace(tzinfo=None) - EPOCH) // MICROSECOND
-        return wall, None if offset is None else offset // MICROSECOND
+    def by_period(text: str) -> tuple[int, int | None] | None:
+        start = read_week(text) if style == "weeks" else read_months(text)
+        return None if start is None else (start, None)
 
     def without_order(text: str) -> tuple[int, int | None] | None:
         stamp = read_stamp(text, "day-first")
@@ -67,25 +73,41 @@ def stamp_reader(style: str) -> Callable[[str], tuple[int, int | None] | None]:
 
     if style in ORDERS:
         return lambda text: read_stamp(text, style)
+    if style in PART_STYLES:
+        return lambda text: read_parts(text, style)
+    if style in ("weeks", "months"):
+        return by_period
     if style == "duration":
-        return read_clock
-    return without_order if style == "dates" else by_pattern
+        return lambda text: read_clock(bare_clock(text))
+    return without_order if style == "dates" else lambda text: read_by_pattern(text, style)
 
 
-def date_then_clock(sample: Block, columns: tuple[str, ...]) -> tuple[str, ...]:
-    first = sample.cells(columns[0])[:1]
-    is_clock = first and ":" in first[0] and read_clock(first[0].strip())
-    return columns[::-1] if is_clock else columns
+def holds_intervals(sample: Block, columns: tuple[str, ...]) -> bool:
+    """08:00-09:00 may also be a time and its offset, but an offset does not move with the time."""
+    texts = list(dict.fromkeys(stamp_texts(sample, columns)))[:_INTERVALS_TRIED]
+    if not texts or not all(map(interval_start, texts)):
+        return False
+    stamps = [read_stamp(text, "day-first") or read_stamp(text, "month-first") for text in texts]
+    offsets = {stamp[1] for stamp in stamps if stamp}
+    if None in stamps:
+        return True
+    lengths = [(-(stamp[1] or 0) - stamp[0]) % DAY for stamp in stamps if stamp]
+    return len(offsets) > 2 and len(set(lengths)) == 1
 
 
-def find_style(sample: Block, columns: tuple[str, ...]) -> str:
-    texts = stamp_texts(sample, columns)
+def find_style(sample: Block, columns: tuple[str, ...], *, intervals: bool) -> str:
+    texts = stamp_texts(sample, columns, intervals=intervals)
     if not texts:
         return "dates"
-    if len(columns) == 1 and sample.format.kinds[columns[0]] == "number":
-        return _numeric_style(sample, columns[0], texts)
-    if len(columns) == 1 and ":" in texts[0] and read_clock(texts[0]):
-        return "duration"
+    if style := parts_style(sample, columns):
+        return style
+    if len(columns) == 1:
+        if style := _period_style(sample, columns[0], texts):
+            return style
+        if sample.format.kinds[columns[0]] == "number":
+            return _numeric_style(sample, columns[0], texts)
+        if ":" in texts[0] and read_clock(texts[0]):
+            return "duration"
     readings = {order: [read_stamp(text, order) for text in texts] for order in ORDERS}
     if all(each == readings["day-first"] for each in readings.values()) and not _is_open(texts[0]):
         return "dates"
@@ -100,13 +122,63 @@ def find_style(sample: Block, columns: tuple[str, ...]) -> str:
     return _settle_order(sample, columns[0], texts[0], {order: walls[order] for order in orders})
 
 
+def _period_style(sample: Block, column: str, texts: list[str]) -> str | None:
+    """Weeks or months that would not be read as dates, or would be misread as numbers."""
+    distinct = list(dict.fromkeys(texts))
+    months, weeks = ([read(text) for text in distinct] for read in (read_months, read_week))
+    says_weeks = part_named(column) == "week"
+    if sample.format.kinds[column] == "number":
+        if all(re.fullmatch(r"(19|20)\d\d[0-5]\d", text) for text in distinct):
+            return _packed_weeks(sample, column, distinct, says_weeks=says_weeks)
+        years = [re.fullmatch(r"((?:19|20)\d\d)\.\d\d|\d\d?\.((?:19|20)\d\d)", t) for t in distinct]
+        # As numbers, 2024.01 and 2024.02 would not leap from .12 to the next year.
+        if None in years or not (says_weeks or len(distinct) > 3):
+            return None
+        if not says_weeks:
+            return "months" if None not in months and _runs_by_months(months) else None
+    if weeks[0] is not None and (says_weeks or months.count(None) > weeks.count(None)):
+        return "weeks"
+    if months[0] is None or read_stamp(distinct[0], "day-first"):
+        return None
+    if all(map(may_be_a_day, distinct)) and not _runs_by_months(months):
+        raise sample.error(
+            0,
+            column,
+            f"{quoted(distinct[0])} may be a month and a year, or a day without a year; pass "
+            "`time_format='months'`, or add the year",
+        )
+    return "months"
+
+
+def _runs_by_months(starts: list[int | None]) -> bool:
+    gaps = np.abs(np.diff([start for start in starts if start is not None]))
+    return len(gaps) > 0 and np.median(gaps) < 365 * DAY
+
+
+def _packed_weeks(sample: Block, column: str, texts: list[str], *, says_weeks: bool) -> str | None:
+    """202406 is a month, unless its column's name or another cell shows that it is a week."""
+    if not says_weeks and all(1 <= int(text[4:]) <= 12 for text in texts):
+        return None
+    strays = [text for text in texts if read_week(text) is None]
+    if not strays:
+        return "%G%V"
+    if not says_weeks and len({text[:4] for text in texts}) == 1:
+        return None
+    raise sample.error(
+        0,
+        column,
+        f"these may be weeks, but {quoted(strays[0])} is no ISO week; pass `time_format='%Y%U'` "
+        "for weeks from the year's first Sunday, or `time_format='number'`",
+    )
+
+
 def _is_open(text: str) -> bool:
     """Whether a date's form leaves the order open, even if its value, such as 03/03, does not."""
     return re.match(r"\D*\d\d?[-/.] ?\d\d?[-/.]", text) is not None
 
 
 def _settle_order(sample: Block, column: str, first: str, walls: dict[str, np.ndarray]) -> str:
-    """The one order in which time runs on, or runs far more evenly than in any other."""
+    """The one order in which time runs one way, or runs far more evenly than in any other."""
     if not re.match(r"\d\d[-/.]\w\w\w?[-/.]\d\d(?!\d)", first) and len(walls) > 1:
         walls.pop("year-first", None)
     # Between points, or beside a month's name, the day comes first unless the dates say otherwise.
@@ -114,7 +186,8 @@ def _settle_order(sample: Block, column: str, first: str, walls: dict[str, np.nd
     if has_custom:
         walls.pop("month-first", None)
     forward = {order: times for order, times in walls.items() if (np.diff(times) >= 0).all()}
-    jumps = {order: _largest_jump(times) for order, times in (forward or walls).items()}
+    backward = {order: times for order, times in walls.items() if (np.diff(times) <= 0).all()}
+    jumps = {order: _largest_jump(times) for order, times in (forward or backward or walls).items()}
     best, *others = sorted(jumps, key=jumps.__getitem__)
     stands_out = all(jumps[other] >= _CLEAR_JUMP * jumps[best] for other in others)
     if not others or (stands_out and jumps[best] <= _EVEN_JUMP):
