@@ -175,6 +175,8 @@ def _open(
     stream = file
     if compression := _by_signature(start, COMPRESSIONS):
         stream = Unpacked(name, file, compression)
+        if not is_pipe:
+            cleanup.push(stream.blame_damage)
     live = is_pipe and not compression
     lines = Lines(name, stream, encoding=form.options.encoding, live=live, notes=form.notes)
     if is_json(lines):

@@ -37,9 +37,12 @@ def upgrade_head(tree: Any, version: int) -> Any:
         return tree
     names = _SUMS[head["command"].text(_SUMS)]
     sums = head["ledger"]["sums"].array(np.float64, None, len(names))
+    if stamps := head["intake"].get("stamps"):
+        tree = tree | {"intake": _with(head["intake"], stamps=_with(stamps, intervals=False))}
     return tree | {
         "ledger": tree["ledger"] | {"sums": dict(zip(names, sums.T, strict=True))},
         "settings": _upgrade_settings(head["settings"]),
+        "format": _upgrade_format(head["format"]),
     }
 
 
@@ -49,6 +52,19 @@ def upgrade_series(tree: Any, version: int) -> Any:
     if version > 1 or series.get("timeline") is None:  # A forecast's series has not changed.
         return tree
     return tree | {name: _upgrade_rows(series[name]) for name in ("waiting", "unlabelled")}
+
+
+def _upgrade_format(form: Saved) -> dict[str, Any]:
+    columns = form["columns"].entries()
+    return _with(
+        form,
+        options=_with(form["options"], skip_bad_lines=False),
+        columns={name: _with(column, scaled=False) for name, column in columns.items()},
+    )
+
+
+def _with(saved: Saved, **added: Any) -> dict[str, Any]:
+    return {name: each.value for name, each in saved.entries().items()} | added
 
 
 def _upgrade_settings(settings: Saved) -> dict[str, Any]:

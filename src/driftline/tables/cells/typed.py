@@ -45,10 +45,8 @@ def as_cells(series: Any) -> np.ndarray:
 
     if series.dtype.is_integer() and not series.null_count():
         return series.to_numpy()
-    if series.dtype.is_integer() or series.dtype.is_float():
-        values = np.asarray(series.cast(nw.Float64).to_numpy(), dtype=float)
-        if series.dtype.is_float() or not (np.abs(values) >= _EXACT).any():
-            return values
+    if series.dtype.is_float() or (series.dtype.is_integer() and _fits_a_float(series)):
+        return np.asarray(series.cast(nw.Float64).to_numpy(), dtype=float)
     cells = np.full(len(series), "", dtype=object)
     plain = ~np.asarray(series.is_null().to_numpy(), dtype=bool)
     if series.dtype == nw.Datetime:
@@ -62,6 +60,11 @@ def as_cells(series: Any) -> np.ndarray:
     values = (series if len(rows) == len(series) else series[rows]).to_list()
     cells[rows] = np.fromiter(map(as_cell, values), object, len(rows))
     return cells
+
+
+def _fits_a_float(integers: Any) -> bool:
+    values = integers.drop_nulls().to_numpy()
+    return not len(values) or max(-int(values.min()), int(values.max())) <= _EXACT
 
 
 def period_starts(ordinals: np.ndarray, frequency: str) -> np.ndarray:

@@ -10,6 +10,7 @@ COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "xz"} | {
     b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)
 }
 _CHUNK_BYTES = 1 << 16
+_CHUNKS_CHECKED = 1000
 
 
 class Unpacked(io.BufferedIOBase):
@@ -18,15 +19,24 @@ class Unpacked(io.BufferedIOBase):
     def __init__(self, name: str, file: IO[bytes], compression: str) -> None:
         self._name, self._file, self._compression = name, file, compression
         self._stream = self._new_stream()
+        self._is_damaged = False
 
     def read(self, size: int | None = -1) -> bytes:
         """Some bytes, no more than `size`; none only at the end."""
         try:
             return self._next(size if size and size > 0 else _CHUNK_BYTES)
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            self._is_damaged = True
             raise ValueError(f"{self._name} is damaged or cut short: {error}") from None
 
     read1 = read
+
+    def blame_damage(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Damage garbles rows before a checksum shows it, so after a bad row, read on to one."""
+        if kind is ValueError and not self._is_damaged:
+            for _chunk in range(_CHUNKS_CHECKED):
+                if not self.read():
+                    break
 
     def _new_stream(self) -> Any:
         if self._compression == "gzip":

@@ -160,8 +160,8 @@ class StampFormat:
         return block.error(
             index,
             self.columns[0],
-            f"{quoted(text.replace('|', ' '))} cannot be read among {self._style_words()}; correct it, or pass "
-            "`time_format` with a pattern such as '%d/%m/%Y %H:%M'",
+            f"{quoted(text.replace('|', ' '))} cannot be read among {self._style_words()}; "
+            "correct it, or pass `time_format` with a pattern such as '%d/%m/%Y %H:%M'",
         )
 
     def _read_numbers(self, block: Block) -> np.ndarray:
