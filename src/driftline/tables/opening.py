@@ -32,7 +32,9 @@ _CONTAINERS = {b"PAR1\x15": "Parquet", b"PK\x03\x04": "xlsx"}
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook; save it as plain xlsx or CSV",
     b"\x89DRIFT": "a state file, not a table; pass it with `state`",
-    b"SQLite format 3\0": "a SQLite database; export the rows as CSV",
+    b"SQLite format 3\0": (
+        "a SQLite database; to read it, give its URL, as in sqlite:///plant.db, and pass `query`"
+    ),
     b"ARROW1": "an Arrow or Feather file; save it as Parquet or CSV",
     b"\x89HDF": "an HDF5 or NetCDF file; save it as Parquet or CSV",
     b"\x93NUMPY": "a NumPy array; save it as Parquet or CSV",
