@@ -11,6 +11,7 @@ from driftline.features.days import check_region
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import Span
 from driftline.tables.row_arrays import RowArrays
+from driftline.tables.times.parts import check_count
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,7 @@ class Job(ABC):
 
     def __post_init__(self) -> None:
         whole_number("`seed`", self.seed, most=np.iinfo(np.int64).max)
-        if len(self.time) > 2:
-            raise ValueError("`time` takes one column, or two that hold the date and the time")
+        check_count(self.time)
         for name in ("time_format", "time_zone", "step", "holidays"):
             if getattr(self, name) is not None and not self.time:
                 raise ValueError(f"`{name}` needs `time`, to name the time column")

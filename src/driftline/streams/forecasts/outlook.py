@@ -149,9 +149,7 @@ def _check_inputs(
 def _time_columns(series: ForecastSeries, steps: Integers, stamps: StampFormat | None) -> RowArrays:
     if stamps is None:
         return {}
-    texts = list(map(stamps.render, *series.origin.after(steps)))
-    cells = np.array([text.partition(" ")[::2] for text in texts], dtype=object).T
-    parts = cells if len(stamps.columns) == 2 else [np.array(texts, dtype=object)]
+    parts = np.array(list(map(stamps.cells, *series.origin.after(steps))), dtype=object).T
     return dict(zip(map(series.job.label_name, stamps.columns), parts, strict=True))
 
 

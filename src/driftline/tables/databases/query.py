@@ -18,12 +18,12 @@ from uuid import UUID
 
 import numpy as np
 
+from driftline.tables.cells.typed import as_cell
 from driftline.tables.databases.connection import Database, is_url
 from driftline.tables.header import column_names
 from driftline.tables.limits import SAMPLE_CELLS, check_width
 from driftline.tables.opening import ReadOptions, Table, TableFormat
 from driftline.tables.row_arrays import RowArrays, take
-from driftline.tables.sources.typed import as_cell
 
 _BATCH_ROWS = 8192
 _TYPE_NAMES = {

@@ -210,8 +210,11 @@ class StampFormat:
         if count == 1:
             return (text,)
         day, _, clock = text.partition(" ")
-        pieces = (clock or "00:00:00").split(":", count - 2)
-        return (day, *pieces, *["00"] * (count - 1 - len(pieces)))
+        return (
+            (day, *(clock or "00:00:00").split(":")[: count - 1])
+            if count > 2
+            else (day, clock or "00:00:00")
+        )
 
     def of_cells(self) -> "StampFormat":
         """The format that reads what `cells` writes."""
