@@ -66,13 +66,19 @@ def many_rows(table: Any, *, size: int = 0) -> Rows:
     return Rows(lengths.pop(), columns, False)
 
 
-def numbers(label: str, values: Any) -> Floats:
-    """A 1-D array of floats, with NaN for what is missing."""
+def target_cells(label: str, values: Any) -> np.ndarray:
+    """A 1-D array, from that or from a single column."""
     cells = _cells(values)
     if cells.ndim == 2 and cells.shape[1] == 1:
         cells = cells[:, 0]
     if cells.ndim != 1:
         raise TypeError(f"{label} must be a 1-D array, not {_describe(values, cells)}")
+    return cells
+
+
+def numbers(label: str, values: Any) -> Floats:
+    """A 1-D array of floats, with NaN for what is missing."""
+    cells = target_cells(label, values)
     if cells.dtype.kind in "fiub":
         floats = np.array(cells, dtype=np.float64)
     else:
@@ -87,7 +93,7 @@ def numbers(label: str, values: Any) -> Floats:
 def number(label: str, value: Any) -> float:
     """One float, which is NaN if the value is missing."""
     if not isinstance(value, float | Real | Decimal | np.bool_) or type(value) is np.timedelta64:
-        if _is_missing(value):
+        if is_missing(value):
             return math.nan
         raise TypeError(f"{label} must be a number, not {type(value).__name__} {value!r:.40}")
     # A huge integer would overflow a float, and the limit would overflow a float32.
@@ -107,7 +113,7 @@ def _cells(values: Any) -> np.ndarray:
     return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return (
         value is None
@@ -130,7 +136,7 @@ def _column(name: Any, cells: np.ndarray) -> Column:
     if cells.dtype.kind not in "OUT" or not any(isinstance(cell, str) for cell in cells):
         return numbers(f"feature {name!r}", cells)
     for cell in cells:
-        if not isinstance(cell, str) and not _is_missing(cell):
+        if not isinstance(cell, str) and not is_missing(cell):
             word = next(str(other) for other in cells if isinstance(other, str))
             raise ValueError(f"feature {name!r} mixes text, such as {word!r}, with {cell!r}")
     return [str(cell) if isinstance(cell, str) else None for cell in cells]

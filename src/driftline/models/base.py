@@ -11,6 +11,7 @@ from driftline._checks import probability, whole_number
 from driftline.features.batch import (
     Batch,
 )
+from driftline.features.columns import Columns
 from driftline.features.rows import Name, many_rows, number, numbers
 from driftline.models.online_model import RUN, OnlineModel
 from driftline.models.options import Bounds, bounds_option, checked_bounds
@@ -27,6 +28,15 @@ class Effect(NamedTuple):
     slope: float
     std: float
     size: float  # the prediction's change for a typical change of the feature
+
+
+def effects_of(columns: Columns, table: Floats) -> list[Effect]:
+    """From each column's slope, its standard deviation and the column's scale."""
+    slopes = table.tolist()
+    return [
+        Effect(label, slopes[at][0], slopes[at][1], abs(slopes[at][0]) * slopes[at][2])
+        for label, at in columns.labels().items()
+    ]
 
 
 class OnlineRegressor(OnlineModel):
@@ -149,11 +159,7 @@ class OnlineRegressor(OnlineModel):
 
     def _effects(self, features: Floats) -> list[Effect]:
         self._predicted = None
-        slopes = self._slopes(features).tolist()
-        return [
-            Effect(label, slopes[at][0], slopes[at][1], abs(slopes[at][0]) * slopes[at][2])
-            for label, at in self._columns.labels().items()
-        ]
+        return effects_of(self._columns, self._slopes(features))
 
     def _trace(
         self,

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from driftline._checks import real_number, whole_number
 
 Bounds = tuple[float | None, float | None] | None
@@ -9,6 +11,12 @@ Bounds = tuple[float | None, float | None] | None
 
 def checked_seed(seed: int) -> int:
     return whole_number("seed", seed, most=2**63 - 1)
+
+
+def checked_memory(memory: bool) -> bool:
+    if not isinstance(memory, bool | np.bool_):
+        raise TypeError(f"memory must be True or False, not {memory!r}")
+    return bool(memory)
 
 
 def checked_bounds(bounds: Bounds) -> tuple[float, float]:

@@ -33,7 +33,7 @@ def new_experts(specs: list[Spec], features: int, seed: int) -> Experts:
 
 
 def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
-    """The same experts with room for more features. Every array grows at its end."""
+    """The same experts with room for more features or experts. Every array grows at its end."""
     new = new_experts(specs, features, old.seed)
     for target, source in [
         (new.scalers, old.scalers),
@@ -47,7 +47,7 @@ def widened_experts(old: Experts, specs: list[Spec], features: int) -> Experts:
         (new.networks.evidence, old.networks.evidence),
     ]:
         target[tuple(map(slice, source.shape))] = source
-    for expert, before in zip(new.networks.experts, old.networks.experts, strict=True):
+    for expert, before in zip(new.networks.experts, old.networks.experts, strict=False):
         for name in set(NETWORK.names or ()) - {"layout"}:
             expert[name] = before[name]
         for target, source in zip(

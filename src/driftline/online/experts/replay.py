@@ -42,6 +42,13 @@ def _refit(scaler: Record, ring: Floats, first: int, last: int, scratch: Floats)
 
 
 @kernel
+def refit_features(experts: Experts, first: int, last: int) -> None:
+    for feature in range(len(experts.scalers)):
+        ring = experts.history.features[:, feature]
+        _refit(experts.scalers[feature], ring, first, last, experts.scratch)
+
+
+@kernel
 def replay(experts: Experts, first: int, who: int) -> None:
     history = experts.history
     clock, time = history.clock[0], recent.past_row(history, first).time
@@ -73,8 +80,7 @@ def start_over(experts: Experts) -> int:
     last = history.clock[0].targets
     first = max(history.clock[0].first_useful, last - HISTORY_ROWS)
     _refit(target, history.rows.target, first, last, experts.scratch)
-    for feature in range(len(experts.scalers)):
-        _refit(experts.scalers[feature], history.features[:, feature], first, last, experts.scratch)
+    refit_features(experts, first, last)
     rescaling.take_up_given(experts)
     lowest = _lowest_target(history, target, first)
     for number in range(len(experts.predictions)):

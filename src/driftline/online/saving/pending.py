@@ -1,5 +1,8 @@
 """Pending predictions are saved by the names of their fields and of their experts."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from driftline.numerics.arrays import Floats
@@ -12,8 +15,16 @@ from driftline.state.components import Tree
 # The fields with a value for each expert, and the field that stands in for an expert who was not
 # there. It is then taken to have agreed with the blend, without any weight.
 _BY_EXPERT = {"means": "blend", "scales": "blend_scale", "weights": None}
-_REQUIRED = {"time": (0, LATEST_TIME), "ahead": (0, LATEST_TIME), "seen": (0, MOST_COUNT)}
+REQUIRED = {"time": (0, LATEST_TIME), "ahead": (0, LATEST_TIME), "seen": (0, MOST_COUNT)}
 _LARGEST_COVARIATE = 100.0
+
+
+class Form(NamedTuple):
+    """How one kind of engine saves its pending predictions, given the names of its experts."""
+
+    width: int
+    write: Callable[[Floats, list[str]], Tree]
+    read: Callable[[Saved, list[str], int], Floats]
 
 
 def write(pending_rows: Floats, experts: list[str]) -> Tree:
@@ -30,8 +41,8 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
     pending_rows = np.zeros((count, PENDING_WIDTH))
     records, fields = as_pending(pending_rows), saved["fields"]
     for name in PENDING.names or ():
-        if name in _REQUIRED or (name not in _BY_EXPERT and fields.get(name)):
-            fields[name].fill(records[name], _REQUIRED, name)
+        if name in REQUIRED or (name not in _BY_EXPERT and fields.get(name)):
+            fields[name].fill(records[name], REQUIRED, name)
     saved_experts = read_names(saved["experts"])
     then, now = matches(saved_experts, experts)
     for name, stand_in in _BY_EXPERT.items():
@@ -45,3 +56,6 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
     sound &= np.abs(records["covariates"]).max(axis=1) <= _LARGEST_COVARIATE
     records["ready"][~sound] = 0.0
     return pending_rows
+
+
+NUMBERS = Form(PENDING_WIDTH, write, read)

@@ -11,8 +11,7 @@ from driftline.features.row_record import new_rows
 from driftline.features.rows import LARGEST_VALUE
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Integers, Records
-from driftline.online.engine import PENDING_WIDTH
-from driftline.online.saving import pending
+from driftline.online.saving.pending import NUMBERS, Form
 from driftline.state.checked import Saved
 from driftline.state.components import Tree, without
 
@@ -55,10 +54,10 @@ class FirstRows:
         else:
             self._parts.clear()
 
-    def write(self, width: int, experts: list[str]) -> Tree:
+    def write(self, width: int, experts: list[str], form: Form = NUMBERS) -> Tree:
         features, widths = np.full((self._count, width), np.nan), np.zeros(self._count, np.int64)
         rows, late = new_rows(np.zeros(self._count), 0.0), np.zeros(self._count, bool)
-        issued, start = [np.empty((0, PENDING_WIDTH))], 0
+        issued, start = [np.empty((0, form.width))], 0
         for own_features, own_rows, pending_rows in self._parts:
             part, own_width = slice(start, start + len(own_rows)), own_features.shape[1]
             features[part, :own_width], rows[part], widths[part] = own_features, own_rows, own_width
@@ -71,11 +70,11 @@ class FirstRows:
             "rows": without(rows, "time", "seen", "precision"),
             "widths": widths,
             "late": late,
-            "pending": pending.write(np.vstack(issued), experts) if late.any() else None,
+            "pending": form.write(np.vstack(issued), experts) if late.any() else None,
         }
 
 
-def read(saved: Saved, width: int, experts: list[str]) -> Log:
+def read(saved: Saved, width: int, experts: list[str], form: Form = NUMBERS) -> Log:
     features = saved["features"].array(float, None, width)
     count = len(features)
     saved.require(count <= _MOST_READ, "holds too many rows")
@@ -86,7 +85,7 @@ def read(saved: Saved, width: int, experts: list[str]) -> Log:
     widths = saved["widths"].array(np.int64, count)
     steps = np.diff(widths.clip(-1, width + 1), prepend=0, append=width)
     saved["widths"].require(steps.min() >= 0 and steps[-1] == 0, "do not rise to the columns")
-    late, pending_rows = saved["late"].array(bool, count) != 0, np.zeros((count, PENDING_WIDTH))
+    late, pending_rows = saved["late"].array(bool, count) != 0, np.zeros((count, form.width))
     if late.any():
-        pending_rows[late] = pending.read(saved["pending"], experts, int(late.sum()))
+        pending_rows[late] = form.read(saved["pending"], experts, int(late.sum()))
     return Log(features, rows, widths, late, pending_rows)
