@@ -1,13 +1,14 @@
 """Online scaling of one column, from the past alone, that wild and missing values cannot spoil.
 
-Three rules do the work. An exact repeat teaches nothing about scale, so flags, idle periods and
-stuck sensors are harmless. A wild value is doubted until its column shows that such values
-last. The centre and scale in use follow the running moments in rare steps, so that a model can
-convert its weights at each.
+Three rules do the work. A repeat, exact or but for rounding, teaches nothing about scale, so
+flags and stuck sensors are harmless. A wild value is doubted until its column shows that such
+values last. The centre and scale in use follow the running moments in rare steps, so that a model
+can convert its weights at each.
 """
 
 import math
 
+from driftline.features import collapse
 from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip, order_statistic
@@ -17,7 +18,7 @@ SCALER = record_type(
     scale=float,  # 0 until the column has varied
     count=int,  # values that differed from the one before
     mean=float,
-    variance=float,
+    spread=float,  # the running standard deviation
     previous=float,  # the last value seen, as it came
     trusted=float,  # the last value seen, as it was used
     age=int,  # rows since then
@@ -27,9 +28,10 @@ SCALER = record_type(
     wild_run=int,  # wild values in a row, negative below the centre
     wild_record=int,  # how many more excursions have lasted than have not
     reach=float,  # extra doublings of the limit on what the moments take in
+    collapse=collapse.COLLAPSE,
 )
 # What a saved scaler may hold.
-SCALER_LIMITS = dict.fromkeys(("scale", "variance", "power", "extent", "reach"), (0.0, math.inf))
+SCALER_LIMITS = dict.fromkeys(("scale", "spread", "power", "extent", "reach"), (0.0, math.inf))
 SCALER_LIMITS |= {"wild_run": (-(2**53), 2**53), "wild_record": (-3, 3)}
 
 WILD = 8.0  # standard deviations from the centre
@@ -45,6 +47,21 @@ _PERSISTENCE_RATE = 0.01
 _SCALE_SLACK = 1.5
 _CENTRE_SLACK = 0.5
 _FARTHEST = 1e7
+_LAST_DIGITS = 1e-15  # of a value
+_ROUNDING = 1e-11  # of the terms that a value was computed from, as in a sine of a large angle
+_LARGEST_TERM = 1e6  # A larger value is more likely a code for "missing".
+_SMALLEST = 1e-300
+
+
+@kernel
+def _differs(value: float, other: float, scale: float) -> bool:
+    return abs(value - other) > max(_LAST_DIGITS * abs(value), _ROUNDING * scale, _SMALLEST)
+
+
+@kernel
+def _is_rounding(spread: float, deviation: float) -> bool:
+    """Whether one deviation shows all the spread before it to have been rounding."""
+    return 0.0 < spread < _ROUNDING * abs(deviation) and abs(deviation) < _LARGEST_TERM
 
 
 @kernel
@@ -99,6 +116,8 @@ def clean(scaler: Record, value: float) -> tuple[float, float]:
     if math.isnan(value):
         z, doubt = _impute(scaler)
         return scaler.centre + scaler.scale * z if scaler.count else value, doubt
+    if outgrows_rounding(scaler, value):
+        return scaler.centre, 1.0
     z = standardise(scaler, value)
     side = _wild_side(scaler, z)
     if side == 0 or _is_believed(scaler, z, side):
@@ -132,33 +151,61 @@ def _note_persistence(scaler: Record, used: float) -> None:
 @kernel
 def _add_to_moments(scaler: Record, value: float) -> None:
     deviation = value - scaler.mean
-    if scaler.count >= _FIRST_JUDGED and scaler.variance > 0.0:
-        limit = WILD * (1.0 + scaler.reach) * math.sqrt(scaler.variance)
+    if scaler.count >= _FIRST_JUDGED and scaler.spread > 0.0:
+        limit = WILD * (1.0 + scaler.reach) * scaler.spread
         scaler.reach = 2.0 * scaler.reach + 1.0 if abs(deviation) > limit else 0.0
         deviation = clip(deviation, -limit, limit)
     scaler.count += 1
     share = 1.0 / min(scaler.count, _MEMORY)
     scaler.mean += share * deviation
-    scaler.variance = (1.0 - share) * (scaler.variance + share * deviation * deviation)
+    scaler.spread = collapse.wider(scaler.spread, deviation, share)
 
 
 @kernel
 def _adopt_moments(scaler: Record) -> None:
     scaler.centre = scaler.mean
-    scaler.scale = math.sqrt(scaler.variance * scaler.count / max(scaler.count - 1, 1))
+    scaler.scale = scaler.spread * math.sqrt(scaler.count / max(scaler.count - 1, 1))
 
 
 @kernel
 def _follow_moments(scaler: Record) -> tuple[float, float]:
     centre, scale = scaler.centre, scaler.scale
     if scale > 0.0 and scaler.count > YOUNG:
-        in_scale = 1.0 / _SCALE_SLACK < math.sqrt(scaler.variance) / scale < _SCALE_SLACK
+        in_scale = 1.0 / _SCALE_SLACK < scaler.spread / scale < _SCALE_SLACK
         if in_scale and abs(scaler.mean - centre) < _CENTRE_SLACK * scale:
             return 1.0, 0.0
     _adopt_moments(scaler)
     if scale == 0.0 or scaler.scale == 0.0:
         return 1.0, 0.0
     return scaler.scale / scale, (scaler.centre - centre) / scale
+
+
+@kernel
+def _start_from(scaler: Record, count: int, mean: float, spread: float) -> None:
+    scaler.count, scaler.mean, scaler.spread = count, mean, spread
+    scaler.persistence = scaler.power = scaler.extent = scaler.reach = 0.0
+    scaler.wild_run = scaler.wild_record = 0
+    scaler.collapse.size = scaler.collapse.step = 0.0
+    scaler.collapse.run = 0
+    _adopt_moments(scaler)
+
+
+@kernel
+def outgrows_rounding(scaler: Record, value: float) -> bool:
+    """True if this value shows that the column has so far been constant, but for rounding."""
+    return _is_rounding(scaler.scale, value - scaler.centre)
+
+
+@kernel
+def follow_collapse(scaler: Record, value: float, log_error: float) -> bool:
+    """Before `observe`: go over to a far smaller scale, if the model's errors call for it."""
+    own, step = scaler.collapse, value - scaler.previous
+    if scaler.scale == 0.0 or not _differs(value, scaler.previous, scaler.scale):
+        return False
+    if not collapse.watch(own, value, step, scaler.scale, log_error):
+        return False
+    _start_from(scaler, own.count, own.mean, own.spread)
+    return True
 
 
 @kernel
@@ -171,12 +218,15 @@ def observe(scaler: Record, value: float, used: float) -> tuple[float, float]:
     if math.isnan(value):
         scaler.age += 1
         return 1.0, 0.0
+    if outgrows_rounding(scaler, value):
+        _start_from(scaler, 1, scaler.mean, 0.0)
+        used = value
     side = _wild_side(scaler, standardise(scaler, value))
     _note_excursion(scaler, side)
     if side == 0 and scaler.count > YOUNG:
         scaler.extent = max(_EXTENT_KEEP * scaler.extent, abs(value - scaler.centre))
     _note_persistence(scaler, used)
-    if scaler.count > 0 and value == scaler.previous:
+    if scaler.count > 0 and not _differs(value, scaler.previous, scaler.scale):
         return 1.0, 0.0
     scaler.previous = value
     _add_to_moments(scaler, value)
@@ -188,7 +238,7 @@ def _changes(values: Floats, kept: Floats) -> int:
     """Put in `kept` the values that differ from the one before, and return their count."""
     count = 0
     for value in values:
-        if not math.isnan(value) and (count == 0 or value != kept[count - 1]):
+        if not math.isnan(value) and (count == 0 or _differs(value, kept[count - 1], 0.0)):
             kept[count] = value
             count += 1
     return count
@@ -202,12 +252,12 @@ def _blank_wild(values: Floats, scratch: Floats) -> None:
     median = order_statistic(scratch[:count], count // 2)
     for i in range(count):
         scratch[i] = abs(scratch[i] - median)
-    if count < _FIRST_JUDGED:
-        limit = _ABSURD * order_statistic(scratch[:count], count // 2)
-    else:
-        limit = 3.0 * WILD * order_statistic(scratch[:count], 3 * count // 4)
+    is_few = count < _FIRST_JUDGED
+    usual = order_statistic(scratch[:count], count // 2 if is_few else 3 * count // 4)
+    limit = usual * (_ABSURD if is_few else 3.0 * WILD)
     for i in range(len(values)):
-        if limit > 0.0 and abs(values[i] - median) > limit:
+        deviation = abs(values[i] - median)
+        if 0.0 < limit < deviation and not _is_rounding(usual, deviation):
             values[i] = math.nan
 
 
@@ -218,10 +268,8 @@ def refit(scaler: Record, values: Floats, scratch: Floats) -> None:
     count = _changes(values, scratch)
     if count < 2:
         return
-    mean = variance = 0.0
+    scaler.mean = scaler.spread = 0.0
     for i in range(count):
-        mean += (scratch[i] - mean) / (i + 1)
-    for i in range(count):
-        variance += (scratch[i] - mean) ** 2 / count
-    scaler.mean, scaler.variance = mean, variance
+        scaler.spread = collapse.wider(scaler.spread, scratch[i] - scaler.mean, 1.0 / (i + 1))
+        scaler.mean += (scratch[i] - scaler.mean) / (i + 1)
     _adopt_moments(scaler)

@@ -13,10 +13,13 @@ from driftline.online.inputs import recent
 @kernel
 def _observe_target(experts: Experts, row: Record, target: float) -> None:
     scaler, clock = experts.target[0], experts.history.clock[0]
-    cleaned = scaling.clean(scaler, target)[0]
+    is_first = scaler.scale == 0.0 or scaling.outgrows_rounding(scaler, target)
+    cleaned = target if is_first else scaling.clean(scaler, target)[0]
+    if is_first:
+        clock.step_size = 0.0
     recent.remember(experts.history, experts.inputs.cleaned, row, cleaned)
-    count = scaler.count
-    if scaler.scale == 0.0:
+    count = min(scaler.count, 1) if is_first else scaler.count
+    if is_first:
         clock.first_useful = max(0, clock.targets - 2)
     stretch, shift = scaling.observe(scaler, target, cleaned)
     if stretch != 1.0 or shift != 0.0:
@@ -32,7 +35,7 @@ def _observe_target(experts: Experts, row: Record, target: float) -> None:
 
 
 @kernel
-def observe(experts: Experts, features: Floats, row: Record, target: float) -> None:
-    rescaling.observe_features(experts, features)
+def observe(experts: Experts, features: Floats, row: Record, target: float, error: float) -> None:
+    rescaling.observe_features(experts, features, error)
     if not math.isnan(target):
         _observe_target(experts, row, target)

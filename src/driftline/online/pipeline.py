@@ -104,4 +104,4 @@ def process(
                 line[report.CHANGE] = stages.learn(later, pending, features[i], usual, clock)
             if row.precision < 1.0:  # Later rows must not take its noise for news.
                 actual = usual
-        observing.observe(experts, features[i], row, actual)
+        observing.observe(experts, features[i], row, actual, actual - pending.location)

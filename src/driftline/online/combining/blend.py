@@ -38,13 +38,14 @@ def combine(scores: Record, pending: Record, shocks_last: bool) -> None:
     resampling.normalise(weights, weights)
     # Summed as offsets from one expert, so that experts who agree give exactly their value.
     offset = variance = disagreement = 0.0
+    unit = pending.scales[0]  # A square in the user's units could underflow.
     for expert in range(scores.experts):
         offset += weights[expert] * (pending.means[expert] - pending.means[0])
-        variance += weights[expert] * pending.scales[expert] ** 2
-    pending.blend, pending.blend_scale = pending.means[0] + offset, math.sqrt(variance)
+        variance += weights[expert] * (pending.scales[expert] / unit) ** 2
+    pending.blend, pending.blend_scale = pending.means[0] + offset, unit * math.sqrt(variance)
     for expert in range(scores.experts):
-        disagreement += weights[expert] * (pending.means[expert] - pending.blend) ** 2
-    pending.disagreement = math.sqrt(disagreement)
+        disagreement += weights[expert] * ((pending.means[expert] - pending.blend) / unit) ** 2
+    pending.disagreement = unit * math.sqrt(disagreement)
 
 
 @kernel

@@ -108,10 +108,10 @@ def _add_last_target(experts: Experts, pending: Record, row: Record) -> None:
     """The expert that repeats the last target, which outages and jumps fall back on."""
     history, target, expert = experts.history, experts.target[0], len(experts.predictions)
     last = recent.last_target(history, row.seen)
-    variance = history.clock[0].step_power + recent.staleness(history, row)
-    known = variance > 0.0 and not math.isnan(last)
+    scale = math.hypot(history.clock[0].step_size, recent.staleness(history, row))
+    known = scale > 0.0 and not math.isnan(last)
     pending.means[expert] = last if known else target.centre
-    pending.scales[expert] = math.sqrt(variance) if known else target.scale
+    pending.scales[expert] = scale if known else target.scale
 
 
 @kernel

@@ -108,6 +108,12 @@ def convert_feature(projection: Projection, feature: int, stretch: float, shift:
 
 
 @kernel
+def reopen_feature(projection: Projection, feature: int) -> None:
+    if len(projection.means):
+        projection.covariances[_diagonal(1 + feature)] = 1.0 / len(projection.means)
+
+
+@kernel
 def convert_output(projection: Projection, stretch: float, shift: float) -> None:
     if len(projection.means):
         projection.means[0] -= shift

@@ -1,5 +1,7 @@
 """When a scale steps, the weights are converted so that the functions they stand for stay."""
 
+import math
+
 from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import entry, kernel
@@ -40,9 +42,33 @@ def _has_stood_at(history: recent.History, feature: int, value: float) -> bool:
 
 
 @kernel
-def observe_features(experts: Experts, features: Floats) -> None:
+def _forget_feature(experts: Experts, feature: int, standing: float) -> None:
+    """Keep the functions as they are where the feature stands, and learn its effect afresh."""
+    _convert_feature(experts, feature, 0.0, standing)
+    projection.reopen_feature(experts.projection, feature)
+    networks = experts.networks
+    for number in range(len(networks.experts)):
+        for place in range(places.place_of(feature), places.place_of(feature + 1)):
+            slot = lifecycle.slot_of(networks.experts[number], place)
+            if slot >= 0:
+                lifecycle.take_up(networks, networks.experts[number], slot, place)
+    scaler, past = experts.scalers[feature], experts.history.features[:, feature]
+    for row in range(len(past)):
+        if abs(past[row] - scaler.centre) > scaling.WILD * scaler.scale:
+            past[row] = math.nan
+
+
+@kernel
+def observe_features(experts: Experts, features: Floats, error: float = math.nan) -> None:
+    """`error` is that of the row's prediction, in any fixed unit, or NaN if it is not known."""
+    log_error = math.log(abs(error)) if error != 0.0 else math.nan
     for feature in range(len(features)):
         scaler, place = experts.scalers[feature], places.place_of(feature)
+        standing = scaling.standardise(scaler, scaler.collapse.mean)
+        if scaling.outgrows_rounding(scaler, features[feature]):
+            _forget_feature(experts, feature, 0.0)
+        elif scaling.follow_collapse(scaler, features[feature], log_error):
+            _forget_feature(experts, feature, standing)
         had_varied, constant = scaler.scale > 0.0, scaler.centre
         stretch, shift = scaling.observe(scaler, features[feature], experts.inputs.cleaned[feature])
         if stretch != 1.0 or shift != 0.0:

@@ -59,15 +59,15 @@ def _fill_past(inputs: Inputs, target: Record, history: History, row: Record) ->
         inputs.values[LAST_TARGET], inputs.doubts[LAST_TARGET] = 0.0, 1.0
     else:
         inputs.values[LAST_TARGET] = last
-        stale = staleness(history, row) / target.scale**2
+        stale = (staleness(history, row) / target.scale) ** 2
         inputs.doubts[LAST_TARGET] = stale + _leverage(target, last)
-    limit = scaling.WILD * math.sqrt(history.clock[0].step_power)
+    limit = scaling.WILD * history.clock[0].step_size
     for back in range(2):
         step = last_target(history, row.seen - back) - last_target(history, row.seen - back - 1)
         if math.isnan(step):
             step = 0.0
         elif abs(step) > limit:  # A jump carries no momentum.
-            step = limit * limit / step
+            step = limit * (limit / step)
         inputs.values[LAST_STEP + back] = step / target.scale
         inputs.doubts[LAST_STEP + back] = 0.0
 

@@ -22,7 +22,7 @@ CLOCK = record_type(
     same_targets=int,  # how often the last target has come again
     repeats=int,  # how often the whole row has
     usual_gap=float,  # running mean of the time from the last known target to the next
-    step_power=float,  # running mean square of the target's steps
+    step_size=float,  # running root mean square of the target's steps
     log_weight=float,  # running mean of the rows' log weights
 )
 
@@ -69,12 +69,12 @@ def last_target(history: History, seen: int) -> float:
 
 @kernel
 def staleness(history: History, row: Record) -> float:
-    """The variance that the last known target has gained by being older than it usually is."""
+    """The deviation that the last known target has gained by being older than it usually is."""
     clock = history.clock[0]
     if not holds(history, row.seen - 1) or clock.usual_gap == 0.0:
         return 0.0
     gaps = abs(row.time - past_row(history, row.seen - 1).time) / clock.usual_gap
-    return clock.step_power * max(0.0, gaps - _GAP_SLACK)
+    return clock.step_size * math.sqrt(max(0.0, gaps - _GAP_SLACK))
 
 
 @kernel
@@ -124,9 +124,10 @@ def remember(history: History, features: Floats, row: Record, target: float) -> 
         gap = abs(row.time - past_row(history, row.seen - 1).time)
         most = math.inf if clock.usual_gap == 0.0 else 4.0 * clock.usual_gap
         clock.usual_gap += rate * (min(gap, most) - clock.usual_gap)
-        most = math.inf if clock.step_power == 0.0 else scaling.WILD**2 * clock.step_power
+        most = math.inf if clock.step_size == 0.0 else scaling.WILD * clock.step_size
         if step != 0.0:
-            clock.step_power += rate * (clip(step * step, 0.0, most) - clock.step_power)
+            kept, new = math.sqrt(1.0 - rate), math.sqrt(rate)
+            clock.step_size = math.hypot(kept * clock.step_size, new * min(abs(step), most))
     _note_weight(clock, row.weight)
     history.rows[clock.targets % HISTORY_ROWS] = row
     past_row(history, clock.targets).target = target

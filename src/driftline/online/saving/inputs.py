@@ -18,7 +18,7 @@ _CLOCK_LIMITS = {
     "time": (0, LATEST_TIME),
     "replaying": (0, 0),
     "usual_gap": (0, LATEST_TIME),
-    "step_power": (0, np.inf),
+    "step_size": (0, np.inf),
     "log_weight": (-800, 800),
 }
 _ROW_LIMITS = {

@@ -70,6 +70,13 @@ def _count(saved: Saved, records: np.ndarray, field: str) -> int:
     return Saved(records[field].item(), f"{saved.path}.{field}").integer()
 
 
+def _rooted(records: np.ndarray, square: str, root: str) -> np.ndarray:
+    """The records with the root of one field, under a new name. A negative one stays negative."""
+    records[square] = np.copysign(np.sqrt(np.abs(records[square])), records[square])
+    names = records.dtype.names or ()
+    return records.view([(root if name == square else name, records.dtype[name]) for name in names])
+
+
 def _first_versions(components: Tree) -> Tree:
     return {name: {"version": 1} | component for name, component in components.items()}
 
@@ -78,7 +85,7 @@ def _bootstrap(state: Saved) -> Tree:
     return {
         "version": 1,
         "particles": state["particles"].array(np.float32, None, None),
-        "scalers": state["scalers"].array(types.SCALER, None),
+        "scalers": _rooted(state["scalers"].array(types.SCALER, None), "variance", "spread"),
         "monitor": _kept(types.NEW_MONITOR, state["monitor"].array(types.MONITOR, 1)),
         "clock": state["clock"].array(types.BOOTSTRAP_CLOCK, 1),
     }
@@ -119,11 +126,12 @@ def _inputs(filters: Saved, columns: list[str]) -> Tree:
     rows = np.zeros(len(table), types.NEW_ROW)
     seen = Saved(table[:, 1], history["rows"].path).array(float, None, within=(0, 2**53))
     rows["time"], rows["seen"], rows["target"] = table[:, 0], seen, table[:, 2]
+    scalers = filters["scalers"].array(types.SCALER, len(columns))
     return {
         "columns": columns,
-        "scalers": filters["scalers"].array(types.SCALER, len(columns)),
-        "target": filters["target"].array(types.SCALER, 1),
-        "clock": clock,
+        "scalers": _rooted(scalers, "variance", "spread"),
+        "target": _rooted(filters["target"].array(types.SCALER, 1), "variance", "spread"),
+        "clock": _rooted(clock, "step_power", "step_size"),
         "rows": rows,
         "features": table[:, 3:],
     }

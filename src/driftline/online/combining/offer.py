@@ -1,0 +1,35 @@
+"""The share of a forecast that is offered from outside the experts, by discounted least squares.
+
+The regression on past inputs offers one when targets are sparse or late. They may then be so few
+that the blend, with its many experts, would be slow to find it.
+"""
+
+from driftline.numerics.arrays import Record, record_type
+from driftline.numerics.jit import kernel
+from driftline.numerics.vectors import clip
+
+OFFER = record_type(cross=float, power=float)
+
+_PRIOR_SHARE, _PRIOR_POWER = 0.7, 2.0
+_KEEP = 0.99
+_REACH = 4.0  # scales
+
+
+@kernel
+def mix(offer: Record, pending: Record) -> None:
+    pending.unmixed = pending.location
+    if pending.has_offer:
+        share = (offer.cross + _PRIOR_POWER * _PRIOR_SHARE) / (offer.power + _PRIOR_POWER)
+        gap = pending.offered - pending.location
+        # A far offer is more likely an extrapolation than news.
+        gap = clip(gap, -_REACH * pending.scale, _REACH * pending.scale)
+        pending.location += clip(share, 0.0, 1.0) * gap
+
+
+@kernel
+def learn(offer: Record, pending: Record, target: float) -> None:
+    if pending.has_offer:
+        gap = clip((pending.offered - pending.unmixed) / pending.scale, -_REACH, _REACH)
+        error = clip((target - pending.unmixed) / pending.scale, -_REACH, _REACH)
+        offer.cross = _KEEP * offer.cross + gap * error
+        offer.power = _KEEP * offer.power + gap * gap
