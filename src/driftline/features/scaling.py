@@ -8,7 +8,7 @@ can convert its weights at each.
 
 import math
 
-from driftline.features import collapse
+from driftline.features import units
 from driftline.numerics.arrays import Floats, Record, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip, order_statistic
@@ -28,7 +28,7 @@ SCALER = record_type(
     wild_run=int,  # wild values in a row, negative below the centre
     wild_record=int,  # how many more excursions have lasted than have not
     reach=float,  # extra doublings of the limit on what the moments take in
-    collapse=collapse.COLLAPSE,
+    new_unit=units.NEW_UNIT,
 )
 # What a saved scaler may hold.
 SCALER_LIMITS = dict.fromkeys(("scale", "spread", "power", "extent", "reach"), (0.0, math.inf))
@@ -158,7 +158,7 @@ def _add_to_moments(scaler: Record, value: float) -> None:
     scaler.count += 1
     share = 1.0 / min(scaler.count, _MEMORY)
     scaler.mean += share * deviation
-    scaler.spread = collapse.wider(scaler.spread, deviation, share)
+    scaler.spread = units.wider(scaler.spread, deviation, share)
 
 
 @kernel
@@ -185,8 +185,8 @@ def _start_from(scaler: Record, count: int, mean: float, spread: float) -> None:
     scaler.count, scaler.mean, scaler.spread = count, mean, spread
     scaler.persistence = scaler.power = scaler.extent = scaler.reach = 0.0
     scaler.wild_run = scaler.wild_record = 0
-    scaler.collapse.size = scaler.collapse.step = 0.0
-    scaler.collapse.run = 0
+    scaler.new_unit.size = scaler.new_unit.step = 0.0
+    scaler.new_unit.run = scaler.new_unit.usual_errors = 0
     _adopt_moments(scaler)
 
 
@@ -197,12 +197,12 @@ def outgrows_rounding(scaler: Record, value: float) -> bool:
 
 
 @kernel
-def follow_collapse(scaler: Record, value: float, log_error: float) -> bool:
-    """Before `observe`: go over to a far smaller scale, if the model's errors call for it."""
-    own, step = scaler.collapse, value - scaler.previous
+def follow_unit(scaler: Record, value: float, log_error: float) -> bool:
+    """Before `observe`: go over to a new unit, if the values and the errors call for it."""
+    own, step = scaler.new_unit, value - scaler.previous
     if scaler.scale == 0.0 or not _differs(value, scaler.previous, scaler.scale):
         return False
-    if not collapse.watch(own, value, step, scaler.scale, log_error):
+    if not units.watch(own, value, step, log_error):
         return False
     _start_from(scaler, own.count, own.mean, own.spread)
     return True
@@ -270,6 +270,6 @@ def refit(scaler: Record, values: Floats, scratch: Floats) -> None:
         return
     scaler.mean = scaler.spread = 0.0
     for i in range(count):
-        scaler.spread = collapse.wider(scaler.spread, scratch[i] - scaler.mean, 1.0 / (i + 1))
+        scaler.spread = units.wider(scaler.spread, scratch[i] - scaler.mean, 1.0 / (i + 1))
         scaler.mean += (scratch[i] - scaler.mean) / (i + 1)
     _adopt_moments(scaler)

@@ -11,7 +11,7 @@ from driftline.online.inputs import recent
 
 
 @kernel
-def _observe_target(experts: Experts, row: Record, target: float) -> None:
+def _observe_target(experts: Experts, row: Record, target: float, since_new_unit: int) -> None:
     scaler, clock = experts.target[0], experts.history.clock[0]
     is_first = scaler.scale == 0.0 or scaling.outgrows_rounding(scaler, target)
     cleaned = target if is_first else scaling.clean(scaler, target)[0]
@@ -27,6 +27,8 @@ def _observe_target(experts: Experts, row: Record, target: float) -> None:
     doubled = scaler.count & count == 0 and scaler.count <= recent.HISTORY_ROWS
     if scaler.count > count and scaler.scale > 0.0 and (doubled or scaler.count <= scaling.YOUNG):
         first, who = replay.start_over(experts), recent.ALL_EXPERTS
+    elif since_new_unit:
+        first, who = replay.start_networks_anew(experts, since_new_unit), recent.ALL_EXPERTS
     elif replay.renew_last(experts):
         first, who = experts.networks.experts[-1].restart.born, recent.LAST_EXPERT
     else:
@@ -36,6 +38,6 @@ def _observe_target(experts: Experts, row: Record, target: float) -> None:
 
 @kernel
 def observe(experts: Experts, features: Floats, row: Record, target: float, error: float) -> None:
-    rescaling.observe_features(experts, features, error)
+    since_new_unit = rescaling.observe_features(experts, features, error)
     if not math.isnan(target):
-        _observe_target(experts, row, target)
+        _observe_target(experts, row, target, since_new_unit)

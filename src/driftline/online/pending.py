@@ -19,6 +19,10 @@ PENDING = record_type(
     blend_scale=float,
     disagreement=float,  # the experts' spread about the blend
     covariates=COVARIATES,  # what the scale was regressed on
+    # A forecast from outside the experts, which the caller sets, and the location without it:
+    has_offer=float,
+    offered=float,
+    unmixed=float,
     location=float,
     scale=float,
     noise_share=float,  # of the variance

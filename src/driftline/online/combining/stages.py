@@ -9,7 +9,14 @@ from driftline.numerics import monitor
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import kernel
 from driftline.numerics.laws import warped
-from driftline.online.combining import autoregression, blend, calibrator, offsets, scale_regression
+from driftline.online.combining import (
+    autoregression,
+    blend,
+    calibrator,
+    offer,
+    offsets,
+    scale_regression,
+)
 from driftline.online.combining.autoregression import limited, steps_between
 from driftline.online.pending import surprise
 
@@ -19,6 +26,7 @@ class Stages(NamedTuple):
     scale_regression: Records
     autoregression: Records  # none in a model without memory
     offsets: Records  # likewise
+    offer: Records
     calibrator: Floats
     monitor: Records
     warp: Floats
@@ -32,6 +40,7 @@ def new_stages(experts: int, *, memory: bool, false_alarm_rate: float) -> Stages
         scale_regression.new_scale_regression(1),
         np.zeros(int(memory), autoregression.AUTOREGRESSION),
         np.zeros(0, offsets.OFFSETS),
+        np.zeros(1, offer.OFFER),
         np.zeros(warped.BINS),
         monitor.new_monitor(false_alarm_rate),
         np.zeros(warped.BINS + 1),
@@ -62,6 +71,7 @@ def combine(stages: Stages, pending: Record, target: Record, features: Floats) -
         expected = autoregression.predict(stages.autoregression[0], _lead(pending))
         expected += offsets.predict(stages.offsets, features)
         pending.location += pending.blend_scale * expected
+    offer.mix(stages.offer[0], pending)
 
 
 @kernel
@@ -81,10 +91,11 @@ def learn(stages: Stages, pending: Record, features: Floats, actual: float, cloc
     scale_regression.learn(stages.scale_regression[0], pending, actual)
     if len(stages.autoregression):
         error = limited((actual - pending.blend) / pending.blend_scale)
-        left = limited(error - (pending.location - pending.blend) / pending.blend_scale)
+        left = limited(error - (pending.unmixed - pending.blend) / pending.blend_scale)
         age = steps_between(pending.time, clock.time)
         autoregression.learn(stages.autoregression[0], _lead(pending), age, error, left)
         if overlap == 1.0:  # Otherwise it knows errors now that it did not when it predicted.
             offsets.learn(stages.offsets, features, error, left, clock.targets)
+    offer.learn(stages.offer[0], pending, actual)
     calibrator.learn(stages.calibrator, z)
     return changed

@@ -93,6 +93,16 @@ def start_over(experts: Experts) -> int:
 
 
 @kernel
+def start_networks_anew(experts: Experts, rows: int) -> int:
+    """Prepare to learn the last `rows` again. Hidden units do not recover from wild inputs."""
+    for number in range(len(experts.predictions)):
+        if experts.networks.experts[number].spec.hidden:
+            experts.networks.experts[number].restart.born = 0
+            _restart(experts, number, False)
+    return max(0, experts.history.clock[0].targets - min(rows, HISTORY_ROWS))
+
+
+@kernel
 def renew_last(experts: Experts) -> bool:
     """Prepare the last expert to learn again from its birth, if it is lost or its age doubled."""
     number, rows = len(experts.predictions) - 1, experts.history.clock[0].targets

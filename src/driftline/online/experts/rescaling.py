@@ -59,16 +59,21 @@ def _forget_feature(experts: Experts, feature: int, standing: float) -> None:
 
 
 @kernel
-def observe_features(experts: Experts, features: Floats, error: float = math.nan) -> None:
-    """`error` is that of the row's prediction, in any fixed unit, or NaN if it is not known."""
+def observe_features(experts: Experts, features: Floats, error: float = math.nan) -> int:
+    """`error` is that of the row's prediction, or NaN if it is not known.
+
+    If a feature has changed its unit, returns the number of targets since then; otherwise 0.
+    """
+    since = 0
     log_error = math.log(abs(error)) if error != 0.0 else math.nan
     for feature in range(len(features)):
         scaler, place = experts.scalers[feature], places.place_of(feature)
-        standing = scaling.standardise(scaler, scaler.collapse.mean)
+        standing = scaling.standardise(scaler, scaler.new_unit.mean)
         if scaling.outgrows_rounding(scaler, features[feature]):
             _forget_feature(experts, feature, 0.0)
-        elif scaling.follow_collapse(scaler, features[feature], log_error):
+        elif scaling.follow_unit(scaler, features[feature], log_error):
             _forget_feature(experts, feature, standing)
+            since = scaler.new_unit.errors
         had_varied, constant = scaler.scale > 0.0, scaler.centre
         stretch, shift = scaling.observe(scaler, features[feature], experts.inputs.cleaned[feature])
         if stretch != 1.0 or shift != 0.0:
@@ -78,6 +83,7 @@ def observe_features(experts: Experts, features: Floats, error: float = math.nan
             if _has_stood_at(experts.history, feature, constant):
                 # What was learned holds at that value, so the new weights pivot about it.
                 _convert_input(experts, place, 1.0, -scaling.standardise(scaler, constant))
+    return since
 
 
 @kernel

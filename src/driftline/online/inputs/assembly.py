@@ -61,7 +61,7 @@ def _fill_past(inputs: Inputs, target: Record, history: History, row: Record) ->
         inputs.values[LAST_TARGET] = last
         stale = (staleness(history, row) / target.scale) ** 2
         inputs.doubts[LAST_TARGET] = stale + _leverage(target, last)
-    limit = scaling.WILD * history.clock[0].step_size
+    limit = scaling.WILD * max(history.clock[0].step_size, target.scale)
     for back in range(2):
         step = last_target(history, row.seen - back) - last_target(history, row.seen - back - 1)
         if math.isnan(step):

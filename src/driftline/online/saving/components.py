@@ -96,6 +96,7 @@ COMPONENTS: dict[str, Component[Parts]] = {
     "offsets": plain(
         1, lambda engine: {"tables": engine.stages.offsets}, _ERROR_LIMITS, by_column=True
     ),
+    "offer": plain(1, lambda engine: {"record": engine.stages.offer}, {"power": _POSITIVE}),
     "calibrator": plain(
         1, lambda engine: {"counts": engine.stages.calibrator}, {"counts": _POSITIVE}
     ),

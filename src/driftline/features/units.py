@@ -1,8 +1,8 @@
-"""Noticing that a feature has gone over to a far smaller scale, as when watts become kilowatts.
+"""Noticing that a feature has gone over to another unit, as when watts become kilowatts.
 
-Its values then look constant, and a model loses it for good. A plant that is shut down looks the
-same, and there the old scale is still the right one. The two differ in the model's errors, which
-stay high only if the small variation matters.
+Its values and their changes then stay far smaller, or far larger, than they were. A plant that is
+shut down looks the same, and there the old scale is still the right one. The two differ in the
+model's errors, which stay high only if the model can no longer read the feature.
 """
 
 import math
@@ -10,27 +10,27 @@ import math
 from driftline.numerics.arrays import Record, record_type
 from driftline.numerics.jit import kernel
 
-COLLAPSE = record_type(
+NEW_UNIT = record_type(
     size=float,  # running means, over ordinary rows, of the absolute value,
     step=float,  # of the absolute change,
     usual_error=float,  # and of the log of the model's error
     usual_errors=int,
-    run=int,  # rises with each small value, and falls faster with each other
-    count=int,  # small values since the run began, with their moments
+    run=int,  # rises with each value of another size, and falls faster with each other
+    count=int,  # such values since the run began, with their moments
     mean=float,
     spread=float,
+    new_step=float,  # and their recent absolute change
     error=float,  # running mean of the log error on their rows
     errors=int,
 )
 
-_SMALL = 1.0 / 3.0
+_FACTOR = 3.0
 _RATE = 0.01
 _SETBACK = 8
 _LONG_RUN = 96
 _LEAST_ERRORS = 24
-_ERROR_MEMORY = 64
+_ERROR_MEMORY, _STEP_MEMORY = 32, 16
 _WORSE = math.log(1.7)
-_NARROW = 0.15  # of the scale in use
 
 
 @kernel
@@ -41,6 +41,11 @@ def wider(spread: float, deviation: float, share: float) -> float:
         return 0.0
     old, new = spread / larger, deviation / larger
     return larger * math.sqrt((1.0 - share) * (old * old + share * new * new))
+
+
+@kernel
+def _is_other(size: float, usual: float) -> bool:
+    return _FACTOR * size < usual or size > _FACTOR * usual > 0.0
 
 
 @kernel
@@ -57,9 +62,10 @@ def _note_ordinary(own: Record, size: float, step: float, log_error: float) -> N
 
 
 @kernel
-def _note_small(own: Record, value: float, log_error: float) -> None:
+def _note_other(own: Record, value: float, step: float, log_error: float) -> None:
     own.run, own.count = min(own.run + 1, _LONG_RUN), own.count + 1
     own.spread = wider(own.spread, value - own.mean, 1.0 / own.count)
+    own.new_step += (step - own.new_step) / min(own.count, _STEP_MEMORY)
     own.mean += (value - own.mean) / own.count
     if not math.isnan(log_error):
         own.errors += 1
@@ -67,15 +73,17 @@ def _note_small(own: Record, value: float, log_error: float) -> None:
 
 
 @kernel
-def watch(own: Record, value: float, step: float, scale: float, log_error: float) -> bool:
+def watch(own: Record, value: float, step: float, log_error: float) -> bool:
     """Take in a value that has changed by `step`. True once the scale in use is the wrong one."""
-    if abs(value) >= _SMALL * own.size or abs(step) >= _SMALL * own.step:
-        _note_ordinary(own, abs(value), abs(step), log_error)
+    size, step = abs(value), abs(step)
+    if not _is_other(size, own.size):
+        _note_ordinary(own, size, step, log_error)
         return False
-    _note_small(own, value, log_error)
+    _note_other(own, value, step, log_error)
     return (
         own.run == _LONG_RUN
+        and not math.isnan(log_error)
         and min(own.errors, own.usual_errors) >= _LEAST_ERRORS
         and own.error > own.usual_error + _WORSE
-        and 0.0 < own.spread < _NARROW * scale
+        and _is_other(own.new_step, own.step)
     )
