@@ -16,7 +16,7 @@ NEW_UNIT = record_type(
     usual_error=float,  # and of the log of the model's error
     usual_errors=int,
     run=int,  # rises with each value of another size, and falls faster with each other
-    count=int,  # such values since the run began, with their moments
+    count=int,  # such values since the run took hold, with their moments
     mean=float,
     spread=float,
     new_step=float,  # and their recent absolute change
@@ -29,8 +29,8 @@ _RATE = 0.01
 _SETBACK = 8
 _LONG_RUN = 96
 _LEAST_ERRORS = 24
-_ERROR_MEMORY, _STEP_MEMORY = 32, 16
-_WORSE = math.log(1.7)
+_MEMORY = 32
+_WORSE = math.log(2.0)
 
 
 @kernel
@@ -51,8 +51,6 @@ def _is_other(size: float, usual: float) -> bool:
 @kernel
 def _note_ordinary(own: Record, size: float, step: float, log_error: float) -> None:
     own.run = max(0, own.run - _SETBACK)
-    if own.run == 0:
-        own.count = own.errors = 0
     # The limits keep a wild value from making all others look small.
     own.size += _RATE * (min(size, 4.0 * own.size) - own.size) if own.size else size
     own.step += _RATE * (min(step, 4.0 * own.step) - own.step) if own.step else step
@@ -63,13 +61,23 @@ def _note_ordinary(own: Record, size: float, step: float, log_error: float) -> N
 
 @kernel
 def _note_other(own: Record, value: float, step: float, log_error: float) -> None:
-    own.run, own.count = min(own.run + 1, _LONG_RUN), own.count + 1
+    own.run = min(own.run + 1, _LONG_RUN)
+    if own.run <= _SETBACK:  # The run may have begun by chance, in the old unit.
+        own.count = own.errors = 0
+    own.count += 1
     own.spread = wider(own.spread, value - own.mean, 1.0 / own.count)
-    own.new_step += (step - own.new_step) / min(own.count, _STEP_MEMORY)
+    own.new_step += (step - own.new_step) / min(own.count, _MEMORY)
     own.mean += (value - own.mean) / own.count
     if not math.isnan(log_error):
         own.errors += 1
-        own.error += (log_error - own.error) / min(own.errors, _ERROR_MEMORY)
+        own.error += (log_error - own.error) / min(own.errors, _MEMORY)
+
+
+@kernel
+def _has_same_shape(own: Record) -> bool:
+    """A new unit multiplies the values and their changes alike."""
+    size = math.hypot(own.mean, own.spread)
+    return own.spread > 0.0 and not _is_other(own.new_step / size, own.step / own.size)
 
 
 @kernel
@@ -85,5 +93,5 @@ def watch(own: Record, value: float, step: float, log_error: float) -> bool:
         and not math.isnan(log_error)
         and min(own.errors, own.usual_errors) >= _LEAST_ERRORS
         and own.error > own.usual_error + _WORSE
-        and _is_other(own.new_step, own.step)
+        and _has_same_shape(own)
     )
