@@ -125,7 +125,9 @@ def _read_averages(saved: Saved, parts: Parts) -> None:
     then, now = matches(names, parts.experts)
     shares = averages["shares"][0, : len(parts.experts)]
     shares[now] = saved["shares"].array(float, len(names), within=(0, 2))[then]
-    shares[[name in parts.warmed for name in parts.experts]] = 0.0
+    is_warmed = np.array([name in parts.warmed for name in parts.experts])
+    if shares[~is_warmed].sum() >= _LEAST_SHARE:
+        shares[is_warmed] = 0.0
     if averages["scored"][0] and shares.sum() < _LEAST_SHARE:
         shares[:] = 1.0 / len(shares)
 
