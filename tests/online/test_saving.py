@@ -206,6 +206,8 @@ def test_a_forecaster_outlives_a_change(change, with_inputs, monkeypatch):
             terms["lag"][terms["lag"] == 2] = 36
         monkeypatch.setattr(forecaster, "choose_terms", lambda *_: design._replace(terms=terms))
     loaded, before = from_tree(tree), model.forecast(24, xs)
+    if change == "replaced":  # Every expert is warmed, so it can only match a new forecaster.
+        before = seasonal(with_inputs)[0].forecast(24, xs)
     if change == "reordered":
         assert loaded.forecast(24, xs) == pytest.approx(before, abs=1e-9)
     assert rmse(loaded.forecast(24, xs), actual) < 1.15 * rmse(before, actual)
