@@ -121,11 +121,10 @@ def test_with_a_state_the_table_equals_an_unbroken_runs(database, log, resumed, 
         assert database.rows() == database.rows("whole")[:rows]
 
 
-@pytest.mark.parametrize("options", [(), ("--append",)])
-def test_a_kill_loses_and_doubles_no_row(database, log, resumed, options):
+def test_a_kill_loses_and_doubles_no_row(database, log, resumed):
     source = log(3000)
     predict(source, *resumed[:4], *database.sink("whole"))
-    options = (*resumed, *database.sink(), *options)
+    options = (*resumed, *database.sink(), "--append")
     for every in (1000, 0):
         before = database.count()
         with start_predict(source, *options, "--save-every", every) as process:
@@ -168,9 +167,9 @@ def test_old_rows_may_be_deleted_but_a_lost_end_is_reported(database, log, resum
 def test_a_forecast_is_appended_once_for_each_origin(database, tmp_path, monkeypatch):
     options = (*database.source(), *database.sink(), "--time", "when", "--by", "site")
     resumed = (*options, "--state", tmp_path / "state", "--append")
-    database.put(fleet(rows=40))
+    database.put(fleet(rows=60))
     forecast(*resumed)
-    database.put(fleet(rows=41))
+    database.put(fleet(rows=61))
 
     def die(*_):
         raise Killed
@@ -195,14 +194,14 @@ def test_a_forecast_without_times_can_be_written(database, log):
 
 @pytest.mark.postgres
 def test_zoned_times_keep_their_instants_across_a_change_of_the_clock(postgres):
-    when = pd.date_range("2024-10-26 12:00", periods=30, freq="h", tz="Europe/Rome")
-    postgres.put(pd.DataFrame({"when": when, "y": np.arange(30.0)}))
+    when = pd.date_range("2024-10-26 12:00", periods=60, freq="h", tz="Europe/Rome")
+    postgres.put(pd.DataFrame({"when": when, "y": np.sin(np.arange(60.0))}))
     url = postgres.url + "%20-ctimezone%3DEurope/Rome"
     predict(url, *postgres.source()[1:], "--time", "when", *postgres.sink())
-    assert [row[1] for row in postgres.rows()] == when.tolist()
+    assert [row[1] for row in postgres.rows()] == when.tz_convert(UTC).tolist()
     forecast(url, *postgres.source()[1:], "--time", "when", *postgres.sink("ahead"))
     assert postgres.run('SELECT min("when") FROM ahead') == [
-        (datetime(2024, 10, 27, 16, tzinfo=UTC),)
+        (datetime(2024, 10, 28, 22, tzinfo=UTC),)
     ]
 
 

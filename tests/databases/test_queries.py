@@ -77,6 +77,7 @@ def test_postgresql_types_are_kept(postgres):
 
 
 def test_a_query_is_sent_as_it_was_typed(database):
+    database.put(plant(5))
     block, _ = whole_block(database, "SELECT ':a 5% %s ?' AS t WHERE 'ab' LIKE 'a%';")
     assert block.cells("t") == [":a 5% %s ?"]
 

@@ -2,21 +2,35 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from driftline._extras import MissingExtraError
 from driftline._version import __version__
 from driftline.cli import compile, curve, forecast, inspect, plan, predict
 from driftline.cli.printing.flags import learn_flags
-from driftline.cli.printing.terminal import notice
+from driftline.cli.printing.terminal import notice, without_passwords
 from driftline.cli.reproduce import correlated, monte_carlo
 
 BAD_INPUT = 2
 FAILURE = 1
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error repeats the stray argument, which may be a database's URL."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:  # Click's class, whose home depends on Typer's version.
+            if hasattr(error, "message") and isinstance(error.message, str):
+                error.message = without_passwords(error.message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Learn from streams that drift: predictions with honest intervals, and learning curves.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

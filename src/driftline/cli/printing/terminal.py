@@ -19,8 +19,11 @@ _PASSWORD = re.compile(r"(\w\w:/+[^\s:/]*:)\S*(?=@)|([?&](?:password|pwd)=)\S*",
 
 def notice(message: str) -> None:
     """One line on standard error."""
-    message = _PASSWORD.sub(r"\1\2***", message)
-    print(f"driftline: {printable(with_flags(message))}", file=sys.stderr, flush=True)
+    print(f"driftline: {printable(with_flags(without_passwords(message)))}", file=sys.stderr, flush=True)
+
+
+def without_passwords(message: str) -> str:
+    return _PASSWORD.sub(r"\1\2***", message)
 
 
 def print_json(summary: dict[str, Any], *, to_stderr: bool = False) -> None:
