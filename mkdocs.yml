@@ -16,6 +16,7 @@ nav:
       - Predicting a table: predict.md
       - Forecasting: forecast.md
       - Files: files.md
+      - Databases: databases.md
       - Running unattended: unattended.md
       - Many series: many-series.md
       - river, scikit-learn and data frames: ecosystem.md

@@ -129,7 +129,7 @@ class TableDelivery:
     def _make_room(self, transaction: Transaction) -> None:
         if self._replaces:
             transaction.delete_all()
-        elif self._is_numbered and self._table_row > self._saved_row:
+        elif self._is_numbered:
             transaction.delete_beyond("row", self._saved_row)
 
     def _check_whole(self, last_row: int | None, expected: int) -> None:
