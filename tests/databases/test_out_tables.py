@@ -187,6 +187,14 @@ def test_a_forecast_is_appended_once_for_each_origin(database, tmp_path, monkeyp
     assert types["when"] == types["origin"] == str(database.types("readings")["when"])
 
 
+def test_a_forecast_from_seconds_since_1970_can_be_written(database):
+    database.put(pd.DataFrame({"at": 1_700_000_000 + 3600 * np.arange(60), "y": plant(60)["y"]}))
+    forecast(
+        *database.source("SELECT * FROM readings ORDER BY at"), "--time", "at", *database.sink()
+    )
+    assert database.count() == 3
+
+
 def test_a_forecast_without_times_can_be_written(database, log):
     forecast(log(40), *database.sink())
     assert database.run("SELECT step FROM predictions ORDER BY 1") == [(1,), (2,), (3,)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.runs.driver import Run
 from driftline.runs.table_delivery import output_types
-from driftline.tables.databases.values import type_of, typed_values
+from driftline.tables.databases.values import fitting_type, typed_values
 from driftline.tables.row_arrays import RowArrays
 
 
@@ -30,7 +30,8 @@ def typed_frame(run: Run, names: tuple[str, ...], rows: RowArrays) -> Any:
 def _column(name: str, values: np.ndarray, type_name: str | None) -> Any:
     if type_name is None and values.dtype != object:
         return values
-    cells = typed_values(name, values, type_name or type_of(values))
+    type_name = fitting_type(type_name, values)
+    cells = typed_values(name, values, type_name)
     if type_name == "zoned timestamp":  # A column has one zone, and offsets change in summer.
         return [cell and cell.astimezone(UTC) for cell in cells]
     return [cell or "" for cell in cells] if name == "alarm" else cells

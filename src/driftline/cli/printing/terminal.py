@@ -19,7 +19,11 @@ _PASSWORD = re.compile(r"(\w\w:/+[^\s:/]*:)\S*(?=@)|([?&](?:password|pwd)=)\S*",
 
 def notice(message: str) -> None:
     """One line on standard error."""
-    print(f"driftline: {printable(with_flags(without_passwords(message)))}", file=sys.stderr, flush=True)
+    print(
+        f"driftline: {printable(with_flags(without_passwords(message)))}",
+        file=sys.stderr,
+        flush=True,
+    )
 
 
 def without_passwords(message: str) -> str:

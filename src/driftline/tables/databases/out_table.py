@@ -8,7 +8,7 @@ from typing import Any
 
 from driftline._text import listed
 from driftline.tables.databases.connection import Database, is_url, sqlalchemy
-from driftline.tables.databases.values import declared_type, sql_types, type_of, typed_values
+from driftline.tables.databases.values import declared_type, fitting_type, sql_types, typed_values
 from driftline.tables.row_arrays import RowArrays
 
 SQLITE_SIGNATURE = b"SQLite format 3\0"
@@ -95,7 +95,7 @@ class Transaction:
 
     def create(self, types: dict[str, str], example: RowArrays, *, indexed: str | None) -> None:
         """A column that is not in `types` takes the type of its `example`."""
-        self._describe({name: types.get(name) or type_of(example[name]) for name in self._keys})
+        self._describe({name: fitting_type(types.get(name), example[name]) for name in self._keys})
         # MySQL indexes no text of unlimited length.
         is_mysql = self._out.database.kind in ("mysql", "mariadb")
         if indexed is not None and not (is_mysql and self._types[indexed] == "text"):

@@ -1,6 +1,7 @@
 """Output columns as typed values, for a database or a frame."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -19,6 +20,15 @@ def type_of(values: np.ndarray) -> str:
         )
     present = np.array([cell for cell in values.tolist() if not _is_missing(cell)])
     return type_of(present) if len(present) and present.dtype != object else "text"
+
+
+def fitting_type(expected: str | None, values: np.ndarray) -> str:
+    """The `expected` type, if the values are of it. Seconds since 1970 are forecast as dates."""
+    if expected is not None:
+        with suppress(ValueError):
+            typed_values("", values, expected)
+            return expected
+    return type_of(values)
 
 
 def typed_values(name: str, values: np.ndarray, type_name: str) -> list[Any]:
