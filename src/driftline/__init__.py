@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from driftline.models.predictive import Predictive
     from driftline.models.regressor import Regressor
     from driftline.models.trace import Trace
+    from driftline.runs.forecasts.frames import forecast_table
     from driftline.runs.frames import run_table
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Regressor",
     "Trace",
     "curves",
+    "forecast_table",
     "load",
     "run_table",
 ]
@@ -33,6 +35,7 @@ _HOMES = {
     "Predictive": "models.predictive",
     "Regressor": "models.regressor",
     "Trace": "models.trace",
+    "forecast_table": "runs.forecasts.frames",
     "load": "models.persist",
     "run_table": "runs.frames",
 }

@@ -98,26 +98,53 @@ def test_a_repeated_stamp_keeps_its_first_value_and_is_reported():
 @pytest.mark.parametrize(
     ("frame", "options", "words"),
     [
-        (demand(13), TIME, "a season of 7 steps needs at least 14 values of 'y', and it has 13"),
-        (demand(), ("--seasons", "7,52.18"), "needs at least 105 values"),
-        (demand(), ("--horizon", 81), "--horizon 81 needs at least 81 values"),
+        (demand(1), TIME, "a single time does not tell the step; pass --step"),
+        (demand(400, freq="h"), (*TIME, "--step", "1s"), "--step 1s makes 1,436,001 empty steps"),
+        (demand(), (*TIME, "--holidays", "Narnia"), "--holidays Narnia is no known country"),
+        (demand(), (*TIME, "--holidays", "DE-XY"), "DE has no part 'XY'"),
+        (demand(), ("--holidays", "US"), "--holidays needs --time"),
+        (demand(), ("--rollup",), "--rollup needs --by"),
         (demand(0, future=20), (), "it has 0"),
         (demand(0), (), "no rows"),
         (demand(future=3), (*TIME, *INPUTS), "found 3, so add 2 more, from 2024-04-07"),
         (demand(future=6).drop(81), (*TIME, *INPUTS), "add 1 more, from 2024-04-05"),
         (demand(), INPUTS, "needs 5 rows after the last known 'y'"),
-        (shops(), TIME, "pass --by"),
+        (shops(), TIME, "or --by if they are several series"),
         (demand().assign(day=[*range(79), 10**9]), TIME, "beyond the limit of 100,000"),
         (demand(), ("--horizon", 0), "--horizon must be at least 1"),
         (demand(), ("--seasons", "1"), "--seasons must be at least 2"),
         (demand(), ("--seasons", "weekly"), "--seasons takes numbers"),
-        (shops(rows=4), ("--by", "shop"), "no series can be forecast"),
+        (shops(rows=0, future=4), ("--by", "shop"), "no series can be forecast"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(frame, options, words):
     outcome = forecast(frame, *options, "--out", "out.csv", "--state", "state", status=2)
     assert words in outcome.err
     assert not outcome.out and not Path("out.csv").exists() and not Path("state").exists()
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "words"),
+    [
+        (demand(20, freq="MS"), TIME, "a season of 12 steps is best learned from 24 values"),
+        (demand(), ("--horizon", 81), "--horizon 81 is best learned from 81 values"),
+        (demand(1), (), "and it has 1"),
+    ],
+)
+def test_a_short_series_gets_a_forecast_and_a_warning(frame, options, words):
+    outcome = forecast(frame, *options)
+    assert words in outcome.err
+    assert all(row["lower"] < row["mean"] < row["upper"] for row in outcome.summary["forecast"])
+
+
+def test_the_total_is_as_wide_as_the_sums_of_the_models_paths():
+    walk = demand(200).assign(y=np.random.default_rng(0).normal(size=200).cumsum())
+    summary = forecast(walk, "--horizon", 20, "--level", 0.8, "--state", "state").summary
+    total, sums = summary["total"], dl.load("state").paths(20, count=4000, seed=5).sum(axis=1)
+    assert total["mean"] == pytest.approx(sum(row["mean"] for row in summary["forecast"]))
+    # The share of 4,000 paths between two quantiles of 1,000 others has a deviation of 0.014.
+    inside = (total["lower"] <= sums) & (sums <= total["upper"])
+    assert inside.mean() == pytest.approx(0.8, abs=3 * 0.014)
 
 
 def test_seasons_none_lifts_the_clocks_demand():
@@ -131,7 +158,7 @@ def test_each_series_of_a_fleet_is_forecast_as_if_alone(workers):
     options = (*TIME, *INPUTS, "--backtest")
     fleet = ("--by", "shop", "--workers", workers, "--max-memory", 1, "--out", "out.csv")
     outcome = forecast(pd.concat([short, frame]), *options, *fleet, status=2)
-    assert "series 'new': the series is too short" in outcome.err
+    assert "series 'new': --horizon 5 needs 5 rows" in outcome.err
     rows, ratios = read_rows("out.csv"), [each["ratio"] for each in outcome.summary["worst"]]
     assert len(rows) == 15 and len(ratios) == 3 and ratios == sorted(ratios, reverse=True)
     for key, own in rows.groupby("shop"):

@@ -71,6 +71,7 @@ def test_crps_is_the_integral_that_defines_it():
     actual, reach = step.mean + step.std, 50 * step.std
     exact = quad(lambda y: step.cdf(y) ** 2, actual - reach, actual, epsrel=1e-4)[0]
     exact += quad(lambda y: (1 - step.cdf(y)) ** 2, actual, actual + reach, epsrel=1e-4)[0]
-    measures = backtests.score_steps(backtests.tabulate([step], 0.9), np.array([actual]))
+    forecast = np.append(step.mean, step.quantile(backtests.scored_chances(0.9)))
+    measures = backtests.score_steps(forecast[None], np.array([actual]))
     # The midpoint rule on 200 probabilities errs by about their spacing to the power 7/4.
     assert measures[backtests.CRPS, 0] == pytest.approx(exact, rel=1e-3)

@@ -65,7 +65,6 @@ def test_a_season_that_joins_later_gives_the_numbers_of_an_unbroken_run():
     seasons = [outcome_of(frame[:end], *options, *STATE)[2] for end in (50, 335, 337)]
     assert seasons == [[24], [24], [24, 168]]
     assert outcome_of(frame, *STATE) == outcome_of(frame, *options)
-    assert not store.read_head(Path("state"))["series"]["opening"]["facts"]
 
 
 def test_the_horizon_may_change_but_not_the_seasons():

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftline.charts.style import BLUE, INK, axes_or_new, label_steps
+from driftline.charts.style import BLUE, GREY, INK, axes_or_new, label_steps, plain
 from driftline.numerics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -51,3 +51,13 @@ def draw_fan(axes: Axes, positions: np.ndarray, means: Floats, bands: Bands) -> 
             axes.vlines(positions, *bands[level], linewidth=8, label=label, **look)
     marker = "." if len(positions) <= _MOST_MARKED_STEPS else ""
     axes.plot(positions, means, marker=marker, color=BLUE, linewidth=1.4, label="forecast")
+
+
+def draw_parts(panels: Sequence[Axes], positions: np.ndarray, parts: Mapping[str, Floats]) -> None:
+    """A panel for each part of a forecast's mean. All but the trend lie around 0."""
+    marker = "." if len(positions) <= _MOST_MARKED_STEPS else ""
+    for axes, (name, values) in zip(panels, parts.items(), strict=True):
+        axes.plot(positions, values, marker=marker, color=BLUE, linewidth=1.4)
+        axes.set_title(plain(name), loc="left", fontsize="medium")
+        if name != "trend":
+            axes.axhline(0, color=GREY, linewidth=0.8)

@@ -14,7 +14,7 @@ from driftline.cli.printing.terminal import announced_compilation, comma_list, p
 
 if TYPE_CHECKING:
     from driftline.runs.driver import Run
-    from driftline.runs.forecasts import Forecasts
+    from driftline.runs.forecasts.collection import Forecasts
 
 
 def command(
@@ -37,6 +37,13 @@ def command(
             show_default=False,
         ),
     ] = None,
+    parts: Annotated[
+        bool,
+        typer.Option(
+            "--parts",
+            help="Split the mean into trend, seasons, holidays and inputs, in rows and plot.",
+        ),
+    ] = False,
     features: Annotated[
         str | None,
         typer.Option(
@@ -65,6 +72,14 @@ def command(
     sheet: reading.Sheet = None,
     query: databases.Query = None,
     by: shared.By = None,
+    rollup: Annotated[
+        bool | None,
+        typer.Option(
+            "--rollup/--no-rollup",
+            help="Also forecast the totals at each level of --by, so that all add up.",
+            show_default=False,
+        ),
+    ] = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
     max_memory: shared.MaxMemory = None,
@@ -84,11 +99,16 @@ def command(
     arguments = dict(locals())
 
     from driftline.runs.driver import open_run
-    from driftline.runs.forecasts import Forecasts
+    from driftline.runs.forecasts.collection import Forecasts
     from driftline.streams.forecasts.job import ForecastJob
 
     settings, options, run_options = shared.prepare(
-        arguments, horizon=horizon, seasons=_seasons(seasons), backtest=backtest
+        arguments,
+        horizon=horizon,
+        seasons=_seasons(seasons),
+        backtest=backtest,
+        parts=parts,
+        rollup=rollup,
     )
     source, sink = databases.source_and_sink(file, query, out, out_table)
     with (
@@ -102,7 +122,8 @@ def command(
         forecasts = Forecasts(run)
         # A file that was not read to its end has no last value to forecast from.
         if run.table.live or not run.stop():
-            _write(run, forecasts, sink, append=append)
+            for _ in forecasts.deliver(sink, append=append):
+                pass
         summary = forecasts.summary()
     report.Warner()(summary["warnings"])
     if plot is not None and forecasts.shown:
@@ -117,20 +138,13 @@ def command(
 
 
 def _seasons(text: str | None) -> tuple[float, ...] | None:
+    from driftline.streams.forecasts.settings import season_lengths
+
     if text is None:
         return None
     if text.strip().lower() in ("none", ""):
         return ()
-    lengths = sorted(comma_list("--seasons", text, float))
-    return tuple(int(length) if length.is_integer() else length for length in lengths)
-
-
-def _write(run: "Run", forecasts: "Forecasts", out: Any, *, append: bool) -> None:
-    """The output is opened only once there is a forecast, so a refusal leaves it as it was."""
-    for index, rows in enumerate(forecasts.rows(append=append)):
-        if out is not None and not index:
-            run.send_to(out, forecasts.names, append=append)
-        run.write(rows)
+    return season_lengths(comma_list("--seasons", text, float))
 
 
 def _draw(run: "Run", forecasts: "Forecasts", summary: dict[str, Any], path: Path) -> None:
@@ -139,10 +153,10 @@ def _draw(run: "Run", forecasts: "Forecasts", summary: dict[str, Any], path: Pat
 
     title = f"{run.job.target}: {report.counted(summary['horizon'], 'step')} ahead"
     if len(forecasts.shown) < forecasts.count:
-        which = "worst" if summary["backtest"] else "first"
+        which = "worst" if summary["backtest"] and "levels" not in summary else "first"
         title += f", the {which} {len(forecasts.shown)} of {forecasts.count:,} series"
     figure = forecast_figure(
-        {key: outlook.fan for key, outlook in forecasts.shown},
+        {key: outlook.fan(run.intake.stamps) for key, outlook in forecasts.shown},
         title=title,
         time_name=" ".join(run.job.time) or "row",
         backtest=summary["backtest"],

@@ -12,7 +12,7 @@ from driftline.cli.printing.flags import messages_with_flags, spell_option
 from driftline.cli.printing.terminal import announced_compilation, print_json
 
 # Switches at rest, which no option spells.
-_UNSPOKEN = (("calendar", True), ("backtest", False))
+_UNSPOKEN = (("calendar", True), ("backtest", False), ("parts", False), ("rollup", False))
 
 
 def command(

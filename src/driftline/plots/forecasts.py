@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from driftline.charts.fans import draw_fan, draw_past
+from driftline.charts.fans import draw_fan, draw_parts, draw_past
 from driftline.charts.style import BLUE, GREY, ORANGE, plain, style_axes
 from driftline.streams.forecasts.outlook import Fan
 
@@ -26,10 +26,13 @@ _MEASURES = {"rmse": "Backtest: RMSE", "crps": "CRPS", "coverage": "Coverage"}
 def forecast_figure(
     fans: dict[str, Fan], *, title: str, time_name: str, backtest: Any, level: float
 ) -> Figure:
-    """A fan for each named series, above the backtest's scores by horizon if there are any."""
+    """A fan for each named series, above any parts of the first, and any backtest."""
     columns = min(len(fans), _COLUMNS)
     rows = math.ceil(len(fans) / columns)
-    heights = [4.2 if len(fans) == 1 else 0.6 + 2.3 * rows] + [2.8] * (backtest is not None)
+    heights = [4.2 if len(fans) == 1 else 0.6 + 2.3 * rows]
+    name, first = next(iter(fans.items()))
+    shares = {part: values for part, values in first.parts.items() if values.any()}
+    heights += [0.5 + 1.2 * len(shares)] * bool(shares) + [2.8] * (backtest is not None)
     figure = Figure(figsize=(11.0, sum(heights)), layout="constrained")
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     for index, (name, fan) in enumerate(fans.items(), start=1):
@@ -41,10 +44,16 @@ def forecast_figure(
     parts[0].suptitle(plain(title), x=0.01, ha="left")
     handles, labels = axes.get_legend_handles_labels()
     parts[0].legend(handles, labels, loc="outside lower center", **_LEGEND)
+    if shares:
+        panels = parts[1].subplots(len(shares), sharex=True, squeeze=False)[:, 0]
+        draw_parts([style_axes(each) for each in panels], first.times, shares)
+        _label_times(panels[-1], first.times, ticks=10)
+        whose = f" of {name[:40]}" if name else ""
+        parts[1].suptitle(plain(f"The parts{whose}, which sum to the mean"), x=0.01, ha="left")
     if backtest is not None:
-        _draw_backtest([style_axes(each) for each in parts[1].subplots(1, 3)], backtest, level)
-        parts[1].legend(
-            *parts[1].axes[0].get_legend_handles_labels(), loc="outside lower center", **_LEGEND
+        _draw_backtest([style_axes(each) for each in parts[-1].subplots(1, 3)], backtest, level)
+        parts[-1].legend(
+            *parts[-1].axes[0].get_legend_handles_labels(), loc="outside lower center", **_LEGEND
         )
     return figure
 
@@ -52,8 +61,12 @@ def forecast_figure(
 def _draw_series(axes: Axes, fan: Fan, *, ticks: int) -> None:
     draw_past(axes, fan.past_times, fan.past)
     draw_fan(axes, fan.times, fan.means, fan.bands)
+    _label_times(axes, fan.times, ticks=ticks)
+
+
+def _label_times(axes: Axes, times: np.ndarray, *, ticks: int) -> None:
     axes.margins(x=0.01)
-    if fan.times.dtype.kind == "M":
+    if times.dtype.kind == "M":
         locator = dates.AutoDateLocator(minticks=ticks // 2, maxticks=ticks + 2)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))

@@ -3,7 +3,7 @@
 from driftline._text import listed
 from driftline.cli.printing import predictions as report
 from driftline.cli.printing.predictions import Summary, counted, joined
-from driftline.cli.printing.reporting import format_table
+from driftline.cli.printing.reporting import format_cell, format_table
 
 _MOST_STEPS = 12
 _METHODS = {"driftline": "Driftline", "naive": "naive", "seasonal_naive": "seasonal naive"}
@@ -16,11 +16,18 @@ def sections(summary: Summary) -> list[str]:
         "Target": f"{summary['target']}, from "
         + joined(lags or "its own past", listed(summary["features"]), between=" and "),
         "Seasons": seasons_line(summary),
+        "Calendar": calendar_line(summary),
         "Rows": rows_line(summary),
         "Forecast": summary["forecasts"] and _forecast_line(summary),
+        "Total": _total_line(summary),
         "Empty": summary["open"] and _open_line(summary),
     }
-    return [report.facts(opening), _forecast_table(summary), *backtest_tables(summary)]
+    return [
+        report.facts(opening),
+        _forecast_table(summary),
+        *backtest_tables(summary),
+        _levels_table(summary),
+    ]
 
 
 def seasons_line(summary: Summary) -> str:
@@ -32,6 +39,46 @@ def seasons_line(summary: Summary) -> str:
     )
     waiting = later and f"{later} too, once the series has two cycles"
     return joined(f"{used} steps" if used else "none", waiting, between="; ")
+
+
+def calendar_line(summary: Summary) -> str:
+    if "closed" not in summary:
+        return ""
+    terms = [name.removeprefix("month, ") for name in summary["calendar"]]
+    return joined(
+        terms and f"effects of: {'; '.join(terms)}",
+        summary["closed"] and f"no forecast for {', '.join(summary['closed'])}",
+        between=". ",
+    )
+
+
+def _total_line(summary: Summary) -> str:
+    if not (total := summary.get("total")) or summary["horizon"] == 1:
+        return ""
+    mean, lower, upper = (format_cell(total[name]) for name in ("mean", "lower", "upper"))
+    return (
+        f"{mean} over the {summary['horizon']:,} steps; "
+        f"its {100 * summary['level']:g}% interval is {lower} to {upper}"
+    )
+
+
+def _levels_table(summary: Summary) -> str:
+    rows = [
+        (
+            ", ".join(level["by"]) or "the whole",
+            level["series"],
+            *_figures(level["driftline"]),
+            level["unreconciled"]["rmse"],
+            (level["seasonal_naive"] or level["naive"])["rmse"],
+        )
+        for level in summary.get("levels", [])
+        if level.get("driftline")
+    ]
+    baseline = (
+        "seasonal naive" if (summary.get("backtest") or {}).get("seasonal_naive") else "naive"
+    )
+    headings = ("level", "series", "RMSE", "CRPS", "% covered", "unreconciled", baseline)
+    return f"{format_table(headings, rows)}\n(the last two are RMSE)" if rows else ""
 
 
 def rows_line(summary: Summary) -> str:
@@ -49,6 +96,10 @@ def _forecast_line(summary: Summary) -> str:
     steps = counted(summary["horizon"], "step")
     if "series" in summary:
         line = f"{steps} after the last known value of each of {summary['forecasts']:,} series"
+        if levels := summary.get("levels"):
+            series = levels[-1]["series"]
+            totals = counted(summary["forecasts"] - series, "total")
+            line = f"{steps} of {series:,} series and {totals}, whose means add up"
     else:
         origin = summary["origin"]
         place = f"in row {origin:,}" if isinstance(origin, int) else f"at {origin}"

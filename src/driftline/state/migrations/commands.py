@@ -49,8 +49,11 @@ def upgrade_head(tree: Any, version: int) -> Any:
 def upgrade_series(tree: Any, version: int) -> Any:
     """One series, with its model under "model"."""
     series = Saved(tree)
-    if version > 1 or series.get("timeline") is None:  # A forecast's series has not changed.
+    if version > 1:
         return tree
+    if series.get("timeline") is None:
+        earlier = series.get("earlier")
+        return _upgrade_forecast(series) | {"earlier": earlier and _upgrade_forecast(earlier)}
     return tree | {name: _upgrade_rows(series[name]) for name in ("waiting", "unlabelled")}
 
 
@@ -70,8 +73,36 @@ def _with(saved: Saved, **added: Any) -> dict[str, Any]:
 def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     values = {name: each.value for name, each in settings.entries().items()}
     values["holidays"] = None
+    if "horizon" in values:
+        values |= {"parts": False, "rollup": False}
     # `run_table` kept whatever it was given for this switch.
     return values | ({"calendar": bool(values["calendar"])} if "calendar" in values else {})
+
+
+def _upgrade_forecast(series: Saved) -> dict[str, Any]:
+    """It has no calendar terms yet. Its steps without a value stand for those without a row."""
+    has_row = ~np.isnan(series["recent"].array(np.float64, None))
+    has_gaps = series["is_calendar"].flag() and not has_row.all()
+    tree = series.value | {
+        "terms": [],
+        "timetable": {"has_row": has_row} if has_gaps else {},
+        "recent_inputs": {},
+        "opening": None,
+    }
+    if (facts := series["opening"]["facts"]).entries():
+        instants = facts["instant"].array(np.int64, None)
+        offsets = facts["offset"].array(np.int64, len(instants))
+        runs = np.column_stack([np.diff(instants, prepend=0), offsets, np.ones_like(offsets)])
+        features = series["opening"]["features"].value
+        tree["opening"] = {"runs": runs, "target": facts["target"].value, "features": features}
+    if backtest := series.get("backtest"):
+        steps = np.arange(1, backtest["horizon"].integer(1, 100_000) + 1)
+        trials = [
+            {name: part.value for name, part in each.entries().items()} | {"steps": steps}
+            for each in backtest["trials"].items()
+        ]
+        tree["backtest"] = backtest.value | {"trials": trials}
+    return tree
 
 
 def _upgrade_rows(rows: Saved) -> dict[str, Any]:

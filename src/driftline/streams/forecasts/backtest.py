@@ -10,8 +10,8 @@ import numpy as np
 
 from driftline.models import persist
 from driftline.models.forecaster import Forecaster
-from driftline.models.predictive import Predictive, central
-from driftline.numerics.arrays import Floats
+from driftline.models.predictive import central
+from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.scores import gaussian_crps
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
@@ -25,8 +25,8 @@ SCORED, SQUARED_ERROR, CRPS, COVERED = range(MEASURES)
 _MOST_OPEN = 4
 # Origins lie 1% of the series apart, which leaves about 70 in its second half.
 _STEPS_PER_SPACING = 100
-_CRPS_PROBABILITIES = (np.arange(200) + 0.5) / 200
-TABULATED = 3 + len(_CRPS_PROBABILITIES)  # The numbers that `tabulate` gives for a step.
+_CRPS_QUANTILES = 200
+TABULATED = 3 + _CRPS_QUANTILES  # The numbers that an open forecast keeps for a step.
 
 
 @dataclass
@@ -34,6 +34,7 @@ class OpenForecast:
     """A forecast that awaits its values. One that needs inputs first keeps the `model` instead."""
 
     origin: int
+    steps: Integers  # after the origin, of its rows: closed steps have none
     forecast: Floats | None
     model: dict[str, Any] | None
     baselines: Floats  # (baselines, 2, horizon): means and standard deviations
@@ -58,27 +59,26 @@ class Backtest:
         origin: int,
         recent: Floats,
         seasons: tuple[float, ...],
-        *,
-        has_inputs: bool,
+        steps: Integers,
+        inputs: RowArrays | None,
     ) -> None:
+        """Forecast these `steps`: at once, unless their `inputs` are not known yet."""
         periods = [1, *map(round, seasons)]
-        baselines = np.array([repeat_cycle(recent, each, self.horizon) for each in periods])
-        forecast = None if has_inputs else self._forecast(model, None)
-        copy = persist.to_tree(model) if has_inputs else None
-        self.trials.append(OpenForecast(origin, forecast, copy, baselines, np.empty(0), {}))
-        least = max(math.ceil(self.horizon / _MOST_OPEN), origin // _STEPS_PER_SPACING)
-        # A spacing that shared a factor with a season would test only some of its phases.
-        spacings = (each for each in count(least) if math.gcd(each, math.prod(periods)) == 1)
-        self.next_origin = origin + next(spacings)
+        baselines = repeat_cycles(recent, periods, steps)
+        forecast = None if inputs is None else self._forecast(model, steps, inputs)
+        copy = persist.to_tree(model) if inputs is None else None
+        self.trials.append(OpenForecast(origin, steps, forecast, copy, baselines, np.empty(0), {}))
+        least = max(math.ceil(steps[-1] / _MOST_OPEN), origin // _STEPS_PER_SPACING)
+        self.next_origin = origin + spacing(least, periods)
 
     def observe(self, values: Floats, inputs: RowArrays, steps: int) -> None:
         """Take the next values, after which the series has so many `steps`."""
         for trial in self.trials:
             trial.inputs = row_arrays.join([trial.inputs, inputs], [len(trial.actual), len(values)])
             trial.actual = np.append(trial.actual, values)
-        while self.trials and len(self.trials[0].actual) >= self.horizon:
+        while self.trials and len(self.trials[0].actual) >= self.trials[0].steps[-1]:
             trial = self.trials.pop(0)
-            if 2 * trial.origin >= steps and not np.isnan(trial.actual[: self.horizon]).all():
+            if 2 * trial.origin >= steps and not np.isnan(trial.actual[trial.steps - 1]).all():
                 self.origins.append(trial.origin)
                 self.scores.append(self._score(trial))
         while self.origins and 2 * self.origins[0] < steps:
@@ -88,27 +88,20 @@ class Backtest:
         """The scores of `METHODS`, and the index of the season whose repetition did best."""
         if not self.scores:
             return None
-        sums = np.sum(self.scores, axis=0)
-        if len(sums) < len(METHODS):
-            return np.concatenate([sums, np.zeros_like(sums[:1])]), None
-        best = int(sums[2:, SQUARED_ERROR].sum(axis=1).argmin())
-        return sums[[0, 1, 2 + best]], best
+        return with_best_season(np.sum(self.scores, axis=0))
 
-    def _forecast(self, model: Forecaster, inputs: RowArrays | None) -> Floats:
-        return tabulate(model.forecast_dist(self.horizon, inputs), self.level)
+    def _forecast(self, model: Forecaster, steps: Integers, inputs: RowArrays) -> Floats:
+        table = tabulate(model, steps, inputs, scored_chances(self.level))
+        return np.delete(table, 1, axis=0).T
 
     def _score(self, trial: OpenForecast) -> Floats:
-        actual = trial.actual[: self.horizon]
         if trial.model is not None:
-            trial.forecast = self._forecast(persist.from_tree(trial.model), trial.inputs)
+            model = persist.from_tree(trial.model)
+            trial.forecast = self._forecast(model, trial.steps, trial.inputs)
         assert trial.forecast is not None
-        rows = [score_steps(trial.forecast, actual)]
-        reach = NormalDist().inv_cdf(central(self.level)[1])
-        for mean, std in trial.baselines:
-            error = np.abs(actual - mean)
-            covered = error <= reach * std
-            rows.append(_measures(error, gaussian_crps(error, std), covered))
-        return np.where(np.isnan(actual), 0.0, rows)
+        actual = trial.actual[trial.steps - 1]
+        baselines = score_baselines(trial.baselines, actual, self.level)
+        return np.where(np.isnan(actual), 0.0, [score_steps(trial.forecast, actual), *baselines])
 
     def to_tree(self) -> dict[str, Any]:
         trials = [vars(each) | {"inputs": row_arrays.to_tree(each.inputs)} for each in self.trials]
@@ -121,6 +114,17 @@ class Backtest:
             for each in tree["trials"]
         ]
         return replace(cls(**tree), trials=trials)
+
+
+def spacing(least: int, periods: list[int]) -> int:
+    """One that shared a factor with a season would test only some of its phases."""
+    return next(each for each in count(least) if math.gcd(each, math.prod(periods)) == 1)
+
+
+def repeat_cycles(recent: Floats, periods: list[int], steps: Integers) -> Floats:
+    """The baselines at these `steps`, as (periods, 2, steps)."""
+    whole = np.array([repeat_cycle(recent, period, int(steps[-1])) for period in periods])
+    return whole[:, :, steps - 1]
 
 
 def repeat_cycle(recent: Floats, period: int, horizon: int) -> tuple[Floats, Floats]:
@@ -139,18 +143,46 @@ def repeat_cycle(recent: Floats, period: int, horizon: int) -> tuple[Floats, Flo
     return usual[phase], np.sqrt(variance * (1 + whole + age[phase]))
 
 
-def tabulate(steps: list[Predictive], level: float) -> Floats:
-    """For each step: the mean, the ends of the interval, and evenly spaced quantiles."""
-    chances = np.concatenate([central(level), _CRPS_PROBABILITIES])
-    return np.array([np.append(step.mean, step.quantile(chances)) for step in steps])
+def tabulate(
+    model: Forecaster, steps: Integers, inputs: RowArrays, chances: tuple[float, ...]
+) -> Floats:
+    """A column for each of the `steps`: the mean, the deviation, and the quantiles."""
+    laws = model.forecast_dist(int(steps.max()), inputs)
+    return np.array([[law.mean, law.std, *law.quantile(chances)] for law in laws]).T[:, steps - 1]
+
+
+def scored_chances(level: float, count: int = _CRPS_QUANTILES) -> tuple[float, ...]:
+    """The ends of the interval, and evenly spaced probabilities."""
+    return (*central(level), *(np.arange(count) + 0.5) / count)
 
 
 def score_steps(forecast: Floats, actual: Floats) -> Floats:
-    """The measures of a tabulated forecast. CRPS is twice the mean of the pinball losses."""
+    """The measures of steps, each given as its mean and its quantiles at `scored_chances`.
+
+    CRPS is twice the mean of the pinball losses.
+    """
     mean, lower, upper = forecast[:, :3].T
     above = actual[:, None] - forecast[:, 3:]
-    crps = 2 * (above * (_CRPS_PROBABILITIES - (above < 0))).mean(axis=1)
+    chances = (np.arange(above.shape[1]) + 0.5) / above.shape[1]
+    crps = 2 * (above * (chances - (above < 0))).mean(axis=1)
     return _measures(actual - mean, crps, (lower <= actual) & (actual <= upper))
+
+
+def score_baselines(baselines: Floats, actual: Floats, level: float) -> list[Floats]:
+    reach = NormalDist().inv_cdf(central(level)[1])
+    errors = np.abs(actual - baselines[:, 0])
+    return [
+        _measures(error, gaussian_crps(error, std), error <= reach * std)
+        for error, std in zip(errors, baselines[:, 1], strict=True)
+    ]
+
+
+def with_best_season(sums: Floats) -> tuple[Floats, int | None]:
+    """The scores of `METHODS`, from those of the model, the naive forecast and each season."""
+    if len(sums) < len(METHODS):
+        return np.concatenate([sums, np.zeros_like(sums[:1])]), None
+    best = int(sums[2:, SQUARED_ERROR].sum(axis=1).argmin())
+    return sums[[0, 1, 2 + best]], best
 
 
 def _measures(error: Floats, crps: Floats, covered: np.ndarray) -> Floats:

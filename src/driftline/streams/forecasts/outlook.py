@@ -1,23 +1,32 @@
 """One series' forecast, once its rows have been read, or the reason why it has none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from driftline.features.calendar import SECOND
-from driftline.models.predictive import Predictive, central
+from driftline.models.predictive import central
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import describe_step
-from driftline.streams.forecasts.backtest import read_scores
+from driftline.streams.forecasts import cautions
+from driftline.streams.forecasts.backtest import read_scores, tabulate
+from driftline.streams.forecasts.calendar.closures import describe_closures
+from driftline.streams.forecasts.calendar.grid import Grid
+from driftline.streams.forecasts.calendar.timetable import Upcoming
+from driftline.streams.forecasts.parts import forecast_parts
 from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.series import ForecastSeries
-from driftline.streams.forecasts.settings import FEWEST_VALUES
-from driftline.tables.row_arrays import RowArrays, is_missing
+from driftline.streams.forecasts.settings import ForecastSettings
+from driftline.tables.row_arrays import RowArrays
 from driftline.tables.times.stamps import StampFormat
+from driftline.tables.times.zones import Zone
 
-_INNER_LEVEL = 0.5
+INNER_LEVEL = 0.5
 _PAST_PER_STEP, _LEAST_PAST = 4, 50
+# Paths behind the total's interval: enough that chance moves its ends by about 3% of its width.
+_PATHS, _FEWEST_PATHS, _MOST_PATH_VALUES = 1000, 100, 2_000_000
 
 
 @dataclass
@@ -29,39 +38,136 @@ class Fan:
     times: np.ndarray
     means: Floats
     bands: dict[float, tuple[Floats, Floats]]
+    parts: dict[str, Floats]
 
 
 @dataclass
 class Outlook:
+    """`table` has a row each for the mean, the deviation and the quantiles at `chances`."""
+
+    job: ForecastSettings
+    grid: Grid
     origin: int
-    rows: RowArrays
-    details: dict[str, Any]
-    warnings: list[str]
-    fan: Fan
-    scores: Floats | None
+    upcoming: Upcoming
+    table: Floats
+    past: Floats
+    parts: dict[str, Floats] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=lambda: {"open": 0, "backtest": None})
+    warnings: list[str] = field(default_factory=list)
+    scores: Floats | None = None
+
+    @property
+    def origin_offset(self) -> int:
+        return self.grid.origin - self.origin
+
+    def columns(self, stamps: StampFormat | None) -> RowArrays:
+        """The output's columns, but for the keys."""
+        job = self.job
+        origins = np.full(job.horizon, label_of(self.origin, self.origin_offset, stamps), object)
+        outputs = (origins, np.arange(1, job.horizon + 1), *self.table[:-2], *self.parts.values())
+        return time_columns(job, self.upcoming, stamps) | dict(
+            zip(job.outputs, outputs, strict=True)
+        )
+
+    def fan(self, stamps: StampFormat | None) -> Fan:
+        walls = self.grid.walls(np.arange(1 - len(self.past), 1))
+        walls = np.append(walls, self.upcoming.instants + self.upcoming.offsets)
+        times: np.ndarray = walls + 1 if stamps is None else walls / SECOND
+        if stamps is not None and stamps.is_calendar:
+            times = walls.astype("datetime64[us]")
+        means, _, lower, upper = self.table[:4]
+        bands = {INNER_LEVEL: (self.table[-2], self.table[-1]), self.job.level: (lower, upper)}
+        past_times, later = np.split(times, [len(self.past)])
+        return Fan(past_times, self.past, later, means, bands, self.parts)
+
+
+def chances(job: ForecastSettings) -> tuple[float, ...]:
+    return (*central(job.level), *job.quantiles, *central(INNER_LEVEL))
+
+
+def shown_past(job: ForecastSettings, recent: Floats) -> Floats:
+    return recent[-max(_LEAST_PAST, _PAST_PER_STEP * job.horizon) :]
 
 
 def look_ahead(stamps: StampFormat | None, revisable: RevisableSeries) -> Outlook | ValueError:
     """A refusal is returned, so that it stops no other series."""
     series = revisable.series
     try:
-        _check_past(series)
-        return _outlook(series, stamps)
+        cautions.check_past(series)
+        if not series.clock.step:
+            raise ValueError("a single time does not tell the step; pass `step`, or add a row")
+        return outlook_at(series, upcoming_rows(series, stamps), stamps)
     except ValueError as error:
         return error
     except OverflowError:
         return ValueError(f"`horizon={series.job.horizon}` reaches beyond the calendar")
 
 
-def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[str, Any]:
-    step = series.clock.step
+def upcoming_rows(series: ForecastSeries, stamps: StampFormat | None) -> Upcoming:
+    job = series.job
+    return series.timetable.upcoming(
+        series.grid,
+        job.horizon,
+        offset=series.progress.offset,
+        zone=Zone(job.time_zone) if job.time_zone else None,
+        real_time=stamps is not None and stamps.has_offsets,
+        given=series.place_ahead(),
+        behind=series.steps_behind,
+    )
+
+
+def outlook_at(
+    series: ForecastSeries,
+    upcoming: Upcoming,
+    stamps: StampFormat | None,
+    closed: np.ndarray | None = None,
+) -> Outlook:
+    """Steps at which this series is `closed` need no inputs."""
+    assert series.model is not None
+    job, steps = series.job, upcoming.steps
+    count = int(steps.max())
+    inputs = series.future_inputs(count)
+    needed = np.arange(len(steps)) if closed is None else np.flatnonzero(~closed)
+    if len(lacking := needed[cautions.lacking_inputs(series, inputs, steps[needed])]):
+        times = time_columns(job, upcoming, stamps).values()
+        first = " ".join(cells[lacking[0]] for cells in times) or f"step {lacking[0] + 1}"
+        raise ValueError(
+            f"`horizon={job.horizon}` needs {job.horizon:,} rows after the last known "
+            f"{job.target!r}, with it empty and `features` filled in; found "
+            f"{job.horizon - len(lacking):,}, so add {len(lacking):,} more, from {first}"
+        )
+    table = tabulate(series.model, steps, inputs, chances(job))
+    details = describe_series(series, stamps)
+    if job.by is None:
+        details["total"] = _total(series, steps, inputs, table)
+    parts = forecast_parts(series, count, inputs) if job.parts else {}
     totals = series.backtest and series.backtest.totals()
+    return Outlook(
+        job,
+        series.grid,
+        series.progress.instant,
+        upcoming,
+        table,
+        shown_past(job, series.recent),
+        {name: values[steps - 1] for name, values in parts.items()},
+        details,
+        cautions.input_warnings(series, inputs, steps[needed]) + cautions.past_warnings(series),
+        totals[0] if totals else None,
+    )
+
+
+def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[str, Any]:
+    step, own = series.clock.step, series.progress
+    totals = series.backtest and series.backtest.totals()
+    spelt = describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None
     details: dict[str, Any] = {
         "model": series.model and repr(series.model),
-        "step": describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None,
+        "step": spelt and (f"{series.job.step}".upper() if series.grid.working else spelt),
         "seasons": list(series.seasons),
-        "later_seasons": list(series.later_seasons),
-        "origin": _origin_label(series, stamps) if series.model else None,
+        "later_seasons": list(series.cycles.values())[len(series.seasons) :],
+        "calendar": list(series.terms),
+        "closed": describe_closures(series.grid, series.timetable.has_row) if step else [],
+        "origin": label_of(own.instant, own.offset, stamps) if series.model else None,
         "open": len(series.ahead),
         "backtest": None,
     }
@@ -73,98 +179,34 @@ def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[
     return details
 
 
-def _origin_label(series: ForecastSeries, stamps: StampFormat | None) -> str | int:
-    own = series.progress
-    return own.instant + 1 if stamps is None else stamps.render(own.instant, own.offset)
+def label_of(instant: int, offset: int, stamps: StampFormat | None) -> str | int:
+    return instant + 1 if stamps is None else stamps.render(instant, offset)
 
 
-def _check_past(series: ForecastSeries) -> None:
-    job, steps = series.job, series.progress.steps
-    learned, _, repeated = map(int, series.counts())
-    if 2 * repeated > learned and job.step is None:
-        raise ValueError(
-            f"{repeated:,} of {learned + repeated:,} values share their time with another; "
-            "pass `by` if they are several series, or `step` to use each step's first value"
-        )
-    needed, cause = job.needs(series.seasons)
-    if learned < FEWEST_VALUES and steps >= needed:
-        steps, needed, cause = learned, FEWEST_VALUES, "any forecast"
-    if steps < needed:
-        remedy = "; add rows, or pass shorter `seasons` or none" if "season" in cause else ""
-        raise ValueError(
-            f"the series is too short: {cause} needs at least {needed:,} values of "
-            f"{job.target!r}, and it has {learned:,}{remedy}"
-        )
-
-
-def _outlook(series: ForecastSeries, stamps: StampFormat | None) -> Outlook:
-    job, inputs = series.job, series.future_inputs()
-    warnings = _check_inputs(series, inputs, stamps)
-    ahead = np.arange(1, job.horizon + 1)
-    labels = _time_columns(series, ahead, stamps)
-    assert series.model is not None
-    steps = series.model.forecast_dist(job.horizon, inputs)
-    lower, upper, *quantiles = _quantiles(steps, (*central(job.level), *job.quantiles))
-    means = np.array([step.mean for step in steps])
-    origins = np.full(job.horizon, _origin_label(series, stamps), dtype=object)
-    stds = np.array([step.std for step in steps])
-    outputs = (origins, ahead, means, stds, lower, upper, *quantiles)
-    if repeated := series.progress.repeated:
-        warnings.append(f"values left out, as their step already had one: {repeated:,}")
-    totals = series.backtest and series.backtest.totals()
-    return Outlook(
-        series.progress.instant,
-        labels | dict(zip(job.outputs, outputs, strict=True)),
-        describe_series(series, stamps),
-        warnings,
-        _fan(series, steps, means),
-        totals[0] if totals else None,
-    )
-
-
-def _check_inputs(
-    series: ForecastSeries, inputs: RowArrays, stamps: StampFormat | None
-) -> list[str]:
-    job = series.job
-    if not job.features:
-        return []
-    blank = np.ones(job.horizon, bool)
-    absent = {name: is_missing(inputs[name]) if name in inputs else blank for name in job.features}
-    lacking = np.flatnonzero(np.all(list(absent.values()), axis=0)) + 1
-    if len(lacking):
-        times = _time_columns(series, lacking[:1], stamps).values()
-        first = " ".join(cells[0] for cells in times) or f"step {lacking[0]}"
-        raise ValueError(
-            f"`horizon={job.horizon}` needs {job.horizon:,} rows after the last known "
-            f"{job.target!r}, with it empty and `features` filled in; found "
-            f"{job.horizon - len(lacking):,}, so add {len(lacking):,} more, from {first}"
-        )
-    return [
-        f"{name!r} is missing in {gaps.sum():,} of the steps ahead, where its usual value stands in"
-        for name, gaps in absent.items()
-        if gaps.any()
-    ]
-
-
-def _time_columns(series: ForecastSeries, steps: Integers, stamps: StampFormat | None) -> RowArrays:
+def time_columns(job: ForecastSettings, rows: Upcoming, stamps: StampFormat | None) -> RowArrays:
     if stamps is None:
         return {}
-    parts = np.array(list(map(stamps.cells, *series.origin.after(steps))), dtype=object).T
-    return dict(zip(map(series.job.label_name, stamps.columns), parts, strict=True))
+    cells = _time_cells(stamps, tuple(rows.instants.tolist()), tuple(rows.offsets.tolist()))
+    return dict(zip(map(job.label_name, stamps.columns), cells, strict=True))
 
 
-def _quantiles(steps: list[Predictive], probabilities: tuple[float, ...]) -> Floats:
-    return np.array([step.quantile(probabilities) for step in steps]).T
+@lru_cache(8)  # The series of a fleet mostly share their times.
+def _time_cells(
+    stamps: StampFormat, instants: tuple[int, ...], offsets: tuple[int, ...]
+) -> np.ndarray:
+    return np.array(list(map(stamps.cells, instants, offsets)), dtype=object).T
 
 
-def _fan(series: ForecastSeries, steps: list[Predictive], means: Floats) -> Fan:
-    job = series.job
-    past = series.recent[-max(_LEAST_PAST, _PAST_PER_STEP * job.horizon) :]
-    instants, offsets = series.origin.after(np.arange(1 - len(past), job.horizon + 1))
-    times: np.ndarray = instants / SECOND if job.time else instants + 1
-    if series.is_calendar:
-        times = (instants + offsets).astype("datetime64[us]")
-    levels = sorted({_INNER_LEVEL, job.level})
-    ends = _quantiles(steps, tuple(end for level in levels for end in central(level)))
-    bands = dict(zip(levels, zip(ends[::2], ends[1::2], strict=True), strict=True))
-    return Fan(times[: len(past)], past, times[len(past) :], means, bands)
+def _total(
+    series: ForecastSeries, steps: Integers, inputs: RowArrays, table: Floats
+) -> dict[str, float]:
+    """The sum over the horizon. Errors persist, so its interval comes from whole paths."""
+    assert series.model is not None
+    lower, upper = table[2:4, 0]
+    if len(steps) > 1:
+        length = int(steps.max())
+        count = min(_PATHS, max(_FEWEST_PATHS, _MOST_PATH_VALUES // length))
+        paths = series.model.paths(length, inputs, count=count, seed=series.job.seed)
+        sums = paths[:, steps - 1].sum(axis=1)
+        lower, upper = np.quantile(sums, central(series.job.level), method="inverted_cdf")
+    return {"mean": float(table[0].sum()), "lower": float(lower), "upper": float(upper)}

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from driftline.streams.forecasts.series import ForecastSeries, through_last_value
+from driftline.streams.forecasts.rows import through_last_value
+from driftline.streams.forecasts.series import ForecastSeries
 from driftline.streams.forecasts.settings import ForecastSettings
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.row_buffer import RowBuffer

@@ -1,17 +1,23 @@
 """One series of `driftline forecast`: its rows on the grid, learned up to the last value."""
 
-from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from driftline.features.calendar import DAY, HOUR, days_in_step
+from driftline.features.days import day_of_month
 from driftline.models import persist
 from driftline.models.forecaster import Forecaster
 from driftline.numerics.arrays import Floats, Integers
-from driftline.streams.clock import Clock
+from driftline.streams.clock import Clock, describe_step, ticks
+from driftline.streams.forecasts import layout as layouts
 from driftline.streams.forecasts.backtest import Backtest
-from driftline.streams.forecasts.seasons import Origin, calendar_seasons, day_of_month
+from driftline.streams.forecasts.calendar.grid import Grid, counts_months, cycles
+from driftline.streams.forecasts.calendar.terms import term_columns
+from driftline.streams.forecasts.calendar.timetable import Timetable, follows_wall_clock
+from driftline.streams.forecasts.rows import buffered, merged, on_grid, through_last_value
 from driftline.streams.forecasts.settings import CYCLES_NEEDED, ForecastSettings
 from driftline.streams.job import SeriesRows
 from driftline.streams.row_buffer import RowBuffer
@@ -19,6 +25,8 @@ from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
 
 MAX_GAP = 100_000
+# Beyond both, the step is taken for a mistake. Years of nights and weekends stay within the second.
+MAX_EMPTY_STEPS, _MAX_EMPTY_A_VALUE = 1_000_000, 10
 _LEAST_RECENT = 1000
 
 
@@ -38,17 +46,18 @@ class Progress:
 class ForecastSeries:
     """Rows after the last known value wait in `ahead`, where a later table may fill them in.
 
-    A model's seasons are fixed, but those of the clock depend on the step, and each is used only
-    once the series is long enough for it. Until all is decided the rows are kept in `opening`,
-    and a new model learns them again whenever the seasons change.
+    All the earlier ones are kept in `opening` until the layout is final.
     """
 
     job: ForecastSettings
-    clock: Clock
+    clock: Clock = field(default_factory=Clock)
     model: Forecaster | None = None
     seasons: tuple[float, ...] = ()
+    terms: tuple[str, ...] = ()
     progress: Progress = field(default_factory=Progress)
+    timetable: Timetable = field(default_factory=Timetable)
     recent: Floats = field(default_factory=lambda: np.empty(0))
+    recent_inputs: RowArrays = field(default_factory=dict)  # for the backtest of a rollup
     ahead: RowBuffer = field(default_factory=RowBuffer.none)
     opening: RowBuffer = field(default_factory=RowBuffer.none)
     backtest: Backtest | None = None
@@ -56,13 +65,13 @@ class ForecastSeries:
 
     @classmethod
     def start(cls, job: ForecastSettings) -> "ForecastSeries":
-        return cls(job, _new_clock(job))
+        return cls(job)
 
     def take_ahead(self, seen: SeriesRows, new: SeriesRows) -> RowBuffer:
         """Hand over the rows after the last value, as `seen` revises them, and then the `new`."""
-        since, again = self.open_since(), _buffered(seen)
+        since, again = self.open_since(), buffered(seen)
         again = again[:0] if since is None else again[seen.instants >= since]
-        rows, self.ahead = _merged(self.ahead, again, _buffered(new)), RowBuffer.none()
+        rows, self.ahead = merged(self.ahead, again, buffered(new)), RowBuffer.none()
         self.is_calendar = new.is_calendar
         return rows
 
@@ -88,130 +97,184 @@ class ForecastSeries:
         return np.array([learned, self.progress.steps - learned, self.progress.repeated], float)
 
     @property
-    def origin(self) -> Origin:
-        own = self.progress
-        return Origin(
-            own.instant,
-            own.offset,
+    def grid(self) -> Grid:
+        own, job = self.progress, self.job
+        return Grid(
+            own.instant + own.offset,
             self.clock.step,
+            job.counts_working_days,
             own.latest_day,
-            self.is_calendar,
-            self.job.time_zone,
+            self.timetable.stamp_days,
+            job.holidays,
         )
 
     @property
-    def later_seasons(self) -> tuple[float, ...]:
-        """The seasons of the clock for which the series is still too short."""
+    def cycles(self) -> dict[str, float]:
+        """The seasons of the clock by name, unless the job gives its own."""
         if self.job.seasons is not None or not self.is_calendar:
-            return ()
-        return calendar_seasons(self.clock.step)[len(self.seasons) :]
-
-    def future_inputs(self) -> RowArrays:
-        """The outside inputs of the steps to forecast, missing where no row gives them."""
-        if not len(self.ahead):
             return {}
-        positions = deepcopy(self.clock).place(
-            self.ahead.facts["instant"], is_calendar=self.is_calendar
-        )
-        return _on_grid(self.ahead, positions - self.progress.steps, self.job.horizon)[1]
+        return cycles(self.clock.step, working=self.job.counts_working_days)
+
+    @property
+    def steps_behind(self) -> int:
+        """How far the origin's wall time lies before the last step, as the clocks went back."""
+        if self.timetable.shifted_at is None:
+            return 0
+        tick = self.progress.instant + self.timetable.shift
+        return max(0, round((self.clock.instant - tick) / self.clock.step))
+
+    def place_ahead(self) -> Integers:
+        """The steps of the rows `ahead`, counted from the origin."""
+        if not len(self.ahead):
+            return np.empty(0, np.int64)
+        clock = replace(self.clock, intervals=list(self.clock.intervals))
+        return self._place(self.ahead, clock, copy(self.timetable)) - self.progress.steps + 1
+
+    def future_inputs(self, count: int) -> RowArrays:
+        """The inputs of the next steps. Outside ones are missing where no row gives them."""
+        given = on_grid(self.ahead, self.place_ahead() - 1, count)[1] if len(self.ahead) else {}
+        return given | self.term_columns(np.arange(1, count + 1))
+
+    def term_columns(self, steps: Integers) -> RowArrays:
+        """The calendar terms of steps that are counted from the origin."""
+        if not self.terms:
+            return {}
+        days, length = self.grid.walls(steps) // DAY, days_in_step(self.clock.step)
+        return term_columns(self.terms, days, length, self.job.holidays)
 
     def _take(self, rows: RowBuffer) -> None:
         """Learn rows of which the last has a value. A refusal changes nothing."""
-        clock = deepcopy(self.clock)
-        positions = clock.place(rows.facts["instant"], is_calendar=self.is_calendar)
-        gap = np.diff(positions, prepend=self.progress.steps - 1).max() - 1
-        if gap > MAX_GAP:
-            raise ValueError(
-                f"the times have a gap of {gap:,} steps, beyond the limit of {MAX_GAP:,}; "
-                "correct a wrong time, pass a longer `step`, or start after the gap"
-            )
+        opening = RowBuffer.none()
+        layout = old = layouts.Layout(self.clock.step, self.seasons, self.terms)
+        is_open = False
         if self.model is None or len(self.opening):
-            self.opening = self.opening.followed_by(rows)
-            seasons = self._choose_seasons(clock)
-            if self.model is None or seasons != self.seasons:
-                self._start_again(seasons)
-                rows = self.opening
-                positions = self.clock.place(rows.facts["instant"], is_calendar=self.is_calendar)
-        self.clock = clock
+            facts = {name: rows.facts[name] for name in ("instant", "offset", "target")}
+            opening = self.opening.followed_by(RowBuffer(facts, rows.features))
+            layout, is_open = layouts.choose_layout(self.job, opening, is_calendar=self.is_calendar)
+        starts_again = self.model is None or layout != old
+        if starts_again:
+            rows, clock, timetable = opening, Clock(layout.step, layout.step > 0), Timetable()
+        else:
+            clock = replace(self.clock, intervals=list(self.clock.intervals))
+            timetable = copy(self.timetable)
+        earlier = clock.position + 1
+        positions = self._place(rows, clock, timetable)
+        self._check_gaps(positions, earlier, clock.step)
+        if starts_again:
+            self.seasons, self.terms, self.progress = layout.seasons, layout.terms, Progress()
+            self.recent, self.recent_inputs, self.backtest = np.empty(0), {}, None
+            self.model = self.job.new_model(self.seasons)
+        self.clock, self.timetable = clock, timetable
         self._learn(rows, positions)
-        may_change = self.job.seasons is None and self.is_calendar and not clock.settled
-        is_open = may_change or self.later_seasons
-        self.opening = self.opening.copy() if is_open else RowBuffer.none()
+        self.opening = opening.copy() if is_open else RowBuffer.none()
 
-    def _choose_seasons(self, clock: Clock) -> tuple[float, ...]:
-        if self.job.seasons is not None or not self.is_calendar:
-            return self.job.seasons or ()
-        seasons = calendar_seasons(clock.step)
-        longer = (each for each in seasons[1:] if CYCLES_NEEDED * each <= clock.position + 1)
-        return (*seasons[:1], *longer)
-
-    def _start_again(self, seasons: tuple[float, ...]) -> None:
-        job = self.job
-        self.seasons, self.clock, self.progress = seasons, _new_clock(job), Progress()
-        self.recent, self.backtest = np.empty(0), None
-        self.model = Forecaster(
-            lags=job.lags or None,
-            seasons=seasons,
-            effort=job.effort,
-            bounds=job.bounds,
-            seed=job.seed,
+    def _place(self, rows: RowBuffer, clock: Clock, timetable: Timetable) -> Integers:
+        instants, offsets = rows.facts["instant"], rows.facts["offset"]
+        if not (self.is_calendar and follows_wall_clock(clock.step)):
+            return clock.place(
+                ticks(self.job.step, instants, offsets), is_calendar=self.is_calendar
+            )
+        # The second pass of a repeated hour falls on the step at which the first one ended.
+        times = np.maximum.accumulate(timetable.follow_clocks(instants, offsets))
+        return clock.place(
+            times.clip(clock.instant) if clock.position >= 0 else times, is_calendar=True
         )
 
+    def _check_gaps(self, positions: Integers, earlier: int, step: int) -> None:
+        gaps = np.diff(positions, prepend=earlier - 1) - 1
+        if gaps.max() > MAX_GAP:
+            raise ValueError(
+                f"the times have a gap of {gaps.max():,} steps, beyond the limit of {MAX_GAP:,}; "
+                "correct a wrong time, pass a longer `step`, or start after the gap"
+            )
+        values = len(positions) + (int(self.counts()[0]) if earlier else 0)
+        empty = int(positions[-1]) + 1 - values
+        if empty > max(MAX_EMPTY_STEPS, _MAX_EMPTY_A_VALUE * values):
+            spelt = self.job.step or describe_step(step, is_calendar=self.is_calendar)
+            raise ValueError(
+                f"`step={spelt!r}` makes {empty:,} empty steps between {values:,} rows, beyond "
+                f"the limit of {MAX_EMPTY_STEPS:,}; pass a longer `step`"
+            )
+
     def _learn(self, rows: RowBuffer, positions: Integers) -> None:
-        own, known = self.progress, ~np.isnan(rows.facts["target"])
-        if self.job.backtest and self.backtest is None:
+        """Learn, pausing at each of the backtest's origins."""
+        job = self.job
+        if job.backtest and not job.rollup and self.backtest is None:
             # Waiting for two of the longest cycles could leave no origin at all.
-            first_origin, _ = self.job.needs(self.seasons[:1])
-            self.backtest = Backtest(self.job.horizon, self.job.level, first_origin)
-        if own.steps <= positions[-1]:
-            row = (known & (positions == positions[-1])).argmax()
-            own.instant, own.offset = (int(rows.facts[name][row]) for name in ("instant", "offset"))
+            self.backtest = Backtest(job.horizon, job.level, job.needs(self.seasons[:1])[0])
+        if self.backtest is None:
+            self._learn_rows(rows, positions)
+            return
+        known, start = np.flatnonzero(~np.isnan(rows.facts["target"])), 0
+        ends = positions[known] + 1
+        while (origin := np.searchsorted(ends, self.backtest.next_origin)) < len(ends):
+            part = slice(start, start := int(known[origin]) + 1)
+            self._learn_rows(rows[part], positions[part])
+            self._begin_trial(self.backtest)
+        if start < len(rows):
+            self._learn_rows(rows[start:], positions[start:])
+
+    def _learn_rows(self, rows: RowBuffer, positions: Integers) -> None:
+        own, known = self.progress, ~np.isnan(rows.facts["target"])
+        instants, offsets = rows.facts["instant"], rows.facts["offset"]
+        shifted_at = self.timetable.shifted_at
+        is_repeated_hour = shifted_at is not None and 0 <= instants[-1] - shifted_at < HOUR
+        if own.steps <= positions[-1] or is_repeated_hour:
+            row = -1 if is_repeated_hour else (known & (positions == positions[-1])).argmax()
+            own.instant, own.offset = int(instants[row]), int(offsets[row])
+        own.last_taken = int(instants[-1])
         own.repeated += int(known.sum())
+        days, step = (instants + offsets) // DAY, self.clock.step
+        if self.is_calendar and step:
+            self.timetable.note_days(days, step, self.job.holidays)
+            if counts_months(step):
+                own.latest_day = max(own.latest_day, int(day_of_month(days[known]).max()))
+        terms = term_columns(self.terms, days, days_in_step(step), self.job.holidays)
+        rows = RowBuffer(rows.facts, rows.features | terms)
         while own.steps <= positions[-1]:
             # Many long gaps in one block would not fit in memory at once.
             size = min(int(positions[-1]) + 1 - own.steps, MAX_GAP)
-            values, inputs = _on_grid(rows, positions - own.steps, size)
-            own.repeated -= int((~np.isnan(values)).sum())
-            self._learn_steps(values, inputs)
-        own.last_taken = int(rows.facts["instant"][-1])
-        if self.is_calendar:
-            days = day_of_month((rows.facts["instant"] + rows.facts["offset"])[known])
-            own.latest_day = max(own.latest_day, int(days.max()))
+            places = positions - own.steps
+            values, inputs = on_grid(rows, places, size)
+            if self.is_calendar and step:
+                has_row = np.bincount(places[(places >= 0) & (places < size)], minlength=size) > 0
+                self.timetable.note_steps(has_row, own.steps, step)
+            self._learn_steps(
+                values, inputs | {name: np.nan_to_num(inputs[name]) for name in terms}
+            )
 
     def _learn_steps(self, values: Floats, inputs: RowArrays) -> None:
-        """Learn, pausing at each of the backtest's origins."""
         assert self.model is not None
-        own, backtest = self.progress, self.backtest
-        kept = max(_LEAST_RECENT, round(CYCLES_NEEDED * max(self.seasons, default=0)))
-        while len(values):
-            ends = np.flatnonzero(~np.isnan(values)) + 1
-            origins = ends[own.steps + ends >= backtest.next_origin] if backtest else ends[:0]
-            end = int(origins[0]) if len(origins) else len(values)
-            part = values[:end], row_arrays.take(inputs, slice(end))
-            self.model.learn_many(*part)
-            self.recent = np.append(self.recent, part[0])[-kept:]
-            own.steps += end
-            if backtest is not None:
-                backtest.observe(*part, own.steps)
-                if len(origins):
-                    backtest.begin(
-                        self.model,
-                        own.steps,
-                        self.recent,
-                        self.seasons,
-                        has_inputs=bool(self.job.features),
-                    )
-            values, inputs = values[end:], row_arrays.take(inputs, slice(end, None))
+        self.model.learn_many(values, inputs)
+        self.progress.steps += len(values)
+        self.progress.repeated -= int(np.count_nonzero(~np.isnan(values)))
+        kept = slice(-max(_LEAST_RECENT, round(CYCLES_NEEDED * max(self.seasons, default=0))), None)
+        if self.job.rollup and self.job.features:
+            outside = {name: inputs[name] for name in self.job.features if name in inputs}
+            both = row_arrays.join([self.recent_inputs, outside], [len(self.recent), len(values)])
+            self.recent_inputs = row_arrays.take(both, kept)
+        self.recent = np.append(self.recent, values)[kept]
+        if self.backtest is not None:
+            self.backtest.observe(values, inputs if self.job.features else {}, self.progress.steps)
+
+    def _begin_trial(self, backtest: Backtest) -> None:
+        assert self.model is not None
+        steps = self.timetable.upcoming(self.grid, self.job.horizon).steps
+        inputs = None if self.job.features else self.term_columns(np.arange(1, steps[-1] + 1))
+        backtest.begin(self.model, self.progress.steps, self.recent, self.seasons, steps, inputs)
 
     def to_tree(self) -> dict[str, Any]:
         return {
             "model": self.model and persist.to_tree(self.model),
-            "clock": asdict(self.clock),
+            "clock": vars(self.clock) | {"intervals": list(self.clock.intervals)},
             "seasons": list(self.seasons),
-            "progress": asdict(self.progress),
+            "terms": list(self.terms),
+            "progress": dict(vars(self.progress)),
+            "timetable": self.timetable.to_tree(),
             "recent": self.recent,
+            "recent_inputs": row_arrays.to_tree(self.recent_inputs),
             "ahead": self.ahead.to_tree(),
-            "opening": self.opening.to_tree(),
+            "opening": layouts.pack(self.opening),
             "backtest": self.backtest and self.backtest.to_tree(),
             "is_calendar": self.is_calendar,
         }
@@ -219,54 +282,21 @@ class ForecastSeries:
     @classmethod
     def from_tree(cls, job: ForecastSettings, tree: dict[str, Any]) -> "ForecastSeries":
         backtest = tree["backtest"]
-        goes_on = job.backtest and backtest is not None and backtest["horizon"] == job.horizon
+        goes_on = (
+            job.backtest and not job.rollup and backtest and backtest["horizon"] == job.horizon
+        )
         return cls(
             job,
             Clock(**tree["clock"]),
             tree["model"] and persist.from_tree(tree["model"]),
             tuple(tree["seasons"]),
+            tuple(tree["terms"]),
             Progress(**tree["progress"]),
+            Timetable(**tree["timetable"]),
             tree["recent"],
+            row_arrays.from_tree(tree["recent_inputs"]) if job.rollup else {},
             RowBuffer.from_tree(tree["ahead"]),
-            RowBuffer.from_tree(tree["opening"]),
+            layouts.unpack(tree["opening"]),
             Backtest.from_tree(backtest) if goes_on else None,
             tree["is_calendar"],
         )
-
-
-def through_last_value(rows: RowBuffer) -> int:
-    """How many rows there are up to the last that has a value."""
-    return int(np.flatnonzero(~np.isnan(rows.facts["target"])).max(initial=-1)) + 1
-
-
-def _new_clock(job: ForecastSettings) -> Clock:
-    return Clock.start(job.step) if job.time else Clock(step=1, settled=True)
-
-
-def _buffered(rows: SeriesRows) -> RowBuffer:
-    facts = {"instant": rows.instants, "tie": rows.ties, "offset": rows.offsets}
-    return RowBuffer(facts | {"target": rows.targets}, rows.features)
-
-
-def _merged(ahead: RowBuffer, seen: RowBuffer, new: RowBuffer) -> RowBuffer:
-    """The rows in order. One that is seen again replaces the one held, inputs and all."""
-    rows = ahead.followed_by(seen).followed_by(new)
-    if not len(seen):
-        return rows
-    places = np.column_stack([rows.facts["instant"], rows.facts["tie"]])
-    return rows[len(rows) - 1 - np.unique(places[::-1], axis=0, return_index=True)[1]]
-
-
-def _on_grid(rows: RowBuffer, positions: Integers, size: int) -> tuple[Floats, RowArrays]:
-    """The values and inputs of steps 0 to `size` − 1, each from its first row that has a value."""
-    targets = rows.facts["target"]
-    inside = np.flatnonzero((positions >= 0) & (positions < size))
-    inside = inside[np.argsort(np.isnan(targets[inside]), kind="stable")]
-    places, firsts = np.unique(positions[inside], return_index=True)
-
-    def spread(values: np.ndarray) -> np.ndarray:
-        grid = row_arrays.blank_like(values, size)
-        grid[places] = values[inside[firsts]]
-        return grid
-
-    return spread(targets), {name: spread(values) for name, values in rows.features.items()}

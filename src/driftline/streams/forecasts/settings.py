@@ -1,14 +1,16 @@
 """The settings of `driftline forecast`."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from driftline._checks import real_number, whole_number
 from driftline.features.lags import MAX_LAG
 from driftline.forecasting.networks.horizons import MAX_SEASONS
-from driftline.models.forecaster import MAX_HORIZON
+from driftline.models.forecaster import MAX_HORIZON, Forecaster
 from driftline.numerics.arrays import Floats
+from driftline.streams.clock import Span
 from driftline.streams.model_job import ModelJob, check_list
 
 # What a series counts of its steps, in the order of its terms.
@@ -29,6 +31,8 @@ class ForecastSettings(ModelJob):
     horizon: int = field(metadata={"free": True})
     seasons: tuple[float, ...] | None = None
     backtest: bool = field(default=False, metadata={"free": True})
+    parts: bool = field(default=False, metadata={"free": True})
+    rollup: bool = field(default=False, metadata={"free": True})
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,17 +40,52 @@ class ForecastSettings(ModelJob):
         for season in self.seasons or ():
             real_number("`seasons`", season, least=2, most=MAX_LAG)
         check_list("`seasons`", self.seasons or (), MAX_SEASONS)
+        if self.rollup and self.by is None:
+            raise ValueError("`rollup` needs `by`, to name the keys that it sums over")
+        if self.rollup and self.parts:
+            raise ValueError("`parts` are those of a series' own model, which `rollup` adjusts")
+
+    @property
+    def given_step(self) -> int:
+        """In microseconds; 0 if the times must tell. Without times, a row is a step."""
+        if self.step is None:
+            return 0 if self.time else 1
+        return Span.parse("`step`", self.step).microseconds
+
+    @property
+    def counts_working_days(self) -> bool:
+        return self.step is not None and Span.parse("`step`", self.step).working
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        if not self.parts:
+            return ()
+        seasons = [season_part(length) for length in self.seasons or ()]
+        if self.time and self.seasons != ():
+            seasons += ["monthly"] if seasons else ["daily", "weekly", "monthly", "yearly"]
+        holidays = ["holidays"] if self.holidays else []
+        return ("trend", *seasons, *holidays, *map(input_part, self.features or ()), "other")
+
+    def new_model(self, seasons: tuple[float, ...]) -> Forecaster:
+        return Forecaster(
+            lags=self.lags or None,
+            seasons=seasons,
+            effort=self.effort,
+            bounds=self.bounds,
+            seed=self.seed,
+        )
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return ("origin", "step", "mean", "std", "lower", "upper", *self.quantile_names)
+        law = ("mean", "std", "lower", "upper", *self.quantile_names)
+        return ("origin", "step", *law, *self.part_names)
 
     @property
     def terms(self) -> tuple[str, ...]:
         return COUNTS
 
     def needs(self, seasons: tuple[float, ...]) -> tuple[int, str]:
-        """The fewest steps of a series that a forecast may rest on, and what asks for them."""
+        """The fewest steps of a series that a forecast should rest on, and what asks for them."""
         season, lag = max(seasons, default=0), max(self.lags, default=0)
         demands = [
             (FEWEST_VALUES, "any forecast"),
@@ -55,6 +94,20 @@ class ForecastSettings(ModelJob):
             (lag + FEWEST_VALUES, f"`lags={lag}`"),
         ]
         return max(demands, key=lambda demand: demand[0])
+
+
+def season_lengths(given: Iterable[float]) -> tuple[float, ...]:
+    """In order, and whole where they can be, so that a state's compare equal however typed."""
+    lengths = sorted(float(real_number("`seasons`", each)) for each in given)
+    return tuple(int(length) if length.is_integer() else length for length in lengths)
+
+
+def season_part(length: float) -> str:
+    return f"season_{length:.10g}"
+
+
+def input_part(feature: str) -> str:
+    return f"input_{feature}"
 
 
 def sum_counts(sums: list[Floats]) -> dict[str, int]:

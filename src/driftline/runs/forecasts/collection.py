@@ -3,33 +3,45 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.runs.driver import Run
+from driftline.runs.forecasts.rollup import Rollup
 from driftline.runs.summary import MOST_LISTED, Summary, describe_run
+from driftline.streams.fleets.ledger import Account
 from driftline.streams.forecasts.backtest import METHODS, read_scores
 from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import Outlook, look_ahead
+from driftline.streams.forecasts.rollup.hierarchy import Key
 from driftline.streams.forecasts.settings import sum_counts
-from driftline.streams.keys import split_key
+from driftline.streams.keys import join_key, split_key
 from driftline.tables.row_arrays import RowArrays
 
 MOST_DRAWN = 12
+# Beside the output's columns: each row's time and its origin's, in microseconds.
+INSTANTS, WALLS = " instants", " walls"
 _FIGURES = ("rmse", "crps", "coverage")
+_ROWS_AT_ONCE = 4096
 
 
 class Forecasts:
-    """Made after the run's rows were read. `shown` are the worst series, or else the first."""
+    """Made after the run's rows were read.
+
+    `shown` are the worst series, or else the first; of a rollup, the highest totals.
+    """
 
     def __init__(self, run: Run) -> None:
         assert isinstance(run.job, ForecastJob)
         self._run, self._job = run, run.job
+        self._rollup = Rollup(run, run.job) if run.job.rollup else None
         self.shown: list[tuple[str, Outlook]] = []
         self.count = 0
-        self._written = self._origins = self._tested = self._open = 0
+        self._worst: list[tuple[float, str, Outlook]] = []
+        self._written = self._origins = self._tested = self._open = self._series = 0
         self._scores: Floats = np.zeros(1)
         self._warnings: list[tuple[str, str]] = []
 
@@ -37,26 +49,54 @@ class Forecasts:
     def names(self) -> tuple[str, ...]:
         return (*map(self._job.label_name, self._job.label_columns), *self._job.outputs)
 
-    def rows(self, *, append: bool) -> Iterator[RowArrays]:
-        """Each series' forecast. To `append` leaves out those whose origin was appended before."""
-        run, job = self._run, self._job
+    def deliver(self, out: Any, *, append: bool) -> Iterator[RowArrays]:
+        """The forecasts, some series at a time, each part after it has been written to `out`.
+
+        To `append` leaves out those whose origin was appended before. The output is opened only
+        once there is a forecast, so a refusal leaves it as it was.
+        """
+        due = self._due(append=append)
+        while part := list(islice(due, max(1, _ROWS_AT_ONCE // self._job.horizon))):
+            if out is not None and not self._written:
+                self._run.send_to(out, self.names, append=append)
+            rows = self._columns([(key, outlook) for key, _, outlook in part])
+            self._run.write(rows)
+            self._written += len(rows["step"])
+            for _, account, outlook in part:
+                if append and account is not None:
+                    account.appended_at = outlook.origin
+            yield rows
+        if not self.count:
+            raise self._refusal()
+
+    def _due(self, *, append: bool) -> Iterator[tuple[Key, Account | None, Outlook]]:
+        latest = max((each.appended_at for each in self._run.ledger.accounts), default=0)
+        for key, account, outlook in self._rollup.outlooks() if self._rollup else self._outlooks():
+            self._note(join_key(key), outlook, is_total=account is None)
+            appended_at = latest if account is None or self._rollup else account.appended_at
+            if not append or outlook.origin > appended_at:
+                yield key, account, outlook
+
+    def _outlooks(self) -> Iterator[tuple[Key, Account, Outlook]]:
+        run, width = self._run, len(self._job.keys)
         for account, outlook in run.fleet.visit(partial(look_ahead, run.intake.stamps)):
             if isinstance(outlook, ValueError):
                 account.refuse(str(outlook), rows=0)
             elif not account.stopped:
-                self._note(account.key, outlook)
-                if append:
-                    if outlook.origin <= account.appended_at:
-                        continue
-                    account.appended_at = outlook.origin
-                self._written += job.horizon
-                cells = split_key(account.key, len(job.keys)) if job.keys else ()
-                yield outlook.rows | {
-                    job.label_name(name): np.full(job.horizon, cell, dtype=object)
-                    for name, cell in zip(job.keys, cells, strict=True)
-                }
-        if not self.count:
-            raise self._refusal()
+                yield split_key(account.key, width) if width else (), account, outlook
+
+    def _columns(self, part: list[tuple[Key, Outlook]]) -> RowArrays:
+        job = self._job
+        each = [outlook.columns(self._run.intake.stamps) for _, outlook in part]
+        rows = {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+        for place, name in enumerate(job.keys):
+            cells = np.array([key[place] for key, _ in part], dtype=object)
+            rows[job.label_name(name)] = cells.repeat(job.horizon)
+        instants, offsets = np.hstack([outlook.upcoming[1:] for _, outlook in part])
+        origins = np.repeat([(own.origin, own.grid.origin) for _, own in part], job.horizon, axis=0)
+        rows[INSTANTS] = np.column_stack([instants, origins[:, 0]])
+        rows[WALLS] = np.column_stack([instants + offsets, origins[:, 1]])
+        return rows
 
     def summary(self) -> Summary:
         job, accounts = self._job, self._run.ledger.accounts
@@ -64,31 +104,39 @@ class Forecasts:
         summary |= sum_counts([each.run_sums for each in accounts])
         summary |= {"horizon": job.horizon, "level": job.level, "lags": list(job.lags)}
         summary |= {"forecasts": self.count, "written": self._written, "open": self._open}
+        if self._rollup is not None:
+            summary["levels"] = self._rollup.levels
+            summary["warnings"] += self._rollup.warnings
         if job.by is not None:
             pooled = {"origins": self._origins, "series": self._tested}
             summary["backtest"] = read_scores(self._scores) | pooled if self._tested else None
-            summary["worst"] = [_scores_of(*each) for each in self.shown[: self._tested]]
-            del summary["worst"][MOST_LISTED:]
+            summary["worst"] = [_scores_of(*each[1:]) for each in self._worst[:MOST_LISTED]]
         elif self.shown:
             outlook = self.shown[0][1]
-            cells = zip(*(outlook.rows[name].tolist() for name in self.names), strict=True)
+            rows = outlook.columns(self._run.intake.stamps)
+            cells = zip(*(rows[name].tolist() for name in self.names), strict=True)
             summary |= outlook.details
             summary["forecast"] = [dict(zip(self.names, row, strict=True)) for row in cells]
         own = (summary.get("backtest") or {}).get(METHODS[0]) or {}
         summary["warnings"] += self._all_warnings()
         return summary | {name: own.get(name, math.nan) for name in _FIGURES}
 
-    def _note(self, key: str, outlook: Outlook) -> None:
+    def _note(self, key: str, outlook: Outlook, *, is_total: bool) -> None:
         self.count += 1
+        self._series += not is_total
         self._open += outlook.details["open"]
         self._warnings += [(key, warning) for warning in outlook.warnings]
-        if outlook.scores is not None:
+        if len(self.shown) < MOST_DRAWN:
+            self.shown.append((key, outlook))
+        if outlook.scores is not None and not is_total:
             self._scores = self._scores + outlook.scores
             self._origins += outlook.details["backtest"]["origins"]
             self._tested += 1
-        self.shown.append((key, outlook))
-        self.shown.sort(key=lambda each: -_ratio(each[1]))
-        del self.shown[MOST_DRAWN:]
+            self._worst.append((_ratio(outlook), key, outlook))
+            self._worst.sort(key=lambda each: -each[0])
+            del self._worst[MOST_DRAWN:]
+            if self._rollup is None:
+                self.shown = [each[1:] for each in self._worst]
 
     def _all_warnings(self) -> list[str]:
         job = self._job
@@ -98,7 +146,7 @@ class Forecasts:
         ]
         if (more := len(self._warnings) - MOST_LISTED) > 0:
             warnings.append(f"{more:,} more warnings like these")
-        if job.backtest and (untested := self.count - self._tested):
+        if job.backtest and (untested := self._series - self._tested):
             whose = "" if job.by is None else f" in {untested:,} series"
             warnings.append(
                 f"`backtest` scored nothing{whose}: it needs enough rows for a forecast, and then "

@@ -1,0 +1,179 @@
+"""`forecast_table`: what `driftline forecast` does, from a data frame to a data frame."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftline._checks import real_number, whole_number
+from driftline.models.options import Bounds, checked_bounds
+from driftline.runs.driver import open_run
+from driftline.runs.forecasts.collection import Forecasts
+from driftline.runs.forecasts.typed import as_frame, zone_of
+from driftline.runs.frames import (
+    Names,
+    column_name,
+    column_names,
+    issue_warnings,
+    several,
+    span_text,
+)
+from driftline.runs.query_frames import typed_frame
+from driftline.runs.run_options import RunOptions
+from driftline.streams.forecasts.job import ForecastJob
+from driftline.streams.forecasts.settings import season_lengths
+from driftline.tables.databases.out_table import as_output
+from driftline.tables.databases.query import Query, as_source
+from driftline.tables.opening import ReadOptions
+from driftline.tables.row_arrays import join
+
+
+def forecast_table(
+    frame: Any,
+    target: str | int,
+    *,
+    horizon: int,
+    time: Names = None,
+    time_format: str | None = None,
+    time_zone: str | None = None,
+    step: str | float | timedelta | None = None,
+    seasons: float | Iterable[float] | None = None,
+    holidays: str | None = None,
+    features: Names = None,
+    ignore: Names = None,
+    categories: Names = None,
+    missing: float | str | Iterable[float | str] = (),
+    lags: int | Iterable[int] | None = None,
+    bounds: Bounds = None,
+    effort: str | None = None,
+    level: float | None = None,
+    quantiles: Iterable[float] | None = None,
+    seed: int | None = None,
+    parts: bool = False,
+    backtest: bool | None = None,
+    by: Names = None,
+    rollup: bool | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    max_memory: float = RunOptions.max_memory,
+    state: str | PathLike[str] | None = None,
+    query: str | None = None,
+    out: str | PathLike[str] | None = None,
+    out_table: str | None = None,
+    append: bool = False,
+    return_summary: bool = False,
+) -> Any:
+    """Forecast each series of a frame, as `driftline forecast` does for a file.
+
+    Each option is the command's option of the same name. None means the value kept in `state`,
+    or else the command's default. The command's warnings are issued as `UserWarning`.
+
+    Parameters
+    ----------
+    frame
+        A pandas or Polars frame; with `query`, a database's URL.
+    target, horizon
+        The column to forecast, and how many steps after each series' last value.
+    time, time_format, time_zone, step
+        The clock. `time` may name a pandas `DatetimeIndex`, which is "index" if it has no name.
+        A column that has a time zone needs no `time_zone`.
+    seasons, holidays
+        Lengths of cycles in steps, which otherwise come from the clock, or `()` for none; and a
+        country, such as "US" or "DE-BY", whose holidays may matter.
+    features, ignore, categories, missing
+        Outside inputs, whose future values are the last rows, with the target empty; columns to
+        leave out; numeric columns that hold categories; and what stands for a missing value.
+    lags, bounds, effort, level, quantiles, seed
+        The model and its outputs. `bounds=(0, None)` keeps forecasts from being negative.
+    parts
+        Add columns for the trend, each season, holidays and each input, which sum to the mean.
+    backtest
+        Score forecasts from earlier origins. The scores are in the summary.
+    by, rollup
+        One series for each value of the columns `by`; and their totals, with the key "*".
+    workers, cluster, max_memory
+        Threads or a Dask cluster, and the megabytes for their models.
+    state
+        A state file to go on from and to save to.
+    query, out, out_table, append
+        Read the rows from a database, and write the forecasts to a file or a database too.
+    return_summary
+        Also return the summary, as the dict that the command prints as JSON.
+
+    Returns
+    -------
+    frame
+        Of the same library, with a row for each step of each series. Times and keys have the
+        types that they had in `frame`.
+
+    Examples
+    --------
+    >>> import pandas as pd, driftline as dl
+    >>> months = pd.date_range("2021-01-01", periods=36, freq="MS")
+    >>> frame = pd.DataFrame({"ds": months, "y": [100.5 + month % 12 for month in range(36)]})
+    >>> rows = dl.forecast_table(frame, target="y", time="ds", horizon=2)
+    >>> list(rows.columns)
+    ['ds', 'origin', 'step', 'mean', 'std', 'lower', 'upper']
+    >>> rows["ds"].dt.strftime("%B %Y").tolist()
+    ['January 2024', 'February 2024']
+    """
+    source = as_source(frame, query)
+    if isinstance(source, str | Path):
+        raise TypeError("forecast_table takes a data frame; for a file, use `driftline forecast`")
+    lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
+    times = column_names(time)
+    if time_zone is None and not (state is not None and Path(state).exists()):
+        time_zone = None if isinstance(source, Query) else zone_of(frame, times or ())
+    settings = {
+        "target": column_name(target),
+        "horizon": whole_number("horizon", horizon, least=1),
+        "time": times,
+        "time_format": time_format,
+        "time_zone": time_zone,
+        "step": span_text(step),
+        "seasons": None if seasons is None else season_lengths(several(seasons)),
+        "holidays": holidays,
+        "features": column_names(features),
+        "ignore": column_names(ignore),
+        "lags": None if lags is None else tuple(whole_number("lags", lag) for lag in several(lags)),
+        "min": lowest,
+        "max": highest,
+        "effort": effort,
+        "level": level,
+        "quantiles": None
+        if quantiles is None
+        else tuple(real_number("quantiles", each) for each in several(quantiles)),
+        "seed": seed,
+        "parts": bool(parts),
+        "backtest": None if backtest is None else bool(backtest),
+        "by": by if isinstance(by, str) else column_names(by),
+        "rollup": None if rollup is None else bool(rollup),
+    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    options = ReadOptions(
+        missing=tuple(map(str, several(missing))), categories=column_names(categories) or ()
+    )
+    run_options = RunOptions(
+        state=None if state is None else Path(state),
+        workers=workers,
+        cluster=cluster,
+        max_memory=max_memory,
+        save_every=None,
+    )
+    sink = as_output(out, out_table)
+    with open_run(ForecastJob, given, source, options, run_options) as run:
+        for _ in run.answers():
+            pass
+        forecasts = Forecasts(run)
+        found = list(forecasts.deliver(sink, append=append))
+        rows = join(found, [len(each["step"]) for each in found])
+        if isinstance(source, Query):
+            result = typed_frame(run, forecasts.names, rows)
+        else:
+            result = as_frame(frame, run, forecasts.names, rows)
+        summary = forecasts.summary()
+        issue_warnings(summary)
+    return (result, summary) if return_summary else result

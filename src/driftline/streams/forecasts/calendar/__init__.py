@@ -1,0 +1,1 @@
+"""A forecast's calendar: its grid, the steps that are closed, and the days that differ."""

@@ -1,0 +1,1 @@
+"""Forecasts of the totals of a fleet, which add up with those of its series."""
