@@ -107,7 +107,7 @@ def test_an_offset_is_no_interval(times):
 def test_a_time_in_several_columns_is_read_and_written_again(times, header, cell, expected):
     assert times([cell], header) == [expected]
     form, instant = times.form, times.instants[0]
-    again = times([";".join(form.cells(instant))], ";".join(form.columns), form.of_cells().style)
+    again = times([";".join(form.cells(instant))], ";".join(form.columns), form.of_steps(1).style)
     assert again == [expected]
 
 

@@ -25,6 +25,7 @@ class TableFormat:
 
     `options` are those that the user gave, in this run or an earlier one. Under `skip_bad_lines`,
     a line that cannot be split becomes a row of empty cells, with its problem in `bad_rows`.
+    `shaping` is what the stage that reshapes the rows has carried over.
     """
 
     container: str
@@ -32,6 +33,7 @@ class TableFormat:
     separator: str | None = None
     has_header: bool = True
     columns: dict[str, ColumnFormat] = field(default_factory=dict)
+    shaping: dict[str, Any] | None = None
     notes: dict[str, str] = field(default_factory=dict, compare=False)
     warnings: dict[str, str] = field(default_factory=dict, compare=False)
     bad_rows: dict[int, ValueError] = field(default_factory=dict, compare=False)
@@ -48,7 +50,8 @@ class TableFormat:
         categories = (header_spelling(name, sample) for name in self.options.categories)
         self.options = replace(self.options, categories=tuple(dict.fromkeys(categories)))
         for name in self.options.categories:
-            if name not in sample and not (saved and name in saved.options.categories):
+            may_be_absent = self.options.long or (saved and name in saved.options.categories)
+            if name not in sample and not may_be_absent:
                 raise ValueError(f"`categories`: no column {name!r}{suggestion(name, sample)}")
         own = {name: ColumnFormat.decide(cells, self.missing) for name, cells in sample.items()}
         earlier = saved.columns if saved else {}
@@ -120,22 +123,33 @@ class TableFormat:
             "separator": self.separator,
             "has_header": self.has_header,
             "columns": {name: _with_lists(asdict(each)) for name, each in self.columns.items()},
+            "shaping": self.shaping,
         }
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "TableFormat":
-        columns = {
-            name: ColumnFormat(**{**column, "words": tuple(column["words"])})
-            for name, column in tree["columns"].items()
-        }
+        columns = {name: ColumnFormat.from_tree(each) for name, each in tree["columns"].items()}
         options = ReadOptions(**tree["options"])
-        return cls(tree["container"], options, tree["separator"], tree["has_header"], columns)
+        return cls(
+            tree["container"],
+            options,
+            tree["separator"],
+            tree["has_header"],
+            columns,
+            tree["shaping"],
+        )
 
     def continued(self, options: ReadOptions) -> ReadOptions:
         """The options of a later run: those given now, and earlier ones where none is."""
         earlier = self.options
+        earlier.check_shape_is_kept(options)
         return replace(
             options,
+            sort=options.sort or earlier.sort,
+            aggregate=options.aggregate or earlier.aggregate,
+            gaps=options.gaps or earlier.gaps,
+            long=earlier.long,
+            wide=earlier.wide,
             encoding=options.encoding or earlier.encoding,
             separator=options.separator or earlier.separator,
             decimal=options.decimal or earlier.decimal,

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from driftline.tables.cells.kinds import (
@@ -14,6 +15,7 @@ from driftline.tables.cells.kinds import (
     is_word,
     tidy_text,
 )
+from driftline.tables.times.headings import time_headings
 
 Record = Sequence[Any]
 
@@ -198,10 +200,27 @@ class _Shape:
             counts = len(cells) > 1 and cells == [str(number) for number in range(len(cells))]
             if counts and not self._is_whole_numbers(index + 1):
                 return index
+            if self._is_times(index):
+                return index
             wide = len(cells) > 1 and len(self.records[index]) >= self.width
             if wide and self._tally(index)[1] and not self._is_outage(index):
                 return index
         return None
+
+    def _is_times(self, index: int) -> bool:
+        """Whether years or dates run across a row, as they do not across the row below it."""
+        below = next((record for record in self.records[index + 1 :] if filled(record)), ())
+        own, others = (time_headings(tidied(record)) for record in (self.records[index], below))
+        if len(own) < max(_BODY_ROWS, len(self.valued) / 2):
+            return False
+        steps, steps_below = (
+            {int(later) - int(year) for year, later in pairwise(filter(str.isdecimal, names))}
+            for names in (own, others)
+        )
+        if len(steps) == 1 and steps != steps_below:
+            return True
+        runs_one_way = len({step > 0 for step in steps}) <= 1
+        return runs_one_way and 2 * len(others) < len(own)
 
     def _is_whole_numbers(self, index: int) -> bool:
         following = self.records[index : index + _BODY_ROWS]

@@ -25,6 +25,7 @@ from driftline.tables.sources.json_lines import is_json, read_json_lines
 from driftline.tables.sources.lines import Lines
 from driftline.tables.sources.parquet import read_parquet
 from driftline.tables.sources.workbook import read_workbook
+from driftline.tables.times.stamps import StampFormat
 
 __all__ = ["Block", "ReadOptions", "Table", "TableFormat", "frame_table", "open_table"]
 
@@ -51,9 +52,12 @@ class Table:
 
     `unended_row` is the number of a row of text that had no line end, once it has been read.
     `indexes` are the columns that pandas held as its index, which are no features unless named.
+    The rows of a `reshaped` table are not its source's, and shaping may have settled its `stamps`.
     """
 
     indexes: tuple[str, ...] = ()
+    reshaped = False
+    stamps: StampFormat | None = None
 
     def __init__(
         self,
@@ -75,7 +79,7 @@ class Table:
         self._lines = lines
         self._rows_read = 0
         self.unended_row: int | None = None
-        sample = read(min(SAMPLE_ROWS, self._rows_within(SAMPLE_CELLS)))
+        sample = read(self.sample_rows)
         sample = sample or {column: np.empty(0, object) for column in self.columns}
         form.decide_columns(sample, saved)
         self.sample = self._block(sample)
@@ -92,6 +96,10 @@ class Table:
             yield self.sample.take(slice(start, start + size))
         while data := self._read(size):
             yield self._block(data)
+
+    @property
+    def sample_rows(self) -> int:
+        return min(SAMPLE_ROWS, self._rows_within(SAMPLE_CELLS))
 
     @property
     def ends_line(self) -> bool:

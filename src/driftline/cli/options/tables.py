@@ -78,6 +78,41 @@ TimeZone = Annotated[
         "are understood.",
     ),
 ]
+Sort = Annotated[
+    bool,
+    typer.Option("--sort", help="Sort the rows by time first. Newest first needs no option."),
+]
+Aggregate = Annotated[
+    str | None,
+    typer.Option(
+        "--aggregate",
+        metavar="HOW",
+        help="Make one row of each step's: the target's sum, mean, min, max, first, last or count.",
+    ),
+]
+Gaps = Annotated[
+    str | None,
+    typer.Option(
+        "--gaps",
+        metavar="WHAT",
+        help="What a step without rows means: missing, or zero. [default: missing]",
+    ),
+]
+Long = Annotated[
+    str | None,
+    typer.Option(
+        "--long",
+        metavar="NAME,VALUE",
+        help="The table has a row for each tag and time, with the tag and its value in these columns.",
+    ),
+]
+Wide = Annotated[
+    bool,
+    typer.Option(
+        "--wide",
+        help="The table has a column for each date; they become the columns time and value.",
+    ),
+]
 
 
 def read_options(
@@ -89,6 +124,11 @@ def read_options(
     header: int | None = None,
     sheet: str | None = None,
     categories: str | None = None,
+    sort: bool = False,
+    aggregate: str | None = None,
+    gaps: str | None = None,
+    long: str | None = None,
+    wide: bool = False,
 ) -> "ReadOptions":
     from driftline.tables.opening import ReadOptions
 
@@ -100,4 +140,9 @@ def read_options(
         header=header,
         sheet=sheet,
         categories=column_names(categories) or (),
+        sort=sort,
+        aggregate=aggregate,
+        gaps=gaps,
+        long=column_names(long) or (),
+        wide=wide,
     )

@@ -113,6 +113,10 @@ class ColumnFormat:
         return cls("text", words=tuple(words) if few else ())
 
     @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "ColumnFormat":
+        return cls(**{**tree, "words": tuple(tree["words"])})
+
+    @classmethod
     def _decide_plain(cls, cells: list[Any]) -> "ColumnFormat | None":
         """A short cut for a column of plain numbers."""
         for plain in (cls("number", "point"), cls("number", "comma")):
@@ -171,6 +175,11 @@ class ColumnFormat:
                 f"pass `categories={name!r}` if the column holds categories"
             )
         return float(Decimal(repr(value)).scaleb(power)) if power else value
+
+    def is_gap(self, text: str, missing: Missing) -> bool:
+        if self.kind != "text":
+            return missing.covers(text)
+        return tidy_text(text) in MISSING_TEXT or tidy_text(text).casefold() in missing.words
 
     def text(self, cell: Any, missing: Missing, name: str) -> str | None:
         if isinstance(cell, dict | list):

@@ -216,12 +216,13 @@ class StampFormat:
             else (day, clock or "00:00:00")
         )
 
-    def of_cells(self) -> "StampFormat":
-        """The format that reads what `cells` writes."""
-        if self.style in parts.PART_STYLES or not self.is_calendar:
+    def of_steps(self, length: int) -> "StampFormat":
+        """The format in which the starts of steps of this length are written, and read back."""
+        is_weekly = self.style in ("weeks", "%G%V") and length % (7 * DAY) == 0
+        if self.style in parts.PART_STYLES or is_weekly or not self.is_calendar:
             return replace(self, intervals=False)
         has_offsets = self.has_offsets or self.time_zone is not None
-        return replace(self, style="dates", has_offsets=has_offsets, intervals=False)
+        return StampFormat(self.columns, "dates", has_offsets, self.time_zone, length >= DAY)
 
     @cached_property
     def _week_pattern(self) -> str | None:
