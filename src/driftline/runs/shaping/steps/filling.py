@@ -8,10 +8,10 @@ import numpy as np
 
 from driftline.runs.intake.roles import Problems
 from driftline.runs.shaping.carried import Carried, SeriesProgress
-from driftline.runs.shaping.grid import Grid
+from driftline.runs.shaping.steps.grid import Grid
 from driftline.runs.shaping.order import read_stamps
 from driftline.runs.shaping.table import series_keys
-from driftline.runs.shaping.waiting import TimedRows, restored, without_repeats
+from driftline.runs.shaping.steps.waiting import TimedRows, restored, without_repeats
 from driftline.streams.clock import describe_step
 from driftline.tables.opening import Block, Table
 from driftline.tables.row_arrays import RowArrays

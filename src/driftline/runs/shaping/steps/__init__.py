@@ -1,0 +1,1 @@
+"""Rows gathered by their step, and reduced to one: `long`, `aggregate` and `gaps`."""
