@@ -27,6 +27,7 @@ from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
 from driftline.runs.run_options import RunOptions
+from driftline.runs.shaping.stage import shaped
 from driftline.runs.stopping import Stop
 from driftline.runs.table_delivery import TableDelivery, output_types
 from driftline.state.lock import locked
@@ -88,7 +89,11 @@ class Run:
 
     def warnings(self) -> list[str]:
         """What has looked wrong in the table so far."""
-        return self.audit.warnings() + self.intake.warnings()
+        return [
+            *self.table.format.warnings.values(),
+            *self.audit.warnings(),
+            *self.intake.warnings(),
+        ]
 
     def send_to(
         self, out: str | Path | OutTable, names: tuple[str, ...], *, append: bool = False
@@ -215,6 +220,13 @@ def open_run(
             raise ValueError(
                 f"{run_options.state} differs in its use of `by`; start a new state file"
             )
+        table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
+        if table.reshaped:  # The start of a step is a date, whatever the rows' times were.
+            source_types = {
+                name: kind
+                for name, kind in source_types.items()
+                if name not in job.time or kind.endswith(("date", "timestamp"))
+            }
         run = Run(job, table, saved, run_options, cleanup)
         run.source_types = source_types
         yield run

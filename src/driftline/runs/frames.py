@@ -17,12 +17,14 @@ from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
+from driftline.runs.shaping.frames import label_series
 from driftline.runs.summary import Summary, summarize
 from driftline.streams.predictions.job import PredictJob
 from driftline.tables.databases.out_table import as_output
 from driftline.tables.databases.query import Query, as_source
 from driftline.tables.opening import ReadOptions
 from driftline.tables.row_arrays import RowArrays, join, take
+from driftline.tables.sources.frames import collected
 
 Names = str | int | Iterable[str | int] | None
 
@@ -39,6 +41,11 @@ def run_table(
     time_format: str | None = None,
     time_zone: str | None = None,
     step: str | float | timedelta | None = None,
+    sort: bool = False,
+    aggregate: str | None = None,
+    gaps: str | None = None,
+    long: Names = None,
+    wide: bool = False,
     calendar: bool | None = None,
     holidays: str | None = None,
     lags: int | Iterable[int] | None = None,
@@ -78,6 +85,8 @@ def run_table(
         Numbers or words that stand for a missing value.
     time, time_format, time_zone, step, calendar, holidays
         The clock. `time` may name a pandas `DatetimeIndex`, which is "index" if it has no name.
+    sort, aggregate, gaps, long, wide
+        For a table of another shape. `long` names two columns, as in `("tag", "value")`.
     lags, delay
         Earlier targets to use as features, and how long a target takes to become known: a
         number of steps, a duration such as "2d", or a `timedelta`.
@@ -99,7 +108,8 @@ def run_table(
     Returns
     -------
     frame
-        Of the same library, with the command's output columns and, for pandas, the same index.
+        Of the same library, with the command's output columns and, for pandas, the same index,
+        unless the table was reshaped.
         From a database, a pandas frame, or a Polars one if pandas is not installed.
 
     Examples
@@ -113,6 +123,7 @@ def run_table(
     >>> bool((rows["mean"] - frame["y"]).tail(100).abs().max() < 0.5)
     True
     """
+    frame = collected(frame)
     source = as_source(frame, query)
     if isinstance(source, str | Path):
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
@@ -145,7 +156,13 @@ def run_table(
     }
     given = {name: value for name, value in settings.items() if value is not None}
     options = ReadOptions(
-        missing=tuple(map(str, several(missing))), categories=column_names(categories) or ()
+        missing=tuple(map(str, several(missing))),
+        categories=column_names(categories) or (),
+        sort=sort,
+        aggregate=aggregate,
+        gaps=gaps,
+        long=column_names(long) or (),
+        wide=wide,
     )
     # The rows are handed over only at the end, so that is the only time to save.
     run_options = RunOptions(
@@ -195,6 +212,8 @@ def span_text(span: str | float | timedelta | None) -> str | None:
 
 def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:
     source = nw.from_native(native, eager_only=True)
+    if run.table.reshaped:
+        return _as_reshaped_frame(native, run, answers)
     rows = source[answers.get("table_row", np.empty(0, int)) - 1]
     backend = nw.get_native_namespace(source)
     # From the end, as an index of times stands before the frame's own columns.
@@ -210,6 +229,17 @@ def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:
     if (index := nw.maybe_get_index(rows)) is not None:
         result.index = index
     return result
+
+
+def _as_reshaped_frame(native: Any, run: Run, answers: RowArrays) -> Any:
+    copied = {run.job.label_name(name): name for name in run.job.label_columns}
+    columns = {
+        name: label_series(native, run.table, copied[name], answers.get(name, np.empty(0, object)))
+        if name in copied
+        else _as_series(name, answers.get(name, np.empty(0)), nw.get_native_namespace(native))
+        for name in run.output_names
+    }
+    return nw.from_dict({name: each.alias(name) for name, each in columns.items()}).to_native()
 
 
 def _as_series(name: str, values: np.ndarray, backend: Any) -> Any:

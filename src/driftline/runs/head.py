@@ -6,6 +6,7 @@ import numpy as np
 
 from driftline.runs.intake.fingerprint import Fingerprint
 from driftline.runs.intake.last_line import KeptLine
+from driftline.runs.shaping.carried import check_carried
 from driftline.state.checked import MOST_COUNT, Saved, as_damage
 from driftline.state.shapes import (
     FARTHEST,
@@ -119,6 +120,7 @@ _HEAD: dict[str, Shape] = {
         "options": fields_of(ReadOptions),
         "separator": optional(Saved.text),
         "has_header": Saved.flag,
+        "shaping": optional(check_carried),
         "columns": mapping(
             fields_of(ColumnFormat, kind=among("empty", "number", "stamp", "boolean", "text"))
         ),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 _READING = ("missing", "encoding", "separator", "decimal", "header", "sheet", "categories")
+_SHAPING = ("sort", "aggregate", "gaps", "long", "wide")
 _OPERATING = ("state", "workers", "cluster", "max_memory", "save_every")
 _PLAIN_SETTINGS = (
     "target",
@@ -49,7 +50,7 @@ Ignore = Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.
 Time = Annotated[
     str | None,
     _option(
-        "--time", "COL[,COL]", "The time of each row: one column, or a date and a time of day."
+        "--time", "COL[,COL]", "The time of each row: one column, or its parts, such as year,month."
     ),
 ]
 Step = Annotated[
@@ -135,7 +136,7 @@ def prepare(
         max=arguments["maximum"],
         **own_settings,
     )
-    options = read_options(**chosen(*_READING))
+    options = read_options(**chosen(*_READING, *_SHAPING))
     on_main_thread = threading.current_thread() is threading.main_thread()
     run_options = RunOptions(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
     _check_paths(**chosen("file", "out", "append", "state", "plot"))

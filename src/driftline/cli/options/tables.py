@@ -103,7 +103,7 @@ Long = Annotated[
     typer.Option(
         "--long",
         metavar="NAME,VALUE",
-        help="The table has a row for each tag and time, with the tag and its value in these columns.",
+        help="The table has a row for each tag and time; these columns hold the tag and its value.",
     ),
 ]
 Wide = Annotated[

@@ -52,7 +52,7 @@ class Intake:
     ) -> None:
         self._job, self._table, self._ledger = job, table, ledger
         self.roles = Roles(job, table, known_columns)
-        self.stamps = _stamp_format(job, table, known_stamps) if job.time else None
+        self.stamps = stamp_format(job, table, known_stamps) if job.time else None
         self.is_calendar = self.stamps is not None and self.stamps.is_calendar
         job.check_table(is_calendar=self.is_calendar, features=self.roles.features)
         self.skipped, self.answers_rows = 0, job.answers_rows
@@ -103,8 +103,10 @@ class Intake:
         return {self._job.target: targets, **features}
 
 
-def _stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFormat:
+def stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFormat:
     """The `known` format stands, unless `time_format` names another for times it cannot read."""
+    if table.stamps is not None:
+        return table.stamps
     if known is None:
         return _decide_stamps(job, table)
     if job.time_format in (None, known.style):
@@ -130,7 +132,7 @@ def _decide_stamps(job: Job, table: Table) -> StampFormat:
         return decide(sample)
     except ValueError:
         # In a fleet, the rows before one series' bad stamp may settle the format.
-        while job.by is not None and len(sample) > 1:
+        while (job.by is not None or table.format.options.skip_bad_lines) and len(sample) > 1:
             sample = sample.take(slice(len(sample) // 2))
             with suppress(ValueError):
                 return decide(sample)

@@ -5,19 +5,23 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from driftline.tables.header import column_names
 from driftline.tables.opening import Block, Table
-from driftline.tables.sources.frames import read_frame, series_cells
+from driftline.tables.sources.frames import series_cells, with_index
 
 
 def label_series(native: Any, table: Table, column: str, cells: np.ndarray) -> Any:
     """A Narwhals series. It holds text if the frame has no type for all these `cells`."""
-    reader = read_frame(table.name, native)
-    backend = nw.get_native_namespace(reader.frame)
+    frame, _ = with_index(native)
+    backend = nw.get_native_namespace(frame)
     texts = nw.new_series(column, cells.tolist(), nw.String, backend=backend)
-    places = {name: place for place, name in reader.names.items()}
+    places = {
+        name: place
+        for place, name in column_names(frame.columns, [[0] * len(frame.columns)]).items()
+    }
     if column not in places:
         return texts
-    own = nw.maybe_reset_index(reader.frame[:, places[column]])
+    own = nw.maybe_reset_index(frame[:, places[column]])
     if table.stamps and table.stamps.columns == (column,) and own.dtype in (nw.Date, nw.Datetime):
         block = Block(table.name, table.format, np.zeros(len(cells), int), {column: cells})
         instants, offsets, _ = table.stamps.parse(block)

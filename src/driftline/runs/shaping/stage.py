@@ -9,8 +9,8 @@ from driftline._text import listed
 from driftline.runs.intake.reading import stamp_format
 from driftline.runs.intake.roles import as_in_header
 from driftline.runs.shaping.carried import Carried
-from driftline.runs.shaping.steps.gathering import Gathering
 from driftline.runs.shaping.order import reversed_table, runs_backwards, sorted_table
+from driftline.runs.shaping.steps.gathering import Gathering
 from driftline.runs.shaping.wide import TIME, VALUE, melted
 from driftline.streams.job import Job
 from driftline.tables.header import header_spelling

@@ -59,9 +59,17 @@ def upgrade_series(tree: Any, version: int) -> Any:
 
 def _upgrade_format(form: Saved) -> dict[str, Any]:
     columns = form["columns"].entries()
+    shape: dict[str, Any] = {
+        "sort": False,
+        "aggregate": None,
+        "gaps": None,
+        "long": [],
+        "wide": False,
+    }
     return _with(
         form,
-        options=_with(form["options"], skip_bad_lines=False),
+        options=_with(form["options"], skip_bad_lines=False, **shape),
+        shaping=None,
         columns={name: _with(column, scaled=False) for name, column in columns.items()},
     )
 

@@ -45,7 +45,7 @@ class FrameReader:
                 return None
         part, self._rest = self._rest[:size], self._rest[size:]
         self._given += len(part)
-        return dict(zip(self.names.values(), map(_cells, part.iter_columns()), strict=True))
+        return dict(zip(self.names.values(), map(series_cells, part.iter_columns()), strict=True))
 
     def progress(self) -> float:
         return self._given / max(1, self._total)
@@ -59,7 +59,8 @@ def collected(native: Any) -> Any:
     return frame.collect().to_native() if isinstance(frame, nw.LazyFrame) else native
 
 
-def read_frame(name: str, native: Any) -> FrameReader:
+def with_index(native: Any) -> tuple[Any, list[Any]]:
+    """A Narwhals frame, and those of its columns that pandas held in an index."""
     import narwhals as nw
 
     native, indexes = collected(native), []
@@ -67,9 +68,15 @@ def read_frame(name: str, native: Any) -> FrameReader:
         native = native.reset_index(level=levels)
         indexes = list(native.columns[: len(levels)])
     try:
-        frame = nw.from_native(native, eager_only=True)
+        return nw.from_native(native, eager_only=True), indexes
     except TypeError:
         raise TypeError(f"expected a pandas or Polars frame, not {type(native).__name__}") from None
+
+
+def read_frame(name: str, native: Any) -> FrameReader:
+    import narwhals as nw
+
+    frame, indexes = with_index(native)
     types = frame.schema.items()
     categories = [column for column, dtype in types if dtype in (nw.Categorical, nw.Enum)]
     return FrameReader(
@@ -89,7 +96,7 @@ def _holds_times(index: Any) -> bool:
     return index.dtype.kind in "Mm" or index.inferred_type in ("date", "datetime", "period")
 
 
-def _cells(series: Any) -> np.ndarray:
+def series_cells(series: Any) -> np.ndarray:
     native = series.to_native()
     if str(getattr(native, "dtype", "")).startswith("period["):
         return period_cells(native.array.asi8, native.isna().to_numpy(), native.array.freqstr)

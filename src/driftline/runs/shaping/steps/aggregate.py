@@ -8,10 +8,10 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats, Integers
 from driftline.runs.intake.roles import Problems, faults, read_leniently, read_numbers
-from driftline.runs.shaping.steps.grid import Grid
 from driftline.runs.shaping.steps.filling import LeaveOut, Stretch
-from driftline.runs.shaping.table import ShapedFormat
+from driftline.runs.shaping.steps.grid import Grid
 from driftline.runs.shaping.steps.waiting import TimedRows
+from driftline.runs.shaping.table import ShapedFormat
 from driftline.streams.job import Job
 from driftline.streams.keys import split_key
 from driftline.tables.cells.column_format import ColumnFormat

@@ -8,10 +8,10 @@ import numpy as np
 
 from driftline.runs.intake.roles import Problems
 from driftline.runs.shaping.carried import Carried, SeriesProgress
-from driftline.runs.shaping.steps.grid import Grid
 from driftline.runs.shaping.order import read_stamps
-from driftline.runs.shaping.table import series_keys
+from driftline.runs.shaping.steps.grid import Grid
 from driftline.runs.shaping.steps.waiting import TimedRows, restored, without_repeats
+from driftline.runs.shaping.table import series_keys
 from driftline.streams.clock import describe_step
 from driftline.tables.opening import Block, Table
 from driftline.tables.row_arrays import RowArrays
@@ -87,7 +87,8 @@ class Steps:
         ]
         self._numbers = {key: number for number, key in enumerate(carried.series)}
         self.open = restored(carried, table, self._numbers)
-        self._latest_step, self._is_in_order, self._late = _BEFORE_ALL, True, 0
+        self._latest_step, self._is_in_order = _BEFORE_ALL, True
+        self._late = self._partial = 0
 
     def add(self, block: Block) -> tuple[list[Stretch], TimedRows]:
         """The steps that these rows end, in that order, and the rows of those steps."""
@@ -200,8 +201,13 @@ class Steps:
                 f"rows left out, as they came after their step was answered: {self._late:,}"
             )
             return False
-        # The table may begin in the middle of this step.
-        return step > series.first_step or series.first == series.earlier.origin
+        if step > series.first_step or self._grid is None:
+            return True
+        self._partial += 1  # The table may begin in the middle of this step.
+        self._table.format.notes["first step"] = (
+            f"rows skipped, as their step was answered before: {self._partial:,}"
+        )
+        return False
 
     def _advance(self, number: int, step: int, ended: list[Stretch]) -> None:
         series = self.series[number]

@@ -9,14 +9,14 @@ import numpy as np
 
 from driftline.features.calendar import WEEK
 from driftline.runs.intake.roles import Problems, as_in_header
-from driftline.runs.shaping.steps.aggregate import Aggregator
 from driftline.runs.shaping.carried import Carried
+from driftline.runs.shaping.order import BLOCK_ROWS, read_stamps
+from driftline.runs.shaping.steps.aggregate import Aggregator
+from driftline.runs.shaping.steps.filling import Steps, Stretch
 from driftline.runs.shaping.steps.grid import Grid, first_anchor, plain_step
 from driftline.runs.shaping.steps.long import Pivot
-from driftline.runs.shaping.order import BLOCK_ROWS, read_stamps
-from driftline.runs.shaping.steps.filling import Steps, Stretch
-from driftline.runs.shaping.table import Part, ShapedTable, joined, series_keys
 from driftline.runs.shaping.steps.waiting import TimedRows, to_carry
+from driftline.runs.shaping.table import Part, ShapedTable, joined, series_keys
 from driftline.streams.clock import Span
 from driftline.streams.job import Job
 from driftline.tables.limits import BLOCK_CELLS

@@ -11,8 +11,8 @@ from driftline._text import listed
 from driftline.numerics.arrays import Integers
 from driftline.runs.shaping.carried import Carried
 from driftline.runs.shaping.order import spooled
-from driftline.runs.shaping.table import ShapedFormat
 from driftline.runs.shaping.steps.waiting import TimedRows
+from driftline.runs.shaping.table import ShapedFormat
 from driftline.streams.job import Job
 from driftline.tables.cells.kinds import tidy_text
 from driftline.tables.header import header_spelling
