@@ -15,7 +15,7 @@ from driftline.tables.cells.numerals import is_number
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"})
 MISSING_NUMBER = frozenset(word.casefold() for word in MISSING_TEXT) | {
     *("none", "nil", "missing", "nat", "-nan", "+nan", "n.a.", "#na", "#nv", "\\n", "(null)"),
-    *("-", "--", "---", "–", "—", "?", "."),
+    *("-", "--", "---", "–", "—", "?", ".", "unavailable", "unknown"),
 }
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
