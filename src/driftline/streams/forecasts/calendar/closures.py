@@ -3,16 +3,17 @@
 from calendar import day_name, month_name
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import gammaln, xlogy
 
 from driftline.features import days as dates
 from driftline.features.calendar import DAY, MINUTE, MONTH
-from driftline.numerics.arrays import Integers
+from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.forecasts.calendar.grid import Grid
 
 CYCLES_COMPARED = 8
 _MOST_OPEN = 0.25  # of its cycles, for a step that counts as closed
-_FALSE_CLOSURES = 0.05  # The chance of finding any where rows are missing at random.
+_STRAY_ROWS = 0.03  # the chance of a row at a closed step
+_EVIDENCE = 3.0  # a log likelihood ratio: odds of 20 to 1
 
 
 def closed_steps(has_row: np.ndarray, periods: list[int], steps: Integers) -> np.ndarray:
@@ -32,22 +33,27 @@ def closed_steps(has_row: np.ndarray, periods: list[int], steps: Integers) -> np
 def _closed_phases(
     has_row: np.ndarray, is_judged: np.ndarray, phases: Integers, period: int
 ) -> np.ndarray:
-    """Phases that lack rows more often than the chance of a missing row can explain."""
+    """Phases whose being closed explains the rows better than rows missing at random would."""
     last = slice(-CYCLES_COMPARED * period, None)
-    passes = np.bincount(phases[last], is_judged[last], period).astype(np.int64)
-    rows = np.bincount(phases[last], (has_row & is_judged)[last], period).astype(np.int64)
-    is_rare = (passes >= 2) & (rows <= _MOST_OPEN * passes)
-    if not is_rare.any() or is_rare.all():
-        return np.zeros(period, bool)
-    # Neighbouring steps close together, so the suspects are tested as one.
-    present = (rows[~is_rare].sum() + 0.5) / (passes[~is_rare].sum() + 1)
-    typical = int(np.median(passes[is_rare]))
-    chance = bdtr(int(np.median(rows[is_rare])), typical, present)
-    suspects = int(is_rare.sum())
-    by_chance = 1 - bdtr(suspects - 1, int((passes >= 2).sum()), chance)
+    passes = np.bincount(phases[last], is_judged[last], period)
+    rows = np.bincount(phases[last], (has_row & is_judged)[last], period)
+    shut = (passes >= 2) & (rows <= _MOST_OPEN * passes)
     # Two rows on end say that it has opened.
-    reopened = np.bincount(phases[-2 * period :], has_row[-2 * period :], period) == 2
-    return is_rare & ~reopened & (by_chance < _FALSE_CLOSURES) & (suspects * chance < 1)
+    shut &= np.bincount(phases[-2 * period :], has_row[-2 * period :], period) < 2
+    if not shut.any() or not rows[~shut].any():
+        return np.zeros(period, bool)
+    present = (rows[~shut].sum() + 0.5) / (passes[~shut].sum() + 1)
+    as_closed, as_open = (_log_chance(rows, passes, each) for each in (_STRAY_ROWS, present))
+    shut &= as_closed > as_open + _EVIDENCE
+    at_random = _log_chance(rows.sum(), passes.sum(), rows.sum() / passes.sum())
+    # Each stretch of closed steps could have begun and ended anywhere.
+    edges = np.count_nonzero(shut != np.roll(shut, 1))
+    ways = gammaln(period + 1) - gammaln(edges + 1) - gammaln(period - edges + 1)
+    return shut & (np.where(shut, as_closed, as_open).sum() - at_random > ways + _EVIDENCE)
+
+
+def _log_chance(rows: Floats, passes: Floats, present: float) -> Floats:
+    return xlogy(rows, present) + xlogy(passes - rows, 1 - present)
 
 
 def describe_closures(grid: Grid, has_row: np.ndarray) -> list[str]:

@@ -29,6 +29,10 @@ def choose_terms(
     means = np.bincount(steps, values / (np.abs(values).max() or 1))[known] / counts[known]
     found = candidates(int(days[0]), len(known) * length, region)
     flags = within_steps(found.flags, np.flatnonzero(known) * length, length)
+    # A term of the month shows on several days, so one or two wild ones are cut down to the next.
+    ordered = np.sort(means)
+    limits = ordered[min(_FEWEST_MONTHS, len(means)) - 1], ordered[-min(_FEWEST_MONTHS, len(means))]
+    means = np.where(flags[found.monthly :].any(axis=0), means, means.clip(*limits))
     screen = _Screen(np.log(means) if means.min() > 0 else means, known, length)
     chosen = [found.names.index(name) for name in HOLIDAY_TERMS] if region else []
     for term in chosen:
@@ -59,6 +63,7 @@ class _Screen:
         self._ends = np.searchsorted(self._steps, self._steps + reach, "right")
         self._apart = 14 // length  # Flagged steps further apart are separate occasions.
         self._residuals = self._departures(values)
+        self._removed = np.empty((0, len(values)))  # The chosen terms, made orthonormal.
 
     def strongest(self, flags: np.ndarray, is_free: np.ndarray) -> list[int]:
         """Terms by the squared error that they would remove, if that is enough to matter."""
@@ -89,10 +94,17 @@ class _Screen:
 
     def remove(self, flags: np.ndarray) -> None:
         self._residuals = self._without(flags)
+        self._removed = np.vstack([self._removed, self._direction(flags)])
 
     def _without(self, flags: np.ndarray) -> Floats:
+        direction = self._direction(flags)
+        return self._residuals - direction * (direction @ self._residuals)
+
+    def _direction(self, flags: np.ndarray) -> Floats:
         shape = self._departures(flags.astype(np.float64))
-        return self._residuals - shape * (shape @ self._residuals) / max(shape @ shape, _ROUNDING)
+        shape -= (self._removed @ shape) @ self._removed
+        length = np.linalg.norm(shape)
+        return shape / length if length > _ROUNDING else 0 * shape
 
     def _departures(self, values: Floats) -> Floats:
         """From the running level, and then from the weekday's mean."""
