@@ -40,8 +40,8 @@ def test_a_sample_of_edits_is_refused_or_works(tmp_path_factory):
         lambda tree: tree["settings"].pop("delay"),
         lambda tree: tree["ledger"].update(tie=tree["ledger"]["tie"][:0]),
         lambda tree: tree["series"]["timeline"]["clock"].update(step=0),
-        lambda tree: tree["series"]["waiting"]["facts"].pop("mean"),
-        lambda tree: tree["series"].update(model_position=10**6),
+        lambda tree: tree["series"]["log"]["issued"]["names"].pop(),
+        lambda tree: tree["series"]["learner"].update(position=10**6),
         lambda tree: tree.update(model=None),
     ],
 )

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from driftline.models.trace import Trace
     from driftline.runs.forecasts.frames import forecast_table
     from driftline.runs.frames import run_table
+    from driftline.runs.live.stream import Stream
 
 __all__ = [
     "BootstrapRegressor",
     "Forecaster",
     "Predictive",
     "Regressor",
+    "Stream",
     "Trace",
     "curves",
     "forecast_table",
@@ -34,6 +36,7 @@ _HOMES = {
     "Forecaster": "models.forecaster",
     "Predictive": "models.predictive",
     "Regressor": "models.regressor",
+    "Stream": "runs.live.stream",
     "Trace": "models.trace",
     "forecast_table": "runs.forecasts.frames",
     "load": "models.persist",

@@ -1,22 +1,25 @@
 """Driftline's models as river estimators."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import date
-from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 
 from driftline._extras import require
-from driftline.features.rows import Name, numbers
+from driftline.features.rows import Name, number, numbers, one_row
 from driftline.models import late
 from driftline.models.forecaster import Forecaster
-from driftline.models.options import Bounds
+from driftline.models.options import Bounds, checked_bounds
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
 from driftline.state.checked import Saved
-from driftline.streams.questions import OpenQuestions
+from driftline.streams.clock import Clock
+from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.series import PredictSeries
+from driftline.streams.questions import MOST_OPEN, OpenQuestions
 
 if TYPE_CHECKING:
     from river import base, time_series
@@ -61,41 +64,38 @@ class RiverRegressor(base.MiniBatchRegressor):
         self.effort, self.bounds, self.memory, self.seed = effort, bounds, memory, seed
         self.model = Regressor(effort=effort, bounds=bounds, memory=memory, seed=seed)
         self._questions = OpenQuestions()
-        self._clock = 0  # the position of the latest question whose label has been learned
+        self._series: PredictSeries | None = None  # once labels have proved to come late
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
         """Learn one row, whenever its label comes."""
-        features, questions = _features(x), self._questions
+        features, questions, target = _features(x), self._questions, number("y", y)
         question, index = questions.find(features)
-        position = questions.asked if question is None else question.position
-        if question is None or not questions.delayed:
-            self.model.learn_one(features, y)
+        row = None if question is None else question.row
+        if self._series is None:
+            self.model.learn_one(features, target)
+        elif row is not None and self._series.is_open(row):
+            self._series.label([(row, target)])
         else:
-            elapsed = max(0, position - self._clock)
-            if question.pending is None:
-                self.model.learn_one(features, y, min(1, elapsed))
-            else:
-                late.settle(self.model, [features], [y], question.pending, elapsed=elapsed)
+            self._add_row(features, questions.asked, target)
         questions.close(question, index)
-        self._clock = max(self._clock, position) if questions.delayed else position
+        if questions.delayed and self._series is None:
+            self._series = self._start_series()
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """The predictive mean."""
-        features = _features(x)
-        if not self._questions.delayed:
-            mean, pending = self.model.predict_one(features), None
-        else:
-            ahead = self._ahead(features)
-            trace, pending = late.issue(self.model, [features], [None], ahead=ahead, level=None)
-            mean = float(trace.mean[0])
-        self._questions.add(features, pending)
-        return mean
+        features, series = _features(x), self._series
+        position = self._questions.position_of(features)
+        if series is None or (position == self._questions.asked and not series.log.end):
+            self._questions.add(features, None)
+            return self.model.predict_one(features)
+        if position > self._questions.asked:
+            self._questions.add(features, self._add_row(features, position, math.nan))
+        return series.log.issued.column("mean").item(len(series.log) - 1)
 
     def predict_dist_one(self, x: dict[Any, Any]) -> Predictive:
         """The predictive distribution, whose mean `predict_one` gives."""
         self.predict_one(x)
-        features = _features(x)
-        return self.model.predict_dist_one(features, elapsed=self._ahead(features))
+        return self.model.predict_dist_one(_features(x))
 
     def learn_many(self, X: Any, y: Any) -> None:
         """Learn the rows of a data frame in order, as `learn_one` would."""
@@ -113,25 +113,44 @@ class RiverRegressor(base.MiniBatchRegressor):
         return rows.with_columns(column)["mean"].to_native()
 
     def __getstate__(self) -> dict[str, Any]:
-        if not (rows := self._questions.pending_rows()):
-            return dict(vars(self))
-        return vars(self) | {
-            "_questions": self._questions.with_pending(repeat(np.empty(0))),
-            "_pending": late.pending_to_tree(self.model, np.vstack(rows)),
-        }
+        return vars(self) | ({} if self._series is None else {"model": None})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if rows := self._questions.pending_rows():
-            # Format 1 kept them in the questions.
-            saved = Saved(vars(self).pop("_pending", None) or np.vstack(rows), "pending")
-            pending_rows = late.pending_from_tree(self.model, saved, len(rows))
-            self._questions = self._questions.with_pending(pending_rows[:, None])
+        vars(self).update({"_series": None} | state)
+        if self._series is not None:
+            self.model = self._series.model
+        elif self._questions.delayed:
+            self._take_up_format_1(vars(self).pop("_clock"))
 
-    def _ahead(self, features: dict[Name, Any]) -> int:
-        if not self._questions.delayed:
-            return 1
-        return max(1, self._questions.position_of(features) - self._clock)
+    def _start_series(self) -> PredictSeries:
+        limits = checked_bounds(self.bounds)
+        lowest, highest = (bound if math.isfinite(bound) else None for bound in limits)
+        job = PredictJob(target="y", min=lowest, max=highest)
+        series = PredictSeries.start(job, window=MOST_OPEN, revisable=False, model=self.model)
+        series.timeline.clock = Clock(step=1, settled=True)
+        return series
+
+    def _add_row(self, features: dict[Name, Any], position: int, target: float) -> int:
+        assert self._series is not None
+        facts = {"instant": position, "offset": 0, "label": target}
+        row = self._series.add_row(self._checked(features), facts, None, is_calendar=False)
+        if row % MOST_OPEN == 0:
+            self._series.report()  # River keeps the scores.
+        return row
+
+    def _checked(self, features: dict[Name, Any]) -> dict[Name, Any]:
+        columns = self.model._columns.check(one_row(features)).columns
+        return {k: v[0] if isinstance(v, list) else v.item() for k, v in columns.items()}
+
+    def _take_up_format_1(self, clock: int) -> None:
+        """There a question held its pending prediction, and those after `clock` were ahead."""
+        self._series = series = self._start_series()
+        if not (asked := self._questions.with_rows()):
+            return
+        saved = Saved(np.vstack([question.row for question in asked]), "pending")
+        rows = [(each.position, self._checked(each.features)) for each in asked]
+        series.adopt(rows, late.pending_from_tree(self.model, saved, len(asked)), clock)
+        self._questions.renumber_rows()
 
 
 class RiverForecaster(time_series.base.Forecaster):

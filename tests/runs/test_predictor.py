@@ -9,6 +9,7 @@ from stream_support import plant
 
 import driftline as dl
 from driftline.models import late
+from driftline.models.row_by_row import RowByRow
 from driftline.runs.intake import batching
 
 PREDICTION = ["mean", "std", "lower", "upper", "noise", "drift"]
@@ -63,10 +64,8 @@ def test_a_delay_is_the_loop_that_one_would_write():
     for row in range(len(frame)):
         if row >= delay:
             due = frame[row - delay : row - delay + 1]
-            late.settle(model, due[INPUTS], due["y"], tickets[row - delay])
-        trace, ticket = late.issue(
-            model, frame[INPUTS][row : row + 1], [np.nan], ahead=min(row + 1, delay)
-        )
+            late.settle(model, due[INPUTS], due["y"], tickets[row - delay], elapsed=0)
+        trace, ticket = late.run_with_tickets(model, frame[INPUTS][row : row + 1], [np.nan])
         means.append(trace.mean[0])
         tickets.append(ticket)
     rows, summary = dl.run_table(frame, "y", delay=delay, return_summary=True)
@@ -157,13 +156,13 @@ def test_an_offset_changes_the_calendar_but_not_the_grid():
 
 
 def test_a_change_found_in_a_late_target_is_reported_once_it_is_known(monkeypatch):
-    frame, settle = plant(80).drop(columns="when"), late.settle
+    frame, settle = plant(80).drop(columns="when"), RowByRow.settle
 
-    def find_change_in_row_30(model, X, y, tickets, *, elapsed):
-        settle(model, X, y, tickets, elapsed=elapsed)
-        return y == frame["y"][30]
+    def find_change_in_row_30(self, x, target, *rest):
+        settle(self, x, target, *rest)
+        return target == frame["y"][30]
 
-    monkeypatch.setattr(late, "settle", find_change_in_row_30)
+    monkeypatch.setattr(RowByRow, "settle", find_change_in_row_30)
     assert np.flatnonzero(dl.run_table(frame, "y", delay=20)["alarm"] == "change").tolist() == [50]
 
 

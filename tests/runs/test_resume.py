@@ -12,7 +12,6 @@ import driftline as dl
 from driftline.runs.intake import batching, fingerprint
 from driftline.state import container as state_files
 from driftline.state.lock import locked
-from driftline.streams.predictions import predictor
 
 STATE = ("--state", "state")
 APPEND = (*STATE, "--out", "out.csv", "--append")
@@ -136,10 +135,10 @@ def test_an_hourly_job_whose_newest_target_is_always_empty_keeps_its_lags():
     assert not read_rows("out.csv")["missing"].any()
 
 
-def test_the_window_for_late_targets_is_bounded(monkeypatch):
-    monkeypatch.setattr(predictor, "BACK_FILL_ROWS", 50)
+def test_the_window_for_late_targets_is_bounded():
     frame = plant()
-    assert run(frame.assign(y=frame["y"].where(frame.index < 10)), *TIME, *STATE)["open"] == 50
+    first = run(frame.assign(y=frame["y"].where(frame.index < 10)), *TIME, *STATE, "--window", 50)
+    assert (first["open"], first["expired"]) == (50, 60)
     assert run(frame, *STATE)["back_filled"] == 50
 
 
@@ -279,9 +278,10 @@ def test_after_a_full_disk_the_old_state_goes_on(monkeypatch):
 @CLOCKS
 def test_the_state_does_not_grow_with_the_stream(clock):
     sizes = []
-    for rows in (400, 4000):
-        run(plant(rows), *clock, "--lags", "2,24", "--state", rows)
+    for rows in (600, 3000):
+        run(plant(rows), *clock, "--lags", "2,24", "--window", 100, "--state", rows)
         without_model = state_files.read_state(str(rows)) | {"model": None}
+        assert len(without_model["series"].pop("history")["snapshots"]) <= 2
         sizes.append(
             (Path(str(rows)).stat().st_size, len(state_files.state_to_bytes(without_model)))
         )

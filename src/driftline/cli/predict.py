@@ -38,6 +38,14 @@ def command(
             metavar="3|2d", help="A target is known only so many steps, or so long, after its row."
         ),
     ] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="For so many rows a target can still be given, corrected or rewound. "
+            "[default: 10000]",
+        ),
+    ] = None,
     minimum: shared.Minimum = None,
     maximum: shared.Maximum = None,
     time: shared.Time = None,
@@ -98,6 +106,7 @@ def command(
     settings, options, run_options = shared.prepare(
         arguments,
         delay=delay,
+        window=window,
         calendar=False if no_calendar else None,
         method=method,
         false_alarm_rate=false_alarm_rate,

@@ -77,14 +77,18 @@ class Columns:
         return labels
 
     def encode_plain(self, x: Any, row: Floats) -> bool:
-        """The quick path: fill `row` if `x` holds known features as ordinary numbers."""
-        if type(x) is dict and not self.levels:
+        """The quick path: fill `row` if `x` holds ordinary values of known features."""
+        if type(x) is dict:
             values = [math.nan] * self.width
             for name, value in x.items():
                 at = self.numeric.get(name)
-                if at is None or type(value) not in _PLAIN or abs(value) > LARGEST_VALUE:
+                if at is not None and type(value) in _PLAIN and not abs(value) > LARGEST_VALUE:
+                    values[at] = value
+                elif type(value) is str and value in self.levels.get(name, ()):
+                    for level, flag in self.levels[name].items():
+                        values[flag] = level == value
+                elif self.positional or type(name) is not str or not _is_gap(value):
                     return False
-                values[at] = value
             row[:] = values
             return True
         is_array = self.positional and type(x) is np.ndarray and not self.levels
@@ -197,6 +201,10 @@ class Columns:
 
 
 _PLAIN = frozenset({float, int, bool, np.float64})
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or (type(value) is float and math.isnan(value))
 
 
 def _natural_order(name: Name) -> tuple[list[Any], str]:

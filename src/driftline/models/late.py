@@ -27,12 +27,13 @@ def run_with_tickets(
     y: Any,
     *,
     elapsed: Any = 1.0,
+    weight: Any = 1.0,
     level: float | None = 0.9,
     quantiles: Iterable[float] = (),
 ) -> tuple[Trace, Floats]:
     """`model.run`, and a pending prediction for each row."""
     action = report.PREDICT | report.LEARN
-    return model._trace(action, X, y, elapsed, level, quantiles, keep_pending=True)
+    return model._trace(action, X, y, elapsed, level, quantiles, keep_pending=True, weight=weight)
 
 
 def issue(

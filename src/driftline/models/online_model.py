@@ -26,7 +26,7 @@ from driftline.state.checked import Saved
 from driftline.state.container import write_state
 
 RUN = report.PREDICT | report.LEARN
-_FIRST_OUTLIER = 30  # A model that has learned fewer rows is surprised by everything.
+FIRST_OUTLIER = 30  # A model that has learned fewer rows is surprised by everything.
 
 
 class OnlineModel(ABC):
@@ -198,7 +198,7 @@ class OnlineModel(ABC):
         known = _teaching(batch) * bool(action & report.LEARN)
         learned = learned_before + np.cumsum(known) - known
         outliers = (batch.report[:, report.TAIL] < self._false_alarm_rate) & (
-            learned >= _FIRST_OUTLIER
+            learned >= FIRST_OUTLIER
         )
         return batch, missing, outliers
 

@@ -81,6 +81,8 @@ def process(
             )
         row.precision = recent.precision_of(clock, row.weight)
         if action & report.DESCRIBE:
+            if not action & report.PREDICT:
+                calibrator.fill_warp(later.calibrator, later.warp)
             drift_share = collection.shares_of_variance(experts, pending)[1]
             line[report.DRIFT] = line[report.STD] * math.sqrt(drift_share)
             _describe(later.warp, pending, bounds, row, probabilities, line)

@@ -33,14 +33,7 @@ class Checkpoints:
         self._has_rows = has_rows(saved)
         if saved is None:
             cleanup.push(self._remove_unused)
-        self.store: Store
-        if job.by is not None:
-            budget = int(run_options.max_memory * 1e6)
-            self.store = cleanup.enter_context(open_fleet(self._path, job.restore, budget))
-        elif self._path is None or saved is None or not self._has_rows:
-            self.store = SingleStore(self._path, None)
-        else:
-            self.store = SingleStore(self._path, read_series(self._path, saved, 0, job.restore))
+        self.store = open_store(job, saved, run_options, cleanup)
 
     def is_due(self, *, is_live: bool) -> bool:
         if self._every is None or (self._path is None and not is_live):
@@ -64,6 +57,21 @@ class Checkpoints:
     def _remove_unused(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind is not None and not self._has_rows and self._path is not None:
             self._path.resolve().unlink(missing_ok=True)
+
+
+def open_store(job: Job, saved: Tree | None, run_options: RunOptions, cleanup: ExitStack) -> Store:
+    path = run_options.state
+    if job.by is not None:
+        budget = int(run_options.max_memory * 1e6)
+        return cleanup.enter_context(open_fleet(path, job.restore, budget))
+    if path is None or saved is None or not saved["ledger"]["started"].any():
+        return SingleStore(path, None)
+    return SingleStore(path, read_series(path, saved, 0, job.restore))
+
+
+def check_kind(path: Path | None, saved: Tree | None, job: Job) -> None:
+    if saved is not None and (saved["kind"] == "fleet") != (job.by is not None):
+        raise ValueError(f"{path} differs in its use of `by`; start a new state file")
 
 
 def read_saved(path: Path, job_type: type[Job]) -> Tree | None:

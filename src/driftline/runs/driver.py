@@ -18,7 +18,7 @@ import numpy as np
 
 from driftline.parallel.workers import open_mapper
 from driftline.runs.audit import Audit
-from driftline.runs.checkpoints import Checkpoints, has_rows, read_saved
+from driftline.runs.checkpoints import Checkpoints, check_kind, has_rows, read_saved
 from driftline.runs.delivery import Delivery
 from driftline.runs.fleet import Fleet
 from driftline.runs.intake.batching import batches
@@ -26,6 +26,7 @@ from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
+from driftline.runs.live.desk import recover
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.stage import shaped
 from driftline.runs.stopping import Stop
@@ -140,9 +141,11 @@ class Run:
             self.intake, self.run_options, self.stop, is_fleet=is_fleet, is_live=is_live
         ):
             end = self.table.progress()
+            fresh = batch.facts["status"] >= NEW
+            batch.facts["number"] = self.earlier_rows + self.rows + np.cumsum(fresh)
             answers = self.fleet.advance(batch, partial(_report, progress, start, end))
             start = end or 0.0
-            if (fresh := batch.facts["status"] >= NEW).any():
+            if fresh.any():
                 yield self._labelled(batch, answers, fresh)
             if self._checkpoints.is_due(is_live=is_live):
                 self._save()
@@ -164,11 +167,9 @@ class Run:
             self.ledger.accounts[number].total_rows += count
         labels = {self.job.label_name(name): cells for name, cells in batch.labels.items()}
         places = {"table_row": facts["table_row"], "wall_time": facts["instant"] + facts["offset"]}
-        columns = answers | places | labels
-        first = self.earlier_rows + self.rows + 1
+        columns = answers | places | labels | {"row": facts["number"]}
         self.rows += int(counts.sum())
-        rows = np.arange(first, self.earlier_rows + self.rows + 1)
-        return (columns if fresh.all() else take(columns, fresh)) | {"row": rows}
+        return columns if fresh.all() else take(columns, fresh)
 
     def _save(self) -> None:
         self.ledger.check_most_are_sound()
@@ -184,6 +185,8 @@ class Run:
                         "intake": self.intake.to_tree(),
                         "ledger": self.ledger.to_tree(),
                         "output": self._mark,
+                        "labels_output": None,
+                        "journal": None,
                     }
                 )
 
@@ -201,6 +204,8 @@ def open_run(
         saved = None
         if run_options.state is not None:
             cleanup.enter_context(locked(run_options.state))
+            if job_type.answers_rows:
+                recover(run_options.state)
             saved = read_saved(run_options.state, job_type)
         if saved is not None and has_rows(saved):
             form = TableFormat.from_tree(saved["format"])
@@ -216,10 +221,7 @@ def open_run(
         else:
             table = frame_table(source, options, form)
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
-        if saved is not None and (saved["kind"] == "fleet") != (job.by is not None):
-            raise ValueError(
-                f"{run_options.state} differs in its use of `by`; start a new state file"
-            )
+        check_kind(run_options.state, saved, job)
         table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
         if table.reshaped:  # The start of a step is a date, whatever the rows' times were.
             source_types = {

@@ -9,7 +9,7 @@ import numpy as np
 from driftline.parallel.mapping import Mapper
 from driftline.runs.intake.positions import NEW, SEEN
 from driftline.runs.intake.reading import ParsedRows
-from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
+from driftline.streams.fleets.ledger import Account, Ledger
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Answer, Job, Series, SeriesRows
 from driftline.tables.row_arrays import RowArrays, blank_like, take
@@ -99,8 +99,11 @@ class Fleet:
         instants, ties, offsets, targets = (
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
         )
-        features = take(batch.features, rows)
-        return SeriesRows(instants, ties, offsets, targets, features, self._is_calendar)
+        features, numbers = take(batch.features, rows), batch.facts["number"][rows]
+        ids = batch.facts["id"][rows] if "id" in batch.facts else None
+        return SeriesRows(
+            instants, ties, offsets, targets, features, self._is_calendar, numbers, ids
+        )
 
     def _record(
         self, account: Account, series: Series, answer: Answer | ValueError, rows: int
@@ -111,11 +114,7 @@ class Fleet:
             account.refuse(str(answer), rows)
             account.stopped = True
         else:
-            account.add(answer.terms)
-        account.open_since, account.future_since = (
-            AFTER_ALL if since is None else since
-            for since in (series.open_since(), series.future_since())
-        )
+            account.take(answer, series)
         account.started = True
         self._store.check_in(account.number, series)
 

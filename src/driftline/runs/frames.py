@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from driftline._checks import real_number, whole_number
-from driftline.models.options import Bounds, checked_bounds
+from driftline.models.options import Bounds
 from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
+from driftline.runs.keywords import Names, column_names, predict_settings, read_options
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.frames import label_series
@@ -22,11 +22,8 @@ from driftline.runs.summary import Summary, summarize
 from driftline.streams.predictions.job import PredictJob
 from driftline.tables.databases.out_table import as_output
 from driftline.tables.databases.query import Query, as_source
-from driftline.tables.opening import ReadOptions
 from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.sources.frames import collected
-
-Names = str | int | Iterable[str | int] | None
 
 
 def run_table(
@@ -50,6 +47,7 @@ def run_table(
     holidays: str | None = None,
     lags: int | Iterable[int] | None = None,
     delay: int | str | timedelta | None = None,
+    window: int | None = None,
     bounds: Bounds = None,
     method: str | None = None,
     effort: str | None = None,
@@ -123,47 +121,14 @@ def run_table(
     >>> bool((rows["mean"] - frame["y"]).tail(100).abs().max() < 0.5)
     True
     """
+    keywords = dict(locals()) | {"id": None, "keep": None}
     frame = collected(frame)
     source = as_source(frame, query)
     if isinstance(source, str | Path):
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
-    lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
-    settings = {
-        "target": column_name(target),
-        "features": column_names(features),
-        "ignore": column_names(ignore),
-        "time": column_names(time),
-        "time_format": time_format,
-        "time_zone": time_zone,
-        "step": span_text(step),
-        "calendar": None if calendar is None else bool(calendar),
-        "holidays": holidays,
-        "lags": None
-        if lags is None
-        else tuple(whole_number("lags", lag, least=1) for lag in several(lags)),
-        "delay": span_text(delay),
-        "min": lowest,
-        "max": highest,
-        "method": method,
-        "effort": effort,
-        "level": level,
-        "quantiles": None
-        if quantiles is None
-        else tuple(real_number("quantiles", q) for q in several(quantiles)),
-        "false_alarm_rate": false_alarm_rate,
-        "seed": seed,
-        "by": by if isinstance(by, str) else column_names(by),
-    }
-    given = {name: value for name, value in settings.items() if value is not None}
-    options = ReadOptions(
-        missing=tuple(map(str, several(missing))),
-        categories=column_names(categories) or (),
-        sort=sort,
-        aggregate=aggregate,
-        gaps=gaps,
-        long=column_names(long) or (),
-        wide=wide,
-    )
+    given, options = predict_settings(keywords), read_options(keywords)
+    shaping: dict[str, Any] = {"sort": sort, "aggregate": aggregate, "gaps": gaps, "wide": wide}
+    options = replace(options, **shaping, long=column_names(long) or ())
     # The rows are handed over only at the end, so that is the only time to save.
     run_options = RunOptions(
         state=None if state is None else Path(state),
@@ -188,26 +153,6 @@ def run_table(
         summary = summarize(run)
         issue_warnings(summary)
     return (result, summary) if return_summary else result
-
-
-def several(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
-
-
-def column_name(name: Any) -> str:
-    if not isinstance(name, str | Integral):
-        raise TypeError(f"a column is named by a string or an integer, not {type(name).__name__}")
-    return str(name)
-
-
-def column_names(names: Names) -> tuple[str, ...] | None:
-    return None if names is None else tuple(map(column_name, several(names)))
-
-
-def span_text(span: str | float | timedelta | None) -> str | None:
-    if isinstance(span, timedelta):
-        return f"{span.total_seconds():f}".rstrip("0").rstrip(".") + "s"
-    return None if span is None else str(span)
 
 
 def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:

@@ -66,8 +66,11 @@ def _check_ledger(saved: Saved, *, is_fleet: bool) -> None:
         "sums": mapping(floats(len(keys))),
         "started": integers(len(keys), 0, 1),
         "origin": integers(len(keys), -FARTHEST, FARTHEST),
-        **dict.fromkeys(("total_rows", "tie"), counts),
-        **dict.fromkeys(("instant", "open_since", "future_since", "appended_at"), instants),
+        **dict.fromkeys(("total_rows", "tie", "doubted"), counts),
+        "longest_gap": integers(len(keys), 0, 2 * FARTHEST - 1),
+        **dict.fromkeys(
+            ("instant", "open_since", "future_since", "appended_at", "far_instant"), instants
+        ),
     }
     conform(saved, shape)
     for name, sums in saved["sums"].entries().items():
@@ -111,6 +114,22 @@ def _check_place(saved: Saved) -> None:
     tie.integer()
 
 
+def blank_intake() -> Tree:
+    """That of a state which has read no table."""
+    return {
+        "columns": [],
+        "stamps": None,
+        "rows_read": 0,
+        "first_row": 0,
+        "fingerprint": None,
+        "last_line": {"ends_lines": False, "kept": None},
+        "refused": np.empty(0, np.int64),
+        "far_rows": [],
+        "recent": None,
+    }
+
+
+_MARK = optional({"target": Saved.text, "file": Saved.text, "length": whole(), "tail": Saved.text})
 _HEAD: dict[str, Shape] = {
     "kind": Saved.text,
     "format_version": whole(),
@@ -131,12 +150,15 @@ _HEAD: dict[str, Shape] = {
         "rows_read": whole(),
         "first_row": whole(),
         "fingerprint": optional(_check_fingerprint),
+        "refused": integers(None),
+        "far_rows": [mapping(Saved.text)],
+        "recent": optional(mapping(floats(None))),
         "last_line": {
             "ends_lines": Saved.flag,
             "kept": optional(fields_of(KeptLine, after=optional(_check_place))),
         },
     },
-    "output": optional(
-        {"target": Saved.text, "file": Saved.text, "length": whole(), "tail": Saved.text}
-    ),
+    "output": _MARK,
+    "labels_output": _MARK,
+    "journal": optional(Saved.text),
 }

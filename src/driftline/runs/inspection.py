@@ -1,5 +1,6 @@
 """What a state file holds, as plain values that print as JSON."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from driftline.models import persist
@@ -15,8 +16,8 @@ from driftline.runs.summary import (
 )
 from driftline.state.checked import Saved
 from driftline.state.container import reading
-from driftline.streams.fleets.ledger import Ledger
-from driftline.streams.fleets.store import read_head, read_series
+from driftline.streams.fleets.ledger import Account, Ledger
+from driftline.streams.fleets.store import Tree, read_head, read_series
 from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import describe_series
 from driftline.streams.forecasts.revision import RevisableSeries
@@ -49,11 +50,18 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
     with reading(path):
         job_type = _JOBS[Saved(head)["command"].text(_JOBS)]
         check_head(head, job_type)
-    job = job_type.from_tree(head["settings"])
+    restore = job_type.from_tree(head["settings"]).restore
+    return summary | describe_head(
+        head, key, lambda account: read_series(path, head, account.number, restore)
+    )
+
+
+def describe_head(head: Tree, key: str | None, series_of: Callable[[Account], Series]) -> Summary:
+    job = _JOBS[head["command"]].from_tree(head["settings"])
     ledger, saved_stamps = Ledger.from_tree(head["ledger"], job.terms), head["intake"]["stamps"]
     stamps = StampFormat.from_tree(saved_stamps) if saved_stamps else None
     accounts = ledger.accounts if key is None else [ledger.find(key)]
-    summary |= {
+    summary: Summary = {
         "command": head["command"],
         "settings": head["settings"],
         "format": TableFormat.from_tree(head["format"]).describe()
@@ -75,7 +83,7 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
         )
     if not started:
         return summary
-    return summary | _details(read_series(path, head, started[0].number, job.restore), stamps)
+    return summary | _details(series_of(started[0]), stamps)
 
 
 def _details(series: Series, stamps: StampFormat | None) -> Summary:

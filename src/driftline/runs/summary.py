@@ -8,7 +8,9 @@ import numpy as np
 from driftline.runs.driver import Run
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import Account
+from driftline.streams.log.events import Status
 from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.outcomes import label_terms
 from driftline.streams.predictions.predictor import Predictor
 from driftline.streams.scores import TERMS, read_scores
 from driftline.tables.times.stamps import StampFormat
@@ -16,6 +18,7 @@ from driftline.tables.times.stamps import StampFormat
 Summary = dict[str, Any]
 
 MOST_LISTED = 5
+RECENT_LABELS = 200
 
 
 def describe_run(run: Run) -> Summary:
@@ -103,14 +106,23 @@ def series_details(series: Predictor) -> Summary:
             for lag in job.lags
             if lag * step < job.wait.microseconds
         ]
-    targets = series.waiting.facts.get("target", np.empty(0))
+    status = series.log.column("status")
+    in_window = status[series.history.floor - series.log.first :]
     return model_details(series.model) | {
         "step": step,
         "calendar": list(dict.fromkeys(cycle for cycle, _ in series.timeline.terms or ())),
-        "waiting": int((~np.isnan(targets)).sum()),
-        "open": len(series.unlabelled) + int(np.isnan(targets).sum()),
+        "waiting": int((status == Status.WAITING).sum()),
+        "open": int((in_window == Status.OPEN).sum()),
+        "held": int((status == Status.HELD).sum()),
+        "recent": _recent_scores(series),
         "warnings": warnings,
     }
+
+
+def _recent_scores(series: Predictor) -> Summary:
+    labelled = np.flatnonzero(~np.isnan(series.log.column("label")))[-RECENT_LABELS:]
+    scores = _pooled([label_terms(series.log, labelled, series.job.level).sum(axis=0)])
+    return {name: scores[name] for name in ("scored", "rmse", "crps", "coverage", "baseline")}
 
 
 def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:

@@ -1,7 +1,7 @@
 """What the driver asks of a command: its settings, and a worker for each series."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -10,8 +10,11 @@ from driftline._checks import whole_number
 from driftline.features.days import check_region
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import Span
-from driftline.tables.row_arrays import RowArrays
+from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.times.parts import check_count
+
+# The tie of a label that belongs to whichever row is nearest in time.
+NEAREST = -1
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,16 @@ class SeriesRows:
     targets: Floats
     features: RowArrays
     is_calendar: bool = False
+    numbers: Integers | None = None
+    """A new row's number in the output. For a row seen before, that of the last new row ahead."""
+    ids: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def __getitem__(self, rows: Any) -> "SeriesRows":
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays, features=take(self.features, rows))
 
 
 class Answer(NamedTuple):
@@ -38,6 +48,12 @@ class Answer(NamedTuple):
     """The job's `outputs`, with one value for each new row."""
     terms: Floats
     """Rows of numbers that the driver adds, in order, to the series' sums."""
+    amends: Floats | None = None
+    """Likewise, for what a correction or a rewind changes in the sums of earlier runs."""
+    labels: RowArrays | None = None
+    """A record of each label that came, and of what became of it."""
+    doubted: int = 0
+    """How many of its labels are now held or refuted."""
 
 
 class Series(Protocol):
@@ -64,10 +80,12 @@ class Job(ABC):
     """The settings that all table commands share. A command adds its own, and its worker.
 
     Every field is a JSON value or a tuple of them, is named as its option is, and is kept in
-    the state. A later run may change only those marked `metadata={"free": True}`.
+    the state. A later run may change only those marked `metadata={"free": True}`, and those
+    that its command lists as `also_free`.
     """
 
     command: ClassVar[str]
+    also_free: ClassVar[tuple[str, ...]] = ()
     features_by_default: ClassVar[bool] = True
     answers_rows: ClassVar[bool] = True
     """If not, the output describes the series' ends, and rows after a last target may change."""
@@ -105,6 +123,15 @@ class Job(ABC):
     def label_columns(self) -> tuple[str, ...]:
         """The columns that are copied into the output."""
         return (*self.keys, *self.time)
+
+    @property
+    def id_column(self) -> str | None:
+        return None
+
+    @property
+    def copied_columns(self) -> tuple[str, ...]:
+        """Further columns that are copied, after all the others."""
+        return ()
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -156,6 +183,10 @@ class Job(ABC):
     def continued(self, given: dict[str, Any], state_name: str) -> Self:
         """This saved job, under a later run's options. Those not given stay as they were."""
         free = {entry.name for entry in fields(self) if entry.metadata.get("free")}
+        free |= {
+            *self.also_free,
+            *(() if self.time_zone or not self.answers_rows else ("time_zone",)),
+        }
         for name, value in given.items():
             if name not in free and value != getattr(self, name):
                 raise ValueError(

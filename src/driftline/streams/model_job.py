@@ -1,6 +1,7 @@
 """The settings that every command's models and outputs share."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 
 from driftline._checks import one_of, probability, real_number, whole_number
@@ -42,7 +43,7 @@ class ModelJob(Job):
     def bounds(self) -> tuple[float, float]:
         return (-inf if self.min is None else self.min, inf if self.max is None else self.max)
 
-    @property
+    @cached_property
     def quantile_names(self) -> tuple[str, ...]:
         return tuple(f"q{quantile}" for quantile in self.quantiles)
 

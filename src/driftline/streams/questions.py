@@ -5,12 +5,11 @@ pipeline's scaler moves even those in between. So a label goes to the nearest op
 while the number of rows that await a label holds steady, to the one whose turn it is.
 """
 
-import copy
 import math
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterable
 from functools import lru_cache
+from itertools import count
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -30,7 +29,7 @@ class Question(NamedTuple):
     position: int  # how many questions there had been, with this one
     labels: int  # how many labels had come by then
     features: dict[Name, Any]
-    pending: Floats | None
+    row: Any  # its ordinal in the adapter's series, or None; in format 1, its pending prediction
 
 
 class OpenQuestions:
@@ -54,26 +53,25 @@ class OpenQuestions:
         repeats = last and (last.labels, last.features) == (self._labels, features)
         return self.asked if repeats else self.asked + 1
 
-    def add(self, features: dict[Name, Any], pending: Floats | None) -> None:
+    def add(self, features: dict[Name, Any], row: int | None) -> None:
         if self.position_of(features) == self.asked:
             return
         self.asked += 1
-        self._open.append(Question(self.asked, self._labels, features, pending))
+        self._open.append(Question(self.asked, self._labels, features, row))
         if len(self._open) > MOST_OPEN:
             del self._open[0]
             self._sketches = self._sketches[1:]
 
-    def pending_rows(self) -> list[Floats]:
-        return [question.pending for question in self._open if question.pending is not None]
+    def with_rows(self) -> list[Question]:
+        return [question for question in self._open if question.row is not None]
 
-    def with_pending(self, rows: Iterable[Floats]) -> "OpenQuestions":
-        """A copy with others in place of `pending_rows`."""
-        other, remaining = copy.copy(self), iter(rows)
-        other._open = [
-            question if question.pending is None else question._replace(pending=next(remaining))
+    def renumber_rows(self) -> None:
+        """Count the questions `with_rows` from 0."""
+        numbers = count()
+        self._open = [
+            question if question.row is None else question._replace(row=next(numbers))
             for question in self._open
         ]
-        return other
 
     def find(self, features: dict[Name, Any]) -> tuple[Question | None, int | None]:
         """The question that these features most likely repeat, and its index if that is clear."""

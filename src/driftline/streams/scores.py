@@ -10,6 +10,8 @@ import numpy as np
 from driftline.numerics.arrays import Floats
 from driftline.tables.row_arrays import RowArrays
 
+# What became of labels and rows, besides being learned.
+_EVENTS = ("corrected", "retracted", "refuted", "expired", "late", "unmatched", "input_alarms")
 # What a row adds to its series' sums, in the order of the columns of `score_terms`.
 TERMS = (
     "learned",
@@ -24,6 +26,7 @@ TERMS = (
     "crps_scored",
     "crps",
     "baseline_crps",
+    *_EVENTS,
 )
 _VARIANCE_DECAY = 0.5 ** (1 / 50)
 
@@ -118,5 +121,5 @@ def read_scores(sums: Floats) -> dict[str, Any]:
         **{name: int(total[name]) for name in ("learned", "back_filled", "scored")},
         **figures(""),
         "baseline": figures("baseline_"),
-        **{name: int(total[name]) for name in ("outliers", "changes")},
+        **{name: int(total[name]) for name in ("outliers", "changes", *_EVENTS)},
     }

@@ -13,14 +13,8 @@ from driftline.models.options import Bounds, checked_bounds
 from driftline.runs.driver import open_run
 from driftline.runs.forecasts.collection import Forecasts
 from driftline.runs.forecasts.typed import as_frame, zone_of
-from driftline.runs.frames import (
-    Names,
-    column_name,
-    column_names,
-    issue_warnings,
-    several,
-    span_text,
-)
+from driftline.runs.frames import issue_warnings
+from driftline.runs.keywords import Names, column_name, column_names, several, span_text
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.streams.forecasts.job import ForecastJob

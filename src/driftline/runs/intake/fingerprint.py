@@ -41,6 +41,25 @@ class Fingerprint:
     def to_tree(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def without_last(self, count: int) -> "Fingerprint | None":
+        """After a rewind: that of the rows up to the last milestone among those that are left."""
+        if self.rows <= count:
+            return None
+        last = (self.rows - count).bit_length() - 1
+        rows, milestones = 2**last, self.milestones.copy()
+        milestones[last + 1 :] = 0
+        is_kept = self.recent_rows < rows
+        order = np.argsort(is_kept, kind="stable")
+        return Fingerprint(
+            self.columns,
+            rows,
+            self.rows_before_gap if self.rows_before_gap < rows else _NEVER,
+            milestones[last].tobytes().hex(),
+            milestones,
+            np.where(is_kept, self.recent_rows, -1)[order],
+            self.recent_targets[order],
+        )
+
 
 class Hasher:
     """Takes the fingerprint of rows as they are read, comparing it with an `earlier` one."""

@@ -49,6 +49,9 @@ class ResumableIntake(Intake):
             "first_row": self._first_row,
             "fingerprint": fingerprint.to_tree() if fingerprint else None,
             "last_line": self._line.to_tree(),
+            "refused": np.empty(0, np.int64),
+            "far_rows": [],
+            "recent": None,
         }
 
     def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[ParsedRows]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from driftline.state.checked import Saved
+from driftline.state.migrations.series import upgrade_predictor
 
 _SUMS = {
     "predict": (
@@ -39,8 +40,14 @@ def upgrade_head(tree: Any, version: int) -> Any:
     sums = head["ledger"]["sums"].array(np.float64, None, len(names))
     if stamps := head["intake"].get("stamps"):
         tree = tree | {"intake": _with(head["intake"], stamps=_with(stamps, intervals=False))}
+    gaps = {"longest_gap": np.zeros(len(sums), np.int64), "doubted": np.zeros(len(sums), np.int64)}
+    gaps["far_instant"] = np.full(len(sums), -(2**63))
     return tree | {
-        "ledger": tree["ledger"] | {"sums": dict(zip(names, sums.T, strict=True))},
+        "ledger": tree["ledger"] | gaps | {"sums": dict(zip(names, sums.T, strict=True))},
+        "intake": tree["intake"]
+        | {"refused": np.empty(0, np.int64), "far_rows": [], "recent": None},
+        "labels_output": None,
+        "journal": None,
         "settings": _upgrade_settings(head["settings"]),
         "format": _upgrade_format(head["format"]),
     }
@@ -54,7 +61,7 @@ def upgrade_series(tree: Any, version: int) -> Any:
     if series.get("timeline") is None:
         earlier = series.get("earlier")
         return _upgrade_forecast(series) | {"earlier": earlier and _upgrade_forecast(earlier)}
-    return tree | {name: _upgrade_rows(series[name]) for name in ("waiting", "unlabelled")}
+    return upgrade_predictor(series)
 
 
 def _upgrade_format(form: Saved) -> dict[str, Any]:
@@ -81,6 +88,8 @@ def _with(saved: Saved, **added: Any) -> dict[str, Any]:
 def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     values = {name: each.value for name, each in settings.entries().items()}
     values["holidays"] = None
+    if "delay" in values:
+        values |= {"window": 10_000, "id": None, "keep": []}
     if "horizon" in values:
         values |= {"parts": False, "rollup": False}
     # `run_table` kept whatever it was given for this switch.
@@ -111,9 +120,3 @@ def _upgrade_forecast(series: Saved) -> dict[str, Any]:
         ]
         tree["backtest"] = backtest.value | {"trials": trials}
     return tree
-
-
-def _upgrade_rows(rows: Saved) -> dict[str, Any]:
-    facts = {name: each.value for name, each in rows["facts"].entries().items()}
-    pending = facts.pop("ticket", None)
-    return {"facts": facts, "features": rows["features"].value, "pending": pending}

@@ -3,7 +3,7 @@
 import errno
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -20,12 +20,20 @@ PRAGMA page_size = 16384;
 PRAGMA application_id = {_APPLICATION_ID};
 {";".join(_TABLES)};
 """
+# Only a fleet whose rows have ids has this table.
+_IDS = (
+    "CREATE TABLE IF NOT EXISTS ids (id TEXT PRIMARY KEY, series INTEGER, row INTEGER)",
+    "CREATE INDEX IF NOT EXISTS ids_by_row ON ids (series, row)",
+)
 _LOG_SUFFIXES = ("-wal", "-shm")
+
+NamedRows = Callable[[int], tuple[int, int, list[tuple[str, int]]]]
 
 
 class Database:
     def __init__(self, connection: sqlite3.Connection, name: str) -> None:
         self._connection, self.name = connection, name
+        self._has_ids = False
 
     def is_empty(self) -> bool:
         query = "SELECT 1 FROM head UNION ALL SELECT 1 FROM series LIMIT 1"
@@ -43,6 +51,29 @@ class Database:
         update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
         self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, data))
 
+    def find_id(self, name: str) -> int | None:
+        """The series of the row that has this id."""
+        self._make_ids()
+        row = self._connection.execute("SELECT series FROM ids WHERE id = ?", (name,)).fetchone()
+        return row and row[0]
+
+    def index_ids(self, number: int, named_rows: NamedRows) -> None:
+        """Bring the index of a series' ids in step with its window."""
+        self._make_ids()
+        run = self._connection.execute
+        (last,) = run("SELECT max(row) FROM ids WHERE series = ?", (number,)).fetchone()
+        first, end, new = named_rows(0 if last is None else last)
+        run("DELETE FROM ids WHERE series = ? AND row < ?", (number, first))
+        run("DELETE FROM ids WHERE series = ? AND row >= ?", (number, min(end, last or 0)))
+        rows = ((name, number, row) for name, row in new)
+        self._connection.executemany("INSERT OR REPLACE INTO ids VALUES (?, ?, ?)", rows)
+
+    def _make_ids(self) -> None:
+        if not self._has_ids:
+            for statement in _IDS:
+                self._connection.execute(statement)
+            self._has_ids = True
+
     def commit(self) -> None:
         self._connection.commit()
 
@@ -55,7 +86,9 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
         if path is not None and not path.exists():
             _create(path)
         # SQLite's empty name is a temporary file, which not even a killed process leaves behind.
-        with closing(sqlite3.connect(path.resolve() if path else "")) as connection:
+        with closing(
+            sqlite3.connect(path.resolve() if path else "", check_same_thread=False)
+        ) as connection:
             if path is None:
                 connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = OFF;")
             connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops short of the disk.

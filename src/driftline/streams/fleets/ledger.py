@@ -7,6 +7,7 @@ import numpy as np
 
 from driftline._checks import suggestion
 from driftline.numerics.arrays import Floats
+from driftline.streams.job import Answer, Series
 
 MAX_SERIES = 2_000_000
 BEFORE_ALL, AFTER_ALL = -(2**63), 2**63 - 1
@@ -32,6 +33,11 @@ class Account:
     started: bool = False
     # The origin of the forecast that was last appended to an output.
     appended_at: int = BEFORE_ALL
+    # A stamp far beyond the longest recent gap waits for the next row to confirm it.
+    longest_gap: int = 0
+    far_instant: int = BEFORE_ALL
+    # Labels within its window that are held or were refuted.
+    doubted: int = 0
     # Only for this run.
     refused_rows: int = 0
     problem: str | None = None
@@ -42,6 +48,18 @@ class Account:
         with np.errstate(over="ignore", invalid="ignore"):
             self.total_sums = np.cumsum(np.vstack([self.total_sums, terms]), axis=0)[-1].copy()
             self.run_sums = np.cumsum(np.vstack([self.run_sums, terms]), axis=0)[-1].copy()
+
+    def take(self, answer: Answer, series: Series) -> None:
+        """Note what the series has done since its last answer."""
+        self.add(answer.terms)
+        if answer.amends is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.total_sums = np.maximum(self.total_sums + answer.amends.sum(axis=0), 0.0)
+        self.open_since, self.future_since = (
+            AFTER_ALL if since is None else since
+            for since in (series.open_since(), series.future_since())
+        )
+        self.doubted = answer.doubted
 
     def refuse(self, problem: str, rows: int = 1) -> None:
         self.refused_rows += rows
@@ -57,6 +75,9 @@ _SAVED = (
     "future_since",
     "started",
     "appended_at",
+    "longest_gap",
+    "far_instant",
+    "doubted",
 )
 
 

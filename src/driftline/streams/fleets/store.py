@@ -24,7 +24,12 @@ from driftline.state.container import (
     write_state,
 )
 from driftline.state.migrations.commands import upgrade_head, upgrade_series
-from driftline.streams.fleets.database import Database, open_for_reading, open_for_writing
+from driftline.streams.fleets.database import (
+    Database,
+    NamedRows,
+    open_for_reading,
+    open_for_writing,
+)
 from driftline.streams.job import Job, Series
 
 Tree = dict[str, Any]
@@ -41,6 +46,11 @@ class Store(Protocol):
     def check_out(self, number: int) -> Series: ...
 
     def check_in(self, number: int, series: Series, *, changed: bool = True) -> None: ...
+
+    def find_id(self, name: str) -> int | None:
+        """The only series that may have a row with this id."""
+
+    def index_ids(self, number: int, named_rows: NamedRows) -> None: ...
 
     def save(self, head: Tree) -> None:
         """Replace the saved state, all at once, by `head` and the series as they are now."""
@@ -59,6 +69,12 @@ class SingleStore:
 
     def check_in(self, number: int, series: Series, *, changed: bool = True) -> None:
         self._series = series
+
+    def find_id(self, name: str) -> int | None:
+        return 0
+
+    def index_ids(self, number: int, named_rows: NamedRows) -> None:
+        """One series needs no index."""
 
     def save(self, head: Tree) -> None:
         assert self._path is not None
@@ -95,6 +111,12 @@ class FleetStore:
             oldest = next(iter(self._resident))
             self._write_series(oldest)
             self._room += self._resident.pop(oldest)[1]
+
+    def find_id(self, name: str) -> int | None:
+        return self._database.find_id(name)
+
+    def index_ids(self, number: int, named_rows: NamedRows) -> None:
+        self._database.index_ids(number, named_rows)
 
     def save(self, head: Tree) -> None:
         for number in sorted(self._unsaved):
@@ -159,7 +181,7 @@ def _bytes_held(value: Any, seen: set[int]) -> int:
     if id(value) in seen or isinstance(value, Job) or callable(value):  # shared
         return 0
     seen.add(id(value))
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "nbytes"):
         return value.nbytes
     parts = value if isinstance(value, list | tuple | dict) else getattr(value, "__dict__", ())
     parts = parts.values() if isinstance(parts, dict) else parts

@@ -1,18 +1,16 @@
-"""The job of `driftline predict` and `run_table`: its settings, and the series that they make."""
+"""The job of `driftline predict`, `run_table` and `Stream`: its settings, and its series."""
 
 from typing import Any
 
-from driftline.state.checked import Saved
-from driftline.streams.job import Series
-from driftline.streams.predictions.predictor import Predictor
-from driftline.streams.predictions.saved_shapes import check_predictor
+from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.predictions.settings import PredictSettings
 
 
 class PredictJob(PredictSettings):
-    def start(self, *, resumable: bool) -> Series:
-        return Predictor.start(self, resumable=resumable)
+    def start(self, *, resumable: bool) -> PredictSeries:
+        # A fleet that reads one file, without ids, is never told of a row again.
+        revisable = resumable or self.by is None or self.id is not None
+        return PredictSeries.start(self, window=self.window * revisable, revisable=revisable)
 
-    def restore(self, tree: dict[str, Any]) -> Series:
-        check_predictor(Saved(tree))
-        return Predictor.from_tree(self, tree)
+    def restore(self, tree: dict[str, Any]) -> PredictSeries:
+        return PredictSeries.read(self, tree)

@@ -1,254 +1,294 @@
-"""One series of `driftline predict`: a row is predicted, then learned once its target is known."""
+"""One series: each row is predicted as it comes, and learned whenever its label does.
 
-from dataclasses import asdict, dataclass, field
-from itertools import pairwise
+`Stream`, the table commands and the river adapter all give their rows and labels to this.
+"""
+
+import heapq
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from driftline.models import late, persist
 from driftline.models.base import OnlineRegressor
-from driftline.models.bootstrap import BootstrapRegressor
-from driftline.models.regressor import Regressor
-from driftline.models.trace import TRACE_COLUMNS, Trace
-from driftline.numerics.arrays import Floats, Integers
-from driftline.state.checked import Saved
 from driftline.streams.job import Answer, SeriesRows
-from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.log.events import CHANGE, Status
+from driftline.streams.predictions.history import History
+from driftline.streams.predictions.outcomes import Outcomes, alarm_names
+from driftline.streams.predictions.playing import Arrival, Player
 from driftline.streams.predictions.timeline import Timeline
-from driftline.streams.row_buffer import RowBuffer
-from driftline.streams.scores import LastValue, counts, score_terms
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
 
-BACK_FILL_ROWS = 10_000
 MAX_WAITING_ROWS = 1_000_000
-# Rows without a target teach nothing, so under a delay they pass in groups, and the rows
-# between two lab results are predicted in bulk.
-_UNLABELLED_GROUP = 64
-_KEPT_OF_A_PREDICTION = ("ticket", "mean", "lower", "upper", "baseline", "baseline_std")
 
 
-@dataclass
 class Predictor:
-    """`waiting` rows are ahead of the model's clock; `unlabelled` ones passed without a target."""
+    """Rows are known by their ordinals. Those from `history.floor` on can be labelled."""
 
-    job: PredictSettings
-    model: OnlineRegressor
-    timeline: Timeline
-    resumable: bool
-    baseline: LastValue = field(default_factory=LastValue)
-    waiting: RowBuffer = field(default_factory=RowBuffer.none)
-    unlabelled: RowBuffer = field(default_factory=RowBuffer.none)
-    model_position: int = -1
-    # A change that a late target revealed is reported on the next row to be predicted.
-    change_to_report: bool = False
+    def __init__(self, player: Player, history: History, timeline: Timeline) -> None:
+        self.job, self.log = player.learner.job, player.log
+        self.player, self.history, self.timeline = player, history, timeline
+        self.outcomes = Outcomes(self.log, self.job.level)
+        self._learned, self._expired = self.model.rows_learned, history.floor
+        self._waiting = self.rows_with(Status.WAITING)
 
-    @classmethod
-    def start(cls, job: PredictSettings, *, resumable: bool) -> "Predictor":
-        shared: dict[str, Any] = {
-            name: getattr(job, name) for name in ("bounds", "false_alarm_rate", "seed")
-        }
-        model = (
-            BootstrapRegressor(**shared)
-            if job.method == "bootstrap"
-            else Regressor(effort=job.effort, **shared)
+    @property
+    def model(self) -> OnlineRegressor:
+        return self.player.learner.model
+
+    def rows_with(self, *statuses: Status) -> list[int]:
+        is_so = np.isin(self.log.column("status"), statuses)
+        return (self.log.first + np.flatnonzero(is_so)).tolist()
+
+    def row_named(self, name: str, *, by_number: bool = True) -> int | None:
+        """The ordinal of a row within the window. One that has no id goes by its number."""
+        log, row = self.log, self.log.rows_by_id.get(name)
+        if row is None and by_number and name.isascii() and name.isdigit() and len(name) < 19:
+            for at in np.flatnonzero(log.column("number") == int(name)).tolist():
+                if log.ids[at] is None and log.facts["status"][at] != Status.FORGOTTEN:
+                    row = log.first + at
+        return None if row is None or row < self.history.floor else row
+
+    def is_open(self, row: int) -> bool:
+        status = self.log.facts["status"]
+        return row >= self.history.floor and status[row - self.log.first] == Status.OPEN
+
+    def rows_up_to(self, fact: str, last: int) -> int:
+        """The rows that there were when "instant" or "number" had last been at most `last`."""
+        early = np.flatnonzero(self.log.column(fact) <= last)
+        return self.log.first + int(early[-1]) + 1 if len(early) else 0
+
+    def add_rows(self, rows: SeriesRows) -> RowArrays:
+        """Predict rows, which may bring their labels. Gives the job's outputs and the baseline."""
+        parts, lengths, log, spacing = [], [], self.log, self.history.spacing
+        while (done := sum(lengths)) < len(rows):
+            self._keep_up()
+            part = rows[done : done + spacing - log.end % spacing]
+            positions, derived = self.timeline.place(
+                self.job, part.instants, part.offsets, is_calendar=part.is_calendar
+            )
+            at = log.extend([None] * len(part) if part.ids is None else part.ids.tolist())
+            numbers = np.arange(log.end - len(part), log.end) + 1
+            facts = {"instant": part.instants, "tie": part.ties, "offset": part.offsets}
+            facts |= {"number": numbers if part.numbers is None else part.numbers}
+            facts |= {"position": positions, "label": part.targets, "offered": part.targets}
+            for name, values in facts.items():
+                log.facts[name][at] = values
+            features = {self.feature_name(name, values.dtype == object): values
+                        for name, values in part.features.items()}  # fmt: skip
+            log.features.reserve([k for k, v in features.items() if v.dtype != object])
+            log.features.put_many(at, features | derived)
+            self._borrow_features(at, features)
+            self._answer(log.end - len(part))
+            parts.append(self.answers(at))
+            lengths.append(len(part))
+        return row_arrays.join(parts, lengths)
+
+    def add_row(
+        self,
+        features: dict[Any, Any],
+        facts: dict[str, Any],
+        name: str | None,
+        *,
+        is_calendar: bool,
+    ) -> int:
+        """`add_rows` for one row of floats and text, with the log's `facts`. Gives its ordinal."""
+        self._keep_up()
+        log = self.log
+        position, derived = self.timeline.place_one(
+            self.job, facts["instant"], facts["offset"], is_calendar=is_calendar
         )
-        return cls(job, model, Timeline.start(job), resumable)
+        at = log.extend([name]).start
+        log.facts["position"][at] = position
+        for fact, value in facts.items():
+            log.facts[fact][at] = value
+        log.features.put(at, features | derived)
+        self._answer(log.end - 1)
+        return log.end - 1
 
-    def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
-        terms = self._fill_in(seen) if len(seen) else [counts()]
-        if not len(new):
-            return Answer({}, np.vstack(terms))
-        predict = self._predict_at_once if self.job.wait is None else self._predict_ahead
-        predicted, learned = predict(self.timeline.lay_out(self.job, new))
-        outliers, changes = ((predicted["alarm"] == name).sum() for name in ("outlier", "change"))
-        terms.append(score_terms(new.targets, predicted, self.job.level))
-        terms.append(counts(learned=learned, outliers=outliers, changes=changes))
-        answers = {name: predicted[name] for name in (*self.job.outputs, "baseline")}
-        return Answer(answers, np.vstack(terms))
+    def feature_name(self, name: Any, is_text: bool) -> Any:
+        """Numbers that a later run declares to be categories are a new feature to the model."""
+        return f"{name} (category)" if is_text and name in self.model._columns.numeric else name
 
-    def open_since(self) -> int | None:
-        oldest = self.unlabelled.first_unlabelled()
-        return self.waiting.first_unlabelled() if oldest is None else oldest
+    def answers(self, at: Any) -> RowArrays:
+        """What was issued for the rows at these indices of the log."""
+        columns = {name: values.copy() for name, values in self.log.issued.take(at).items()}
+        columns |= {"actual": self.log.facts["label"][at].copy()}
+        columns |= {"tail": self.log.facts["tail"][at].copy()}
+        columns["alarm"] = alarm_names(columns["alarm"])
+        columns["missing"] = columns["missing"].astype(np.int64)
+        return {name: columns[name] for name in (*self.job.outputs, "baseline")}
 
-    def future_since(self) -> None:
-        return None
+    def label(self, labels: Iterable[tuple[int, float]], *, accepted: bool = False) -> None:
+        """Give, correct or, with NaN, retract the labels of rows, in this order.
 
-    def _predict_at_once(self, rows: RowBuffer) -> tuple[RowArrays, int]:
-        targets, positions = rows.facts["target"], rows.facts["position"]
-        trace, tickets = late.run_with_tickets(
-            self.model,
-            rows.features,
-            targets,
-            elapsed=self._move_model_to(positions),
-            level=self.job.level,
-            quantiles=self.job.quantiles,
+        Corrections that follow one another share one replay. `accepted` puts them beyond doubt.
+        """
+        revised: dict[int, float] = {}
+        for row, value in labels:
+            at = row - self.log.first
+            old = revised.get(row, self.log.facts["label"].item(at))
+            if math.isnan(old) and not math.isnan(value):
+                self._revise(revised, accepted)
+                self._give(row, value)
+                revised = {}
+            elif old != value and not math.isnan(old):
+                revised[row] = value
+            elif accepted and not math.isnan(old):
+                revised[row] = old
+        self._revise(revised, accepted)
+
+    def rewind(self, rows: int, *, is_calendar: bool) -> None:
+        """Keep the first `rows`, and the labels that came before the next."""
+        log = self.log
+        self._collect()
+        is_later = log.column("given_after") > rows
+        is_dropped = np.arange(log.first, log.end) >= rows
+        self.outcomes.amend(np.flatnonzero(is_later), -1)
+        changes = (log.issued.column("alarm")[: len(log)][is_dropped] == CHANGE).sum()
+        self.outcomes.amend_counts(changes=-changes)
+        log.erase_labels(np.flatnonzero(is_later))
+        for name, value in (("status", Status.WAITING), ("order", -1), ("after", -1)):
+            log.column(name)[log.column("after") > rows] = value
+        self.timeline = self.history.rewind(rows)
+        later = slice(self.history.snapshots[-1].rows - log.first, len(log))
+        if later.start < later.stop:
+            places = (log.facts[name][later] for name in ("instant", "offset"))
+            self.timeline.place(self.job, *places, is_calendar=is_calendar)
+        self.player.change_to_report = False
+        self._waiting = self.rows_with(Status.WAITING)
+        self._amend_learned()
+
+    def drop_last_row(self, *, is_calendar: bool) -> None:
+        """Unlike a rewind, this keeps the labels that earlier rows have had since."""
+        log = self.log
+        indices = np.flatnonzero(log.column("given_after")[:-1] == log.end)
+        indices = indices[np.argsort(log.facts["order"][indices])]
+        labels = zip(
+            (log.first + indices).tolist(), log.facts["label"][indices].tolist(), strict=True
         )
-        predicted = self._read_trace(trace, tickets) | self.baseline.run(targets, positions)
-        self._keep_unlabelled(_with_predictions(rows, predicted))
-        return predicted, _count_labelled(rows)
+        self.rewind(log.end - 1, is_calendar=is_calendar)
+        self.label(labels)
 
-    def _predict_ahead(self, rows: RowBuffer) -> tuple[RowArrays, int]:
-        """Predict each row from the targets that are known by its moment."""
-        earlier = len(self.waiting)
-        queue = self.waiting.followed_by(rows)
-        ready = _ready_counts(queue, rows.facts["moment"])
-        if len(queue) - ready[-1] > MAX_WAITING_ROWS:
+    def report(self, columns: RowArrays | None = None) -> Answer:
+        """All that has happened since the last report."""
+        self._collect()
+        status = self.log.column("status")[self.history.floor - self.log.first :]
+        doubted = int(((status == Status.HELD) | (status == Status.REFUTED)).sum())
+        return self.outcomes.drain(columns or {})._replace(doubted=doubted)
+
+    def _borrow_features(self, at: slice, features: RowArrays) -> None:
+        """A line with only a label, a little after a row of the same step, describes that row."""
+        log = self.log
+        is_bare = ~np.isnan(log.facts["label"][at]) & bool(features)
+        for values in features.values():
+            if not (is_bare := is_bare & row_arrays.is_missing(values)).any():
+                return
+        for index in (at.start + np.flatnonzero(is_bare)).tolist():
+            if index and log.facts["position"][index] == log.facts["position"][index - 1]:
+                log.features.put(index, log.features.get(index - 1))
+
+    def _answer(self, start: int) -> None:
+        log, facts, events = self.log, self.log.facts, self.outcomes.events
+        labels = facts["label"][start - log.first : len(log)].tolist()
+        given = [row for row, label in enumerate(labels, start) if not math.isnan(label)]
+        for row in given:
+            facts["given_after"][row - log.first] = row + 1
+            facts["status"][row - log.first] = Status.WAITING
+        if self.job.wait is None and not self._waiting:
+            arrivals = [(row + 1, row) for row in given]
+        else:
+            self._waiting += given
+            arrivals = self._release(start)
+        for after, row in arrivals:
+            log.arrive(row, after)
+        self.player.play(start, log.end, arrivals)
+        if given or self.player.fates:
+            news = [(row + 1, row, "label") for row in given] + self.player.fates
+            events += sorted(news, key=lambda event: event[0])
+            self.player.fates = []
+
+    def _release(self, start: int) -> list[Arrival]:
+        """The labels that the delay lets through before each of the rows from `start` on."""
+        log, waiting, (moments, wait) = self.log, self._waiting, self._moments()
+        arrivals = []
+        for row, moment in enumerate(moments[start - log.first : len(log)].tolist(), start):
+            while (
+                waiting
+                and waiting[0] < row
+                and moments.item(waiting[0] - log.first) <= moment - wait
+            ):
+                arrivals.append((row, heapq.heappop(waiting)))
+        if not wait:  # The delay has been given up since these labels came.
+            arrivals += [(log.end, heapq.heappop(waiting)) for _ in list(waiting)]
+        if waiting and log.end - waiting[0] > MAX_WAITING_ROWS:
             raise ValueError(
                 f"`delay` keeps more than {MAX_WAITING_ROWS:,} rows of a series waiting"
             )
-        starts = np.flatnonzero(np.diff(ready, prepend=-1)).tolist()
-        parts, settled = [], 0
-        for start, end in pairwise([*starts, len(rows)]):
-            self._settle(queue[settled : ready[start]])
-            settled = ready[start]
-            parts.append(self._issue(rows[start:end]))
-            for name in _KEPT_OF_A_PREDICTION:
-                if name not in queue.facts:
-                    queue.facts[name] = row_arrays.blank_like(parts[-1][name], len(queue))
-                queue.facts[name][earlier + start : earlier + end] = parts[-1][name]
-        self._keep_unlabelled(queue[:settled])
-        self.waiting = queue[settled:].copy()
-        predicted = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return predicted, _count_labelled(queue[:settled])
+        return arrivals
 
-    def _issue(self, rows: RowBuffer) -> RowArrays:
-        trace, tickets = late.issue(
-            self.model,
-            rows.features,
-            rows.facts["target"],
-            ahead=(rows.facts["position"] - self.model_position).astype(np.float64),
-            level=self.job.level,
-            quantiles=self.job.quantiles,
-        )
-        return self._read_trace(trace, tickets) | {
-            "baseline": np.full(len(rows), self.baseline.value),
-            "baseline_std": np.full(len(rows), self.baseline.std),
-        }
+    def _moments(self) -> tuple[np.ndarray, int]:
+        """The rows' times and the delay: in microseconds if that has a unit, or else in steps."""
+        wait = self.job.wait
+        if wait is not None and wait.unit:
+            return self.log.facts["instant"], wait.microseconds
+        return self.log.facts["position"], int(wait.amount) if wait else 0
 
-    def _settle(self, rows: RowBuffer, *, passed: bool = False) -> None:
-        """Learn rows that were predicted earlier. The model's clock may have `passed` them."""
-        if not len(rows):
+    def _give(self, row: int, value: float) -> None:
+        log, at = self.log, row - self.log.first
+        log.facts["label"][at], log.facts["given_after"][at] = value, log.end
+        log.facts["status"][at] = Status.WAITING
+        self.player.judge(row)
+        self.outcomes.events.append((log.end, row, "label"))
+        moments, wait = self._moments()
+        if moments.item(at) + wait > moments.item(len(log) - 1):
+            heapq.heappush(self._waiting, row)
             return
-        facts = rows.facts
-        elapsed = np.zeros(len(rows)) if passed else self._move_model_to(facts["position"])
-        changes = late.settle(
-            self.model, rows.features, facts["target"], facts["ticket"], elapsed=elapsed
-        )
-        self.change_to_report |= bool(changes.any())
-        for row in zip(
-            *(facts[name].tolist() for name in ("target", "position", "baseline")), strict=True
-        ):
-            self.baseline.learn(*row)
+        log.arrive(row, log.end)
+        self.player.play(log.end, log.end, [(log.end, row)])
+        self.outcomes.events += self.player.fates
+        self.player.fates = []
 
-    def _fill_in(self, seen: SeriesRows) -> list[Floats]:
-        """Take the targets that were missing when their rows were first read."""
-        found = self.unlabelled.fill_in(seen)
-        passed, still_ahead = self.unlabelled[found], self.waiting[self.waiting.fill_in(seen)]
-        terms = [counts(learned=len(passed), back_filled=len(passed) + len(still_ahead))]
-        for rows in filter(len, (passed, still_ahead)):
-            self.timeline.remember(self.job, rows)
-            predicted = rows.facts | {"crps": np.full(len(rows), np.nan)}
-            terms.append(score_terms(rows.facts["target"], predicted, self.job.level))
-        if len(passed):
-            self._settle(passed, passed=True)
-            self.unlabelled = self.unlabelled[np.isnan(self.unlabelled.facts["target"])]
-        if len(still_ahead):
-            ready = _ready_counts(self.waiting, self.waiting.facts["moment"][-1:])[0]
-            due, self.waiting = self.waiting[:ready], self.waiting[ready:]
-            self._settle(due)
-            self._keep_unlabelled(due)
-            terms.append(counts(learned=_count_labelled(due)))
-        return terms
-
-    def _keep_unlabelled(self, passed: RowBuffer) -> None:
-        if not self.resumable:
+    def _revise(self, revised: dict[int, float], accepted: bool) -> None:
+        if not revised:
             return
-        empty = np.isnan(passed.facts["target"])
-        if empty.any():
-            self.unlabelled = self.unlabelled.followed_by(passed[empty])
-        if len(self.unlabelled):
-            oldest = self.timeline.rows - BACK_FILL_ROWS
-            self.unlabelled = self.unlabelled[
-                np.searchsorted(self.unlabelled.facts["ordinal"], oldest) :
-            ]
+        log = self.log
+        self._collect()
+        indices, values = np.array(list(revised)) - log.first, np.array(list(revised.values()))
+        is_kept, orders = ~np.isnan(values), log.facts["order"][indices]
+        names = np.where(is_kept, "accepted" if accepted else "corrected", "retracted").tolist()
+        self.outcomes.amend(indices, -1)
+        log.facts["label"][indices], log.facts["accepted"][indices] = values, accepted
+        offered = log.facts["offered"][indices]
+        log.erase_labels(indices[~is_kept])
+        log.facts["offered"][indices] = offered  # or the next export would give them again
+        for row in (log.first + indices[is_kept & (orders < 0)]).tolist():
+            self.player.judge(row)
+        if (orders >= 0).any():
+            self.history.replay(int(orders[orders >= 0].min()), revised)
+        self._waiting = self.rows_with(Status.WAITING)
+        self.outcomes.amend(indices[is_kept], 1)
+        self._amend_learned()
+        self.outcomes.counts.update(name for name in names if name != "accepted")
+        self.outcomes.events += [(log.end, *pair) for pair in zip(revised, names, strict=True)]
+        self.outcomes.collect()
 
-    def _move_model_to(self, positions: Integers) -> Floats:
-        """The steps from each row's predecessor to it."""
-        elapsed = positions.astype(np.float64)
-        elapsed[0] -= self.model_position
-        elapsed[1:] -= positions[:-1]
-        self.model_position = int(positions[-1])
-        return elapsed
+    def _amend_learned(self) -> None:
+        self.outcomes.amend_counts(learned=self.model.rows_learned - self._learned)
+        self._learned = self.model.rows_learned
 
-    def _read_trace(self, trace: Trace, tickets: Floats) -> RowArrays:
-        predicted = {name: getattr(trace, name) for name in (*TRACE_COLUMNS, "crps")}
-        predicted["alarm"] = trace.alarm.astype(object)
-        if self.change_to_report:
-            predicted["alarm"][0], self.change_to_report = "change", False
-        for index, name in enumerate(self.job.outputs[len(TRACE_COLUMNS) :]):
-            predicted[name] = trace.quantiles[:, index]
-        return predicted | {"ticket": tickets}
+    def _keep_up(self) -> None:
+        if self.log.end % self.history.spacing == 0:
+            self._collect()
+            self.history.keep_up(self.timeline)
 
-    def to_tree(self) -> dict[str, Any]:
-        return {
-            "model": persist.to_tree(self.model),
-            "timeline": self.timeline.to_tree(),
-            "resumable": self.resumable,
-            "baseline": asdict(self.baseline),
-            "waiting": _rows_to_tree(self.model, self.waiting),
-            "unlabelled": _rows_to_tree(self.model, self.unlabelled),
-            "model_position": self.model_position,
-            "change_to_report": self.change_to_report,
-        }
-
-    @classmethod
-    def from_tree(cls, job: PredictSettings, tree: dict[str, Any]) -> "Predictor":
-        model = persist.from_tree(tree["model"])
-        return cls(
-            job,
-            model,
-            Timeline.from_tree(tree["timeline"]),
-            tree["resumable"],
-            LastValue(**tree["baseline"]),
-            _rows_from_tree(model, Saved(tree)["waiting"]),
-            _rows_from_tree(model, Saved(tree)["unlabelled"]),
-            tree["model_position"],
-            tree["change_to_report"],
-        )
-
-
-def _rows_to_tree(model: OnlineRegressor, rows: RowBuffer) -> dict[str, Any]:
-    if not len(rows):
-        return RowBuffer.none().to_tree() | {"pending": None}
-    facts = dict(rows.facts)
-    pending = late.pending_to_tree(model, facts.pop("ticket"))
-    return RowBuffer(facts, rows.features).to_tree() | {"pending": pending}
-
-
-def _rows_from_tree(model: OnlineRegressor, saved: Saved) -> RowBuffer:
-    rows = RowBuffer.from_tree(saved.value)
-    if not len(rows):
-        return RowBuffer.none()
-    pending = late.pending_from_tree(model, saved["pending"], len(rows))
-    return RowBuffer(rows.facts | {"ticket": pending}, rows.features)
-
-
-def _with_predictions(rows: RowBuffer, predicted: RowArrays) -> RowBuffer:
-    return RowBuffer(
-        rows.facts | {name: predicted[name] for name in _KEPT_OF_A_PREDICTION}, rows.features
-    )
-
-
-def _count_labelled(rows: RowBuffer) -> int:
-    return int((~np.isnan(rows.facts["target"])).sum())
-
-
-def _ready_counts(queue: RowBuffer, moments: Integers) -> list[int]:
-    """How many of the queue's leading rows the model takes in before each of `moments`."""
-    facts = queue.facts
-    ends_group = ~np.isnan(facts["target"]) | ((facts["ordinal"] + 1) % _UNLABELLED_GROUP == 0)
-    group_ends = np.concatenate([[0], np.flatnonzero(ends_group) + 1])
-    known = np.searchsorted(facts["known_from"], moments, side="right")
-    return group_ends[np.searchsorted(group_ends, known, side="right") - 1].tolist()
+    def _collect(self) -> None:
+        log, counts, floor = self.log, self.outcomes.counts, self.history.floor
+        self.outcomes.collect()
+        counts["learned"] += self.model.rows_learned - self._learned
+        counts["changes"] += self.player.changes
+        if self.history.window and floor > self._expired:
+            status = log.facts["status"][self._expired - log.first : floor - log.first]
+            counts["expired"] += int((status == Status.OPEN).sum())
+        self._learned, self._expired, self.player.changes = self.model.rows_learned, floor, 0

@@ -1,28 +1,39 @@
-"""The settings of `driftline predict` and `run_table`."""
+"""The settings of `driftline predict`, `run_table` and `Stream`."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from driftline._checks import one_of, probability
+from driftline._checks import one_of, probability, whole_number
 from driftline.features.calendar import MONTH, YEAR
 from driftline.features.lags import lag_name
+from driftline.models.base import OnlineRegressor
+from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS
 from driftline.streams.clock import Span
 from driftline.streams.model_job import ModelJob
 from driftline.streams.scores import TERMS
 
 METHODS = ("default", "bootstrap")
+MAX_WINDOW = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class PredictSettings(ModelJob):
     command: ClassVar[str] = "predict"
+    also_free: ClassVar[tuple[str, ...]] = (
+        *("level", "min", "max", "false_alarm_rate"),
+        *("delay", "window", "id", "keep"),
+    )
 
     delay: str | None = None
     calendar: bool = True
     method: str = "default"
     false_alarm_rate: float = 1e-4
+    window: int = 10_000
+    id: str | None = None
+    keep: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -32,6 +43,7 @@ class PredictSettings(ModelJob):
         probability("`false_alarm_rate`", self.false_alarm_rate)
         if self.holidays is not None and not self.calendar:
             raise ValueError("`holidays` are calendar terms, which `calendar=False` leaves out")
+        whole_number("`window`", self.window, least=1, most=MAX_WINDOW)
         self._check_delay()
 
     def _check_delay(self) -> None:
@@ -60,6 +72,24 @@ class PredictSettings(ModelJob):
         return span if span is not None and span.amount else None
 
     @property
+    def limits(self) -> dict[str, Any]:
+        """The model's options that do not shape what it has learned."""
+        return {"bounds": (self.min, self.max), "false_alarm_rate": self.false_alarm_rate}
+
+    def new_model(self) -> OnlineRegressor:
+        if self.method == "bootstrap":
+            return BootstrapRegressor(seed=self.seed, **self.limits)
+        return Regressor(effort=self.effort, seed=self.seed, **self.limits)
+
+    @property
+    def id_column(self) -> str | None:
+        return self.id
+
+    @cached_property
+    def copied_columns(self) -> tuple[str, ...]:
+        return self.keep if self.id is None else (self.id, *self.keep)
+
+    @cached_property
     def outputs(self) -> tuple[str, ...]:
         return TRACE_COLUMNS + self.quantile_names
 
@@ -71,6 +101,9 @@ class PredictSettings(ModelJob):
         super().check_table(is_calendar=is_calendar, features=features)
         if self.wait is not None:
             self.wait.check_clock("`delay`", is_calendar=is_calendar)
+        self.check_lag_names(features)
+
+    def check_lag_names(self, features: tuple[str, ...]) -> None:
         for lag in self.lags:
             if (name := lag_name(self.target, lag)) in features:
                 raise ValueError(f"the column {name!r} has the name of `lags={lag}`; rename it")

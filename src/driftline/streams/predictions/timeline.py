@@ -1,97 +1,104 @@
-"""What time adds to a series' rows: their steps, when their targets are known, lags, calendar."""
+"""What time adds to a series' rows: their steps, and their calendar terms."""
 
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, field
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 
-from driftline.features.calendar import calendar_columns, calendar_terms
-from driftline.features.lags import LagHistory, lag_name
-from driftline.streams.clock import Clock, Span, ticks
-from driftline.streams.job import SeriesRows
+from driftline.features.calendar import DATED, PERIODS, Terms, calendar_columns, calendar_terms
+from driftline.features.lags import lag_name
+from driftline.numerics.arrays import Integers
+from driftline.state.checked import Saved
+from driftline.state.shapes import conform, optional
+from driftline.streams.clock import Clock, ticks
 from driftline.streams.predictions.settings import PredictSettings
-from driftline.streams.row_buffer import RowBuffer
+from driftline.streams.saved_shapes import check_clock
+from driftline.tables.row_arrays import RowArrays
 
 # The median of three intervals is right even if one of them spans a gap.
 _INTERVALS_BEFORE_CALENDAR = 3
+_STEPS_FORESEEN = 64
 
 
 @dataclass
 class Timeline:
-    """A *moment* is an instant if the delay has a unit, and otherwise a position on the grid."""
+    """A row's *derived* features are its calendar terms, and blanks for the learner's lags."""
 
     clock: Clock
-    history: LagHistory
-    terms: tuple[tuple[str, int], ...] | None = None
-    rows: int = 0
+    terms: Terms | None = None
+    # Row by row, the terms of the next steps are worked out together, by their wall times.
+    _foreseen: dict[int, dict[str, float]] = field(default_factory=dict)
 
     @classmethod
     def start(cls, job: PredictSettings) -> "Timeline":
-        return cls(Clock.start(job.step), LagHistory())
+        return cls(Clock.start(job.step))
 
-    def lay_out(self, job: PredictSettings, rows: SeriesRows) -> RowBuffer:
-        """Move on through the rows, and give them with all their features."""
-        first_with_calendar = self._choose_terms(job, rows)
-        positions = self.clock.place(
-            ticks(job.step, rows.instants, rows.offsets), is_calendar=rows.is_calendar
-        )
-        wait = job.wait or Span(0, None)
-        moments = rows.instants if wait.unit else positions
-        facts = {
-            "instant": rows.instants,
-            "tie": rows.ties,
-            "ordinal": np.arange(self.rows, self.rows + len(rows)),
-            "position": positions,
-            "moment": moments,
-            "known_from": moments + (wait.microseconds if wait.unit else int(wait.amount)),
-            "target": rows.targets,
-        }
-        self.rows += len(rows)
-        laid_out = RowBuffer(facts, dict(rows.features))
-        self.remember(job, laid_out)
-        for lag in job.lags:
-            laid_out.features[lag_name(job.target, lag)] = self.history.look_up(
-                positions - lag, moments
-            )
-        if job.lags:
-            self.history.forget_before(self.clock.position - max(job.lags))
-        for name, values in calendar_columns(
-            rows.instants + rows.offsets, self.terms or (), job.holidays
-        ).items():
-            values[:first_with_calendar] = np.nan
-            laid_out.features[name] = values
-        return laid_out
+    def place(
+        self, job: PredictSettings, instants: Integers, offsets: Integers, *, is_calendar: bool
+    ) -> tuple[Integers, RowArrays]:
+        """Move on through rows, and give their positions and derived features."""
+        first_with_terms = self._choose_terms(job, instants) if is_calendar else 0
+        positions = self.clock.place(ticks(job.step, instants, offsets), is_calendar=is_calendar)
+        derived = self.derived(job, instants + offsets)
+        for values in derived.values():
+            values[:first_with_terms] = math.nan
+        return positions, derived
 
-    def remember(self, job: PredictSettings, rows: RowBuffer) -> None:
-        """Let the rows' targets serve as lags, each from the moment at which it is known."""
-        if job.lags:
-            self.history.record(
-                *(rows.facts[name] for name in ("position", "target", "known_from"))
-            )
+    def place_one(
+        self, job: PredictSettings, instant: int, offset: int, *, is_calendar: bool
+    ) -> tuple[int, dict[str, float]]:
+        instants, wall, clock = np.array([instant]), instant + offset, self.clock
+        if is_calendar:
+            self._choose_terms(job, instants)
+        is_regular = instant - clock.instant == clock.step
+        counted = ticks(job.step, instants, np.array([offset]))
+        position = clock.place(counted, is_calendar=is_calendar).item()
+        if not self.terms:
+            return position, {lag_name(job.target, lag): math.nan for lag in job.lags}
+        if wall not in self._foreseen:
+            walls = wall + clock.step * np.arange(_STEPS_FORESEEN if is_regular else 1)
+            derived = self.derived(job, walls)
+            rows = zip(*(values.tolist() for values in derived.values()), strict=True)
+            cells = (dict(zip(derived, row, strict=True)) for row in rows)
+            self._foreseen = dict(zip(walls.tolist(), cells, strict=True))
+        return position, self._foreseen[wall]
 
-    def _choose_terms(self, job: PredictSettings, rows: SeriesRows) -> int:
+    def derived(self, job: PredictSettings, wall_times: Integers) -> RowArrays:
+        lags = {lag_name(job.target, lag): np.full(len(wall_times), math.nan) for lag in job.lags}
+        return lags | calendar_columns(wall_times, self.terms or (), job.holidays)
+
+    def _choose_terms(self, job: PredictSettings, instants: Integers) -> int:
         """Choose the calendar terms if it is time to, and give the first row that has them."""
-        if self.terms is not None or not (rows.is_calendar and job.calendar):
+        if self.terms is not None or not job.calendar:
             return 0
         if self.clock.settled:
             self.terms = calendar_terms(self.clock.step, job.holidays)
             return 0
-        before = self.clock.instant if self.rows else rows.instants[0]
-        differences = np.diff(rows.instants, prepend=before)
+        before = self.clock.instant if self.clock.position >= 0 else instants[0]
+        differences = np.diff(instants, prepend=before)
         moves = np.flatnonzero(differences)[
             : _INTERVALS_BEFORE_CALENDAR - len(self.clock.intervals)
         ]
         intervals = self.clock.intervals + differences[moves].tolist()
         if len(intervals) < _INTERVALS_BEFORE_CALENDAR:
-            return len(rows)
+            return len(instants)
         self.terms = calendar_terms(median_low(intervals), job.holidays)
         return int(moves[-1])
 
     def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "clock": asdict(self.clock), "history": dict(vars(self.history))}
+        return {"clock": asdict(self.clock), "terms": self.terms}
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Timeline":
-        terms = None if tree["terms"] is None else tuple(map(tuple, tree["terms"]))
-        return cls(Clock(**tree["clock"]), LagHistory(**tree["history"]), terms, tree["rows"])
+    def read(cls, saved: Saved) -> "Timeline":
+        conform(saved, {"clock": check_clock, "terms": optional([_check_term])})
+        clock, terms = Clock(**saved["clock"].value), saved["terms"].value
+        clock.intervals = list(clock.intervals)
+        return cls(clock, None if terms is None else tuple(map(tuple, terms)))
+
+
+def _check_term(saved: Saved) -> None:
+    cycle, harmonic = saved.items(2)
+    cycle.text([*PERIODS, *DATED])
+    harmonic.integer(1, 1_000_000)

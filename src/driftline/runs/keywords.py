@@ -1,0 +1,64 @@
+"""From the keywords of `run_table` and `Stream` to a job's settings."""
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from driftline._checks import real_number, whole_number
+from driftline.models.options import checked_bounds
+from driftline.tables.options import ReadOptions
+
+Names = str | int | Iterable[str | int] | None
+
+_AS_GIVEN = ("time_format", "time_zone", "holidays", "method", "effort", "level", "seed", "window")
+
+
+def predict_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were given. The others are the state's, or else the defaults."""
+    converters: dict[str, Any] = {
+        **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate"), lambda value: value),
+        **dict.fromkeys(("target", "id"), column_name),
+        **dict.fromkeys(("features", "ignore", "time", "keep"), column_names),
+        **dict.fromkeys(("step", "delay"), span_text),
+        "calendar": bool,
+        "lags": lambda lags: tuple(whole_number("lags", lag, least=1) for lag in several(lags)),
+        "quantiles": lambda levels: tuple(real_number("quantiles", p) for p in several(levels)),
+        "by": lambda by: by if isinstance(by, str) else column_names(by),
+    }
+    settings = {
+        name: convert(keywords[name])
+        for name, convert in converters.items()
+        if keywords[name] is not None
+    }
+    ends = zip(("min", "max"), checked_bounds(keywords["bounds"]), strict=True)
+    return settings | {name: bound for name, bound in ends if np.isfinite(bound)}
+
+
+def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
+    return ReadOptions(
+        missing=tuple(map(str, several(keywords["missing"]))),
+        categories=column_names(keywords["categories"]) or (),
+    )
+
+
+def several(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+
+
+def column_name(name: Any) -> str:
+    if not isinstance(name, str | Integral):
+        raise TypeError(f"a column is named by a string or an integer, not {type(name).__name__}")
+    return str(name)
+
+
+def column_names(names: Names) -> tuple[str, ...] | None:
+    return None if names is None else tuple(map(column_name, several(names)))
+
+
+def span_text(span: str | float | timedelta | None) -> str | None:
+    if isinstance(span, timedelta):
+        return f"{span.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    return None if span is None else str(span)

@@ -1,0 +1,114 @@
+"""What a `Stream` says of its rows, as plain dicts in which None is a missing value."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from driftline._checks import whole_number
+from driftline.runs.live.checking import Checked
+from driftline.runs.live.desk import Desk
+from driftline.runs.live.parsing import RowParser
+from driftline.streams.fleets.ledger import Account
+from driftline.streams.log.events import ALARMS, EventLog, Status
+
+Record = dict[str, Any]
+
+_STATUSES = [status.name.lower() for status in Status]
+
+
+def answer(
+    desk: Desk, account: Account, row: int, given: Mapping[str, Any], checked: Checked
+) -> Record:
+    job, log = desk.job, desk.series(account).log
+    at, target = row - log.first, checked.row.target
+    record: Record = {"row": log.facts["number"].item(at)}
+    for name in job.label_columns:
+        record[job.label_name(name)] = given[name]
+    tail = math.nan if math.isnan(target) else log.facts["tail"].item(at)
+    record |= _issued(desk, log, at, target, tail)
+    for name in job.copied_columns:
+        record[job.label_name(name)] = given.get(name)
+    return record | {"id": checked.given_id}
+
+
+def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> Record:
+    cells = log.issued.get(at)
+    cells["actual"], cells["tail"] = actual, tail
+    record = {name: _plain(cells.get(name)) for name in desk.job.outputs}
+    record["alarm"] = ALARMS[int(record["alarm"] or 0)]
+    record["missing"] = int(record["missing"] or 0)
+    return record
+
+
+def outcome(desk: Desk, account: Account, row: int) -> Record:
+    log = desk.series(account).log
+    at, facts = row - log.first, log.facts
+    number, issued = facts["number"].item(at), log.issued.get(at)
+    record: Record = {"id": log.ids[at] or str(number), "row": number}
+    if desk.job.by is not None:
+        record["key"] = account.key
+    if desk.stamps is not None:
+        record["time"] = desk.stamps.render(facts["instant"].item(at), facts["offset"].item(at))
+    return record | {
+        "actual": _plain(facts["label"].item(at)),
+        **{name: _plain(issued[name]) for name in ("mean", "lower", "upper")},
+        "tail": _plain(facts["tail"].item(at)),
+        "alarm": ALARMS[facts["alarm"].item(at)],
+        "status": _STATUSES[facts["status"].item(at)],
+    }
+
+
+def recent(desk: Desk, account: Account, count: int) -> list[Record]:
+    series, records = desk.series(account), []
+    log = series.log
+    for row in range(max(series.history.floor, log.end - count), log.end):
+        at = row - log.first
+        if log.facts["status"][at] != Status.FORGOTTEN:
+            issued, later = _issued(desk, log, at, math.nan, math.nan), outcome(desk, account, row)
+            baseline = {"baseline": _plain(log.issued.column("baseline").item(at))}
+            records.append(issued | later | baseline | {"alarm": later["alarm"] or issued["alarm"]})
+    return records
+
+
+def rewind_plan(
+    desk: Desk, parser: RowParser, to: Any, to_row: int | None
+) -> list[tuple[int, int]]:
+    """Each series that has rows to forget, by its number, and how many it keeps."""
+    if to_row is not None:
+        fact, last = "number", whole_number("`to_row`", to_row)
+        if last > desk.rows:
+            raise ValueError(f"`to_row={last}` lies beyond the last row, {desk.rows}")
+    elif desk.stamps is None:
+        raise ValueError("`to` needs rows with times; pass `to_row`")
+    else:
+        fact, last = "instant", parser.instant_of(to)
+    kept = []
+    for account in desk.ledger.accounts:
+        if account.started and (to_row is not None or account.instant > last):
+            series = desk.series(account)
+            if (rows := series.rows_up_to(fact, last)) < series.history.oldest_rewind:
+                raise ValueError(_beyond_window(desk, account))
+            if rows < series.log.end:
+                kept.append((account.number, rows))
+    return kept
+
+
+def _beyond_window(desk: Desk, account: Account) -> str:
+    series = desk.series(account)
+    whose = "" if desk.job.by is None else f" of the series {account.key!r}"
+    row = series.history.oldest_rewind - 1
+    if (
+        row < series.log.first
+        or series.log.facts["status"][row - series.log.first] == Status.FORGOTTEN
+    ):
+        return f"that lies before the window{whose}, which holds no row from before the upgrade"
+    oldest = outcome(desk, account, row)
+    when = f", at {oldest['time']}" if "time" in oldest else ""
+    return (
+        f"that lies before the window{whose}, which reaches back to row {oldest['row']}{when}; "
+        "restore a copy of the state, or start a new one"
+    )
+
+
+def _plain(value: Any) -> Any:
+    return None if value != value else value

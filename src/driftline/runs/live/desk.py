@@ -1,0 +1,254 @@
+"""A state held open for events: its series, their accounts, and the rest of its head."""
+
+import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftline.runs.checkpoints import has_rows, open_store, read_saved
+from driftline.runs.head import blank_intake
+from driftline.runs.intake.fingerprint import Fingerprint
+from driftline.runs.live.journal import journal_path, read_journal
+from driftline.runs.live.parsing import Row
+from driftline.runs.run_options import RunOptions
+from driftline.runs.zones import adopt_zone
+from driftline.state.container import reading
+from driftline.streams.fleets.ledger import BEFORE_ALL, Account, Ledger
+from driftline.streams.fleets.store import Tree
+from driftline.streams.log.doubt import is_far, longest_gap_after
+from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.series import PredictSeries
+from driftline.tables.cells.column_format import ColumnFormat
+from driftline.tables.format import TableFormat
+from driftline.tables.options import ReadOptions
+from driftline.tables.times.stamps import StampFormat
+
+# How many series are out of the store at once, beyond its budget.
+_MOST_IN_HAND = 128
+_EVENTS_UNCOUNTED = 2000
+
+
+class Desk:
+    """Applies events that have been checked. `apply` takes an entry of the journal."""
+
+    def __init__(
+        self,
+        job: PredictJob,
+        options: ReadOptions,
+        saved: Tree | None,
+        run_options: RunOptions,
+        cleanup: ExitStack,
+    ) -> None:
+        self.job, self.path = job, run_options.state
+        resumed = saved if has_rows(saved) else None
+        self._head: Tree = resumed or {
+            "intake": blank_intake(),
+            "output": None,
+            "labels_output": None,
+        }
+        self.format = TableFormat("rows", options)
+        self.ledger, self.stamps = Ledger(job.terms), None
+        if resumed is not None:
+            self.format = TableFormat.from_tree(resumed["format"])
+            self.format.options = self.format.continued(options)
+            self.ledger = Ledger.from_tree(resumed["ledger"], job.terms)
+            if stamps := resumed["intake"]["stamps"]:
+                self.stamps = StampFormat.from_tree(stamps)
+        self.store = open_store(job, saved, run_options, cleanup)
+        if self.stamps is not None:
+            self.stamps = adopt_zone(job, self.stamps, self.ledger, self.store)
+        self.rows = sum(account.total_rows for account in self.ledger.accounts)
+        self._in_hand: dict[int, PredictSeries] = {}
+        self._new_ids: dict[str, int] = {}
+        self._uncounted = 0
+        # An interrupt within an event leaves half of it done, which must never be saved.
+        self.is_whole = True
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.stamps is not None and self.stamps.is_calendar
+
+    def series(self, account: Account) -> PredictSeries:
+        """Good until another series is asked for."""
+        if account.number not in self._in_hand:
+            if len(self._in_hand) == _MOST_IN_HAND:
+                self.put_back()
+            found: Any = self.store.check_out(account.number) if account.started else None
+            self._in_hand[account.number] = found or self.job.start(resumable=True)
+        return self._in_hand[account.number]
+
+    def put_back(self) -> None:
+        """Bring the accounts and the store up to date."""
+        while self._in_hand:
+            number, series = self._in_hand.popitem()
+            account = self.ledger.accounts[number]
+            account.take(series.report(), series)
+            account.started = series.log.end > 0
+            self.store.index_ids(number, series.named_rows)
+            self.store.check_in(number, series)
+        self._new_ids, self._uncounted = {}, 0
+
+    def find(
+        self, name: str, key: str | None = None, *, by_number: bool = True
+    ) -> tuple[Account, int] | None:
+        """The series and ordinal of a row within the window."""
+        accounts, number = self.ledger.accounts, self._new_ids.get(name)
+        if number is None:
+            number = self.store.find_id(name) if key is None else self.ledger.find(key).number
+        if number is None or number >= len(accounts) or not accounts[number].started:
+            return None
+        series = self.series(accounts[number])
+        row = series.row_named(name, by_number=by_number)
+        return None if row is None else (accounts[number], row)
+
+    def apply(self, entry: list[Any]) -> None:
+        kind, *details = entry
+        if kind == "rows":
+            stamps, rows = details
+            self.stamps = self.stamps if stamps is None else StampFormat.from_tree(stamps)
+            for row in rows:
+                self.add_row(Row(*row))
+            return
+        self._begin_event()
+        if kind == "rewind":
+            self._rewind(*details)
+        else:
+            self._label(details[0], accepted=kind == "accept")
+        self.is_whole = True
+
+    def _begin_event(self) -> None:
+        self.is_whole = False
+        self._uncounted += 1
+        if self._uncounted > _EVENTS_UNCOUNTED:
+            self.put_back()
+
+    def _label(self, labels: list[tuple[int, int, float]], *, accepted: bool) -> None:
+        by_series: dict[int, list[tuple[int, float]]] = {}
+        for number, row, value in labels:
+            by_series.setdefault(number, []).append((row, value))
+        for number, own in by_series.items():
+            self.series(self.ledger.accounts[number]).label(own, accepted=accepted)
+
+    def add_row(self, row: Row) -> tuple[Account, int]:
+        """Gives its series and its ordinal there."""
+        self._begin_event()
+        name, key, instant, offset, target, features = row
+        account = self.ledger.account(key)
+        series = self.series(account)
+        if self.job.time:
+            self._weigh_stamp(account, series, instant)
+        else:
+            instant = max(account.instant + 1, 0)
+            self._head["intake"]["fingerprint"] = None  # No table holds the rows so far any more.
+        account.tie = account.tie + 1 if instant == account.instant else 0
+        account.instant, account.started = instant, True
+        account.origin = min(account.origin, instant) if series.log.end else instant
+        self.rows += 1
+        account.total_rows += 1
+        account.run_rows += 1
+        if not self._knows(features):
+            features = {series.feature_name(k, type(v) is str): v for k, v in features.items()}
+        facts = {"instant": instant, "number": self.rows, "tie": account.tie, "offset": offset}
+        if not math.isnan(target):
+            facts["label"] = facts["offered"] = target
+        if name is not None and self.job.by is not None:
+            self._new_ids[name] = account.number
+        ordinal = series.add_row(features, facts, name, is_calendar=self.is_calendar)
+        self.is_whole = True
+        return account, ordinal
+
+    def _knows(self, features: dict[str, Any]) -> bool:
+        """Whether all are numbers. Notes the kind of each new column, for later rows and tables."""
+        columns = self.format.columns
+        for name, value in features.items():
+            if name not in columns or columns[name].kind == "empty":
+                columns[name] = ColumnFormat("text" if type(value) is str else "number")
+        return str not in map(type, features.values())
+
+    def _weigh_stamp(self, account: Account, series: PredictSeries, instant: int) -> None:
+        """A far row has been answered, but stands only if the next does not go back before it."""
+        if account.far_instant == account.instant != BEFORE_ALL:
+            before = series.log.column("instant").item(-2)
+            if instant < account.instant:
+                series.drop_last_row(is_calendar=self.is_calendar)
+                self.store.index_ids(account.number, series.named_rows)
+                account.instant, account.tie = before, series.log.column("tie").item(-1)
+            else:
+                account.longest_gap = account.instant - before
+        account.far_instant = BEFORE_ALL
+        if account.started and is_far(instant - account.instant, account.longest_gap):
+            account.far_instant = instant
+        elif account.started:
+            account.longest_gap = longest_gap_after(instant - account.instant, account.longest_gap)
+
+    def earliest_instant(self, account: Account) -> int:
+        """That the series' next row may have."""
+        if account.far_instant == account.instant != BEFORE_ALL:
+            return self.series(account).log.column("instant").item(-2)
+        return account.instant
+
+    def _rewind(self, kept: list[tuple[int, int]], last_row: int | None) -> None:
+        before = self.rows
+        for number, rows in kept:
+            account = self.ledger.accounts[number]
+            series = self.series(account)
+            account.total_rows -= series.log.end - rows
+            series.rewind(rows, is_calendar=self.is_calendar)
+            log, account.far_instant = series.log, BEFORE_ALL
+            account.instant = log.column("instant").item(-1) if len(log) else BEFORE_ALL
+            account.tie = log.column("tie").item(-1) if len(log) else 0
+            if len(log):
+                account.origin = (
+                    min(account.origin, account.instant) if self.job.time else account.origin
+                )
+                account.longest_gap = int(np.diff(log.column("instant")).max(initial=0))
+            if self.job.by is None:  # Rows that were refused have numbers too.
+                account.total_rows = last_row or (log.column("number").item(-1) if len(log) else 0)
+            self.put_back()
+        self.rows = sum(account.total_rows for account in self.ledger.accounts)
+        intake = self._head["intake"]
+        intake |= {
+            "recent": None,
+            "far_rows": [],
+            "last_line": intake["last_line"] | {"kept": None},
+        }
+        intake["refused"] = np.empty(0, np.int64)
+        if intake["fingerprint"] is not None:
+            shorter = Fingerprint(**intake["fingerprint"]).without_last(before - self.rows)
+            intake["fingerprint"] = shorter and shorter.to_tree()
+
+    def head(self) -> Tree:
+        self.put_back()
+        intake = self._head["intake"] | {"stamps": self.stamps and self.stamps.to_tree()}
+        named = (self.job.target, *self.job.label_columns, *self.job.copied_columns)
+        intake["columns"] = list(dict.fromkeys([*intake["columns"], *named, *self.format.columns]))
+        return {
+            "command": self.job.command,
+            "settings": self.job.to_tree(),
+            "format": self.format.to_tree(),
+            "intake": intake,
+            "ledger": self.ledger.to_tree(),
+            **{name: self._head[name] for name in ("output", "labels_output")},
+        }
+
+    def save(self, token: str | None) -> None:
+        """`token` is that of the journal that is to continue this state."""
+        self.store.save(self.head() | {"journal": token})
+
+
+def recover(path: Path) -> None:
+    """Bring a locked state up to the last event that a killed process had written down."""
+    if not journal_path(path).exists():
+        return
+    if (saved := read_saved(path, PredictJob)) is not None and saved["journal"] is not None:
+        with ExitStack() as cleanup:
+            job = PredictJob.from_tree(saved["settings"])
+            options = TableFormat.from_tree(saved["format"]).options
+            desk = Desk(job, options, saved, RunOptions(state=path), cleanup)
+            with reading(journal_path(path)):
+                for entry in read_journal(path, saved["journal"]):
+                    desk.apply(entry)
+            desk.save(None)
+    journal_path(path).unlink()

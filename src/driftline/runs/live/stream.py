@@ -1,0 +1,315 @@
+"""`Stream`: predictions by id, and their labels whenever they come."""
+
+import secrets
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from datetime import timedelta
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from driftline._checks import whole_number
+from driftline.models.base import OnlineRegressor
+from driftline.models.options import Bounds
+from driftline.runs.checkpoints import check_kind, has_rows, read_saved
+from driftline.runs.inspection import describe_head
+from driftline.runs.keywords import Names, predict_settings, read_options
+from driftline.runs.live import answers
+from driftline.runs.live.checking import checked_rows, located
+from driftline.runs.live.desk import Desk, recover
+from driftline.runs.live.journal import Journal, journal_path
+from driftline.runs.live.parsing import RowParser
+from driftline.runs.run_options import RunOptions
+from driftline.state.lock import locked
+from driftline.streams.fleets.ledger import Account
+from driftline.streams.log.events import Status
+from driftline.streams.predictions.job import PredictJob
+
+Id = str | int
+Record = dict[str, Any]
+
+# A crash's recovery takes in at most so many events again.
+_EVENTS_BETWEEN_SAVES = 20_000
+
+
+class Stream:
+    """Predict rows as they come, and give their labels later, in any order.
+
+    Each label is set against the prediction that was issued for its row, so the intervals stay
+    honest however late the labels are. A wrong label can be corrected or retracted, and the model
+    is then as if it had never come. One `Stream` may be shared among threads.
+
+    Parameters
+    ----------
+    target
+        The name of what is predicted. It may be left out if `state` exists.
+    state
+        A state file to go on from, which `driftline predict` opens too. Each event is written to a
+        journal beside it before it is answered, so a killed process loses none.
+    window
+        For how many rows of its series a row can still be labelled, corrected or rewound to.
+        The default is 10,000.
+    id, keep
+        A column that holds each row's id, and columns to copy into the answer.
+
+    The other options are those of `run_table`.
+
+    Examples
+    --------
+    >>> import driftline as dl
+    >>> stream = dl.Stream(target="purity")
+    >>> for hour in range(300):
+    ...     answer = stream.predict({"reflux": hour % 7}, id=hour)
+    ...     if hour >= 5:  # the laboratory takes five hours
+    ...         outcome = stream.label(hour - 5, 90 + (hour - 5) % 7 + hour * 37 % 11 / 50)
+    >>> round(answer["mean"]), outcome["status"]
+    (95, 'learned')
+    """
+
+    def __init__(
+        self,
+        target: str | int | None = None,
+        *,
+        features: Names = None,
+        ignore: Names = None,
+        categories: Names = None,
+        missing: float | str | Iterable[float | str] = (),
+        id: str | int | None = None,
+        keep: Names = None,
+        time: Names = None,
+        time_format: str | None = None,
+        time_zone: str | None = None,
+        step: str | float | timedelta | None = None,
+        calendar: bool | None = None,
+        holidays: str | None = None,
+        lags: int | Iterable[int] | None = None,
+        delay: int | str | timedelta | None = None,
+        window: int | None = None,
+        bounds: Bounds = None,
+        method: str | None = None,
+        effort: str | None = None,
+        level: float | None = None,
+        quantiles: Iterable[float] | None = None,
+        false_alarm_rate: float | None = None,
+        seed: int | None = None,
+        by: Names = None,
+        max_memory: float = RunOptions.max_memory,
+        state: str | PathLike[str] | None = None,
+    ) -> None:
+        keywords = dict(locals())
+        given, path = predict_settings(keywords), None if state is None else Path(state)
+        with ExitStack() as cleanup:
+            saved = None
+            if path is not None:
+                cleanup.enter_context(locked(path))
+                recover(path)
+                saved = read_saved(path, PredictJob)
+            if saved is not None and (has_rows(saved) or target is None):
+                job = PredictJob.from_tree(saved["settings"]).continued(given, str(path))
+            elif target is None:
+                raise TypeError("a Stream needs a `target`, or a `state` that exists")
+            else:
+                job = PredictJob(**given)
+            check_kind(path, saved, job)
+            run_options = RunOptions(state=path, max_memory=max_memory)
+            self._desk = Desk(job, read_options(keywords), saved, run_options, cleanup)
+            if self._desk.stamps is not None or not job.time:
+                job.check_table(is_calendar=self._desk.is_calendar, features=())
+            self._cleanup: ExitStack | None = cleanup.pop_all()
+        self._parser: RowParser | None = None
+        self._journal: Journal | None = None
+        self._unsaved = 0
+        self._lock = threading.RLock()
+
+    def predict(self, row: Mapping[str, Any], id: Id | None = None) -> Record:
+        """Answer one row, as a dict of the output's columns and its `id`. None is a missing value.
+
+        Without an id, the row's number serves. If the row holds the target, that is its label.
+        The same id with the same row gets the same answer, and is no new step. With another row
+        it raises ValueError.
+        """
+        return self.predict_many([row], [id])[0]
+
+    def predict_many(
+        self, rows: Iterable[Mapping[str, Any]], ids: Iterable[Id | None] | None = None
+    ) -> list[Record]:
+        """`predict` for each row in order. If any is refused, none is taken."""
+        rows = list(rows)
+        names = [None] * len(rows) if ids is None else list(ids)
+        if len(names) != len(rows):
+            raise ValueError(f"there are {len(rows)} rows, but {len(names)} ids")
+        with self._lock:
+            desk = self._open_desk()
+            # A call that is refused takes with it all that its parser has decided.
+            parser, self._parser = self._parser or self._new_parser(), None
+            checked = checked_rows(desk, parser, rows, names)
+            if new := [each.row for each in checked if each.is_new]:
+                decided = parser.stamps if desk.stamps is None else None
+                self._write(["rows", decided and decided.to_tree(), new], len(new))
+                desk.stamps = parser.stamps
+            self._parser, records = parser, []
+            for row, each in zip(rows, checked, strict=True):
+                found = desk.add_row(each.row) if each.is_new else located(desk, each.row.id)
+                records.append(answers.answer(desk, *found, row, each))
+        for each in checked:
+            if each.note is not None:
+                warnings.warn(each.note, stacklevel=3)
+        return records
+
+    def label(self, id: Id, value: float | None, *, key: str | None = None) -> Record:
+        """Give a row's label. Another value later corrects it, and None retracts it.
+
+        Gives the label as `actual`, with its `tail` probability and `alarm`, the `mean`, `lower`
+        and `upper` that were issued, and a `status`: "learned", "held" while it is in doubt,
+        "refuted", "waiting" for the delay, or "open" without a label. An unknown or expired id
+        raises KeyError. In a fleet, a table's row without an id needs its series' `key`.
+        """
+        return self._label("labels", [(id, value)], key)[0]
+
+    def label_many(self, labels: Mapping[Id, Any] | Iterable[tuple[Id, Any]]) -> list[Record]:
+        """`label` for each (id, value) in order. If any is refused, none is taken."""
+        return self._label(
+            "labels", labels.items() if isinstance(labels, Mapping) else labels, None
+        )
+
+    def accept(self, id: Id, *, key: str | None = None) -> Record:
+        """Vouch for a label that is held or was refuted. It is learned as if never doubted."""
+        with self._lock:
+            desk = self._open_desk()
+            value = answers.outcome(desk, *located(desk, id, key))["actual"]
+            if value is None:
+                raise ValueError(f"the row {id!r} has no label to accept")
+            return self._label("accept", [(id, value)], key)[0]
+
+    def held(self, key: str | None = None) -> list[Record]:
+        """The labels within the window that are held or were refuted, as `label` describes them."""
+        with self._lock:
+            desk = self._open_desk()
+            desk.put_back()
+            accounts = desk.ledger.accounts if key is None else [desk.ledger.find(key)]
+            return [
+                answers.outcome(desk, account, row)
+                for account in accounts
+                if account.doubted
+                for row in desk.series(account).rows_with(Status.HELD, Status.REFUTED)
+                if row >= desk.series(account).history.floor
+            ]
+
+    def recent(self, count: int = 100, *, key: str | None = None) -> list[Record]:
+        """A series' last rows within the window, each with its answer and its label's outcome."""
+        with self._lock:
+            desk = self._open_desk()
+            if not desk.ledger.accounts:
+                return []
+            return answers.recent(desk, self._account(key), whole_number("count", count))
+
+    def rewind(self, to: Any = None, *, to_row: int | None = None) -> int:
+        """Forget the rows after a time, or after a row's number, and the labels that followed them.
+
+        Gives the number of rows forgotten. A point before the window raises ValueError.
+        """
+        if (to is None) == (to_row is None):
+            raise ValueError("give either `to`, a time, or `to_row`")
+        with self._lock:
+            desk = self._open_desk()
+            before = desk.rows
+            if kept := answers.rewind_plan(desk, self._new_parser(), to, to_row):
+                self._write(entry := ["rewind", kept, to_row], 1)
+                desk.apply(entry)
+            return before - desk.rows
+
+    def summary(self, key: str | None = None) -> Record:
+        """What `driftline inspect --json` would say: settings, counts, scores and effects."""
+        with self._lock:
+            desk = self._open_desk()
+            kind = "stream" if desk.job.by is None else "fleet"
+            return describe_head(desk.head() | {"kind": kind}, key, desk.series)
+
+    def model(self, key: str | None = None) -> OnlineRegressor:
+        """A series' model as it is now, for its effects. Teach it only through the stream."""
+        with self._lock:
+            return self._open_desk().series(self._account(key)).model
+
+    def sync(self) -> None:
+        """Make all events so far outlast a power cut. They outlast a killed process without it."""
+        with self._lock:
+            if self._journal is not None:
+                self._journal.sync()
+
+    def save(self) -> None:
+        """Bring the state file up to date now, and remove its journal."""
+        with self._lock:
+            desk = self._open_desk()
+            if desk.path is not None:
+                self._save(None)
+                journal_path(desk.path).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        """Save, and release the state. The end of a `with` block does this, after an error too."""
+        with self._lock:
+            if self._cleanup is not None:
+                with self._cleanup:
+                    try:
+                        if self._desk.is_whole:  # Otherwise the journal is the better record.
+                            self.save()
+                    finally:
+                        self._drop_journal()
+                        self._cleanup = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _label(self, kind: str, labels: Iterable[tuple[Id, Any]], key: str | None) -> list[Record]:
+        with self._lock:
+            desk = self._open_desk()
+            self._parser = parser = self._parser or self._new_parser()
+            checked = [(*located(desk, name, key), parser.label(value)) for name, value in labels]
+            entry = [kind, [(account.number, row, value) for account, row, value in checked]]
+            self._write(entry, len(checked))
+            desk.apply(entry)
+            return [answers.outcome(desk, account, row) for account, row, _ in checked]
+
+    def _write(self, entry: list[Any], events: int) -> None:
+        if (path := self._desk.path) is None:
+            return
+        if self._journal is None or self._unsaved >= _EVENTS_BETWEEN_SAVES:
+            self._save(token := secrets.token_hex(8))
+            self._journal = Journal(path, token)
+        self._journal.write(entry)
+        self._unsaved += events
+
+    def _save(self, token: str | None) -> None:
+        try:
+            self._desk.save(token)
+        finally:  # After a failure it is not sure which journal the file names.
+            self._drop_journal()
+        self._unsaved = 0
+
+    def _drop_journal(self) -> None:
+        if self._journal is not None:
+            self._journal.close()
+        self._journal = None
+
+    def _open_desk(self) -> Desk:
+        if self._cleanup is None:
+            raise ValueError("the Stream is closed")
+        if not self._desk.is_whole:
+            raise RuntimeError(
+                "the Stream was interrupted within an event; close it and open it again"
+            )
+        return self._desk
+
+    def _new_parser(self) -> RowParser:
+        return RowParser(self._desk.job, self._desk.format, self._desk.stamps)
+
+    def _account(self, key: str | None) -> Account:
+        if (key is None) != (self._desk.job.by is None):
+            raise ValueError("`key` names one of the series of a Stream with `by`")
+        if not self._desk.ledger.accounts:
+            raise ValueError("the Stream has had no row yet")
+        return self._desk.ledger.find(key or "")

@@ -1,0 +1,153 @@
+"""The one loop that takes a log's rows and labels through a learner, at first or again."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from driftline.models.row_by_row import RowByRow
+from driftline.models.trace import Trace
+from driftline.streams.log.events import ALARMS, CHANGE, NO_ALARM, OUTLIER, EventLog, Status
+from driftline.streams.predictions.learner import Learner
+from driftline.tables.row_arrays import RowArrays
+
+# Fewer rows do not repay the copy of the model that a pass in bulk takes, in case of doubt.
+FEWEST_IN_BULK = 128
+
+_FATES = {Status.HELD: "held", Status.LEARNED: "confirmed", Status.REFUTED: "refuted"}
+
+Arrival = tuple[int, int]  # the rows that came before a label, and its own row
+
+
+@dataclass
+class Player:
+    """Notes what it sees in `fates` and `changes`, which the caller empties.
+
+    A snapshot needs the pending predictions of the rows before it, up to `snapshot_rows`.
+    """
+
+    log: EventLog
+    learner: Learner
+    snapshot_rows: int = 0
+    # A change that a late label revealed is reported on the next row to be predicted.
+    change_to_report: bool = False
+    fates: list[tuple[int, int, str]] = field(default_factory=list)
+    changes: int = 0
+
+    def play(
+        self,
+        start: int,
+        stop: int,
+        arrivals: list[Arrival],
+        *,
+        issuing: bool = True,
+        judged: Collection[int] = (),
+    ) -> None:
+        """The rows from `start` up to `stop`, with the labels that arrive among and after them.
+
+        Unless `issuing`, the record of what was issued stays. Rows in `judged` have new labels.
+        """
+        coming = arrivals[::-1]
+        # A label that waits for the delay is scored at once, which a pass in bulk cannot do.
+        row, bulk_from = start, stop if issuing and self.learner.job.wait else start
+        while True:
+            while coming and coming[-1][0] <= row:
+                after, labelled = coming.pop()
+                if labelled in judged:
+                    self.judge(labelled)
+                self._take_label(labelled, after, issuing=issuing, is_own=after > start)
+            if row == stop:
+                return
+            if (
+                stop - row >= FEWEST_IN_BULK
+                and row >= bulk_from
+                and self.learner.doubt.held is None
+            ):
+                end = _end_of_bulk(coming, stop, judged)
+                bulk_from = end + 1
+                if end - row >= FEWEST_IN_BULK:
+                    row = self._run(row, end, issuing=issuing)
+                    bulk_from = row + 1
+                    while coming and coming[-1][0] <= row:
+                        coming.pop()
+            values = self.learner.predict(self.log, row)
+            if issuing:
+                self._issue(row, values)
+            row += 1
+
+    def judge(self, row: int) -> None:
+        """Set the row's label against the row's prediction."""
+        log, at = self.log, row - self.log.first
+        label, weight = log.facts["label"].item(at), log.facts["weight"].item(at)
+        pending = log.pending[row]
+        self.learner.by_row.judge({} if pending else log.features.get(at), label, weight, pending)
+        self._note_surprise(at)
+
+    def _note_surprise(self, at: int) -> int:
+        facts = self.log.facts
+        facts["tail"][at], facts["crps"][at], is_outlier = self.learner.by_row.surprise()
+        facts["alarm"][at] = alarm = OUTLIER if is_outlier else NO_ALARM
+        return alarm
+
+    def _issue(self, row: int, values: list[float]) -> None:
+        log, baseline = self.log, self.learner.baseline
+        at = row - log.first
+        alarm = self._note_surprise(at)
+        if self.change_to_report:
+            alarm, self.change_to_report = CHANGE, False
+        names = (*RowByRow.names, *self.learner.job.quantile_names)
+        issued = {"baseline": baseline.value, "baseline_std": baseline.std, "alarm": alarm}
+        issued.update(zip(names, values, strict=True))
+        log.issued.put(at, issued)
+
+    def _take_label(self, row: int, after: int, *, issuing: bool, is_own: bool) -> None:
+        """A prompt label `is_own` if it came with its row, whose answer can then show a change."""
+        log = self.log
+        for decided, status, changed in self.learner.take_label(log, row):
+            if status != Status.HELD and decided >= self.snapshot_rows:
+                del log.pending[decided]
+            if not issuing:
+                continue
+            if decided != row or status == Status.HELD:
+                self.fates.append((after, decided, _FATES[status]))
+            if changed:
+                self._note_change(row, after, is_own=is_own and after == row + 1)
+
+    def _note_change(self, row: int, after: int, *, is_own: bool) -> None:
+        log, at = self.log, row - self.log.first
+        self.changes += 1
+        if log.facts["given_after"][at] == after:
+            log.facts["alarm"][at] = CHANGE
+        if is_own and self.learner.job.wait is None:
+            log.issued.column("alarm")[at] = CHANGE
+        else:
+            self.change_to_report = True
+
+    def _run(self, start: int, stop: int, *, issuing: bool) -> int:
+        trace, baseline = self.learner.run(self.log, start, stop)
+        if issuing and len(trace):
+            self._issue_many(start, trace, baseline)
+        return start + len(trace)
+
+    def _issue_many(self, start: int, trace: Trace, baseline: RowArrays) -> None:
+        log = self.log
+        rows = slice(start - log.first, start - log.first + len(trace))
+        alarms = np.argmax(trace.alarm[:, None] == np.array(ALARMS), axis=1)
+        log.facts["tail"][rows], log.facts["crps"][rows] = trace.tail, trace.crps
+        log.facts["alarm"][rows] = alarms
+        self.changes += int((alarms == CHANGE).sum())
+        if self.change_to_report:
+            alarms[0], self.change_to_report = CHANGE, False
+        issued = (
+            baseline | {"alarm": alarms} | {name: getattr(trace, name) for name in RowByRow.names}
+        )
+        issued |= zip(self.learner.job.quantile_names, trace.quantiles.T, strict=True)
+        log.issued.put_many(rows, issued)
+
+
+def _end_of_bulk(coming: list[Arrival], stop: int, judged: Collection[int]) -> int:
+    """The row that must go alone: the last, or the one before a label that is not prompt."""
+    for after, row in reversed(coming):
+        if after != row + 1 or row in judged:
+            return after - 1
+    return stop - 1
