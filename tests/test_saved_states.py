@@ -13,6 +13,7 @@ import driftline as dl
 FORMAT_1 = FOLDER / "format-1"
 # The files whose model has since changed on purpose. They owe answers as good, not the same ones.
 REMODELLED = {name for name in CASES if not re.search("bootstrap|predictive|trace|student", name)}
+REMODELLED |= {"predict-bootstrap.state"}  # Under a delay, rows no longer wait ahead of the model.
 
 PREDICTED = ("mean", "lower", "upper")
 FIRST_ROWS = 4

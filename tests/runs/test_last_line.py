@@ -6,6 +6,7 @@ import pytest
 from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
 import driftline as dl
+from driftline.models.row_by_row import RowByRow
 from driftline.state.container import read_state
 
 APPEND = ("--state", "state", "--out", "out.csv", "--append")
@@ -29,19 +30,20 @@ def write_cut(frame, characters):
 @pytest.mark.parametrize("last", ["y", "heat", "when"])
 @pytest.mark.parametrize("cut", [0, 2, 5])
 def test_a_line_cut_on_the_first_run_is_learned_once_and_whole(clock, last, cut, monkeypatch):
-    from driftline.models import late
+    learned, learn = [], RowByRow._learn
 
-    learned = []
+    def watched(self, action, target, weight):
+        if not np.isnan(target):
+            learned.append((self._features[self._model._columns.numeric["heat"]], target))
+        return learn(self, action, target, weight)
 
-    def watched(function):
-        def call(model, X, y, *rest, **options):
-            learned.extend(zip(X["heat"][~np.isnan(y)], y[~np.isnan(y)], strict=True))
-            return function(model, X, y, *rest, **options)
+    def watched_first(self, action, x, target, *rest):
+        learned.append((x["heat"], target))
+        return learn_first(self, action, x, target, *rest)
 
-        return call
-
-    for name in ("run_with_tickets", "settle"):
-        monkeypatch.setattr(late, name, watched(getattr(late, name)))
+    learn_first = RowByRow._learn_new_columns
+    monkeypatch.setattr(RowByRow, "_learn", watched)
+    monkeypatch.setattr(RowByRow, "_learn_new_columns", watched_first)
     frame = ending_in(last, plant(40))
     frame.loc[29, "heat"] = -1.234
     write_cut(frame[:30], cut)
