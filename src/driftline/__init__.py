@@ -8,6 +8,8 @@ from driftline._version import __version__ as __version__
 if TYPE_CHECKING:
     from driftline import curves
     from driftline.models.bootstrap import BootstrapRegressor
+    from driftline.models.class_trace import ClassTrace
+    from driftline.models.classifier import Classifier
     from driftline.models.forecaster import Forecaster
     from driftline.models.persist import load
     from driftline.models.predictive import Predictive
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BootstrapRegressor",
+    "ClassTrace",
+    "Classifier",
     "Forecaster",
     "Predictive",
     "Regressor",
@@ -33,6 +37,8 @@ __all__ = [
 # Names load on first use, so that importing and the command's help do not wait for Numba.
 _HOMES = {
     "BootstrapRegressor": "models.bootstrap",
+    "ClassTrace": "models.class_trace",
+    "Classifier": "models.classifier",
     "Forecaster": "models.forecaster",
     "Predictive": "models.predictive",
     "Regressor": "models.regressor",

@@ -12,6 +12,7 @@ import numpy as np
 from driftline.numerics.arrays import Floats
 
 LARGEST_VALUE = 1e100  # Beyond it, a variance could overflow.
+LARGEST_COUNT = 1e15  # Doubles hold each whole number up to here.
 
 Name = str | int
 # A numeric feature is an array of floats; a categorical one is a list of levels, None if missing.
@@ -104,6 +105,24 @@ def number(label: str, value: Any) -> float:
             "pass None or NaN for a missing value"
         )
     return float(converted)
+
+
+def counts(label: str, values: Any) -> Floats:
+    """As `numbers`, each of which must be 0, 1, 2, … or missing."""
+    floats = numbers(label, values)
+    is_count = (floats >= 0.0) & (floats <= LARGEST_COUNT) & (floats == np.floor(floats))
+    for row in np.flatnonzero(~is_count & ~np.isnan(floats))[:1]:
+        count(f"{label} in row {row}" if len(floats) > 1 else label, floats[row])
+    return floats
+
+
+def count(label: str, value: Any) -> float:
+    found = number(label, value)
+    if math.isnan(found) or (0.0 <= found <= LARGEST_COUNT and found.is_integer()):
+        return found
+    raise ValueError(
+        f"{label} is {found:.16g}, but a count must be a whole number from 0 to {LARGEST_COUNT:g}"
+    )
 
 
 def _cells(values: Any) -> np.ndarray:

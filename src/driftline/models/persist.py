@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.classifier import Classifier
 from driftline.models.forecaster import Forecaster
 from driftline.models.regressor import Regressor
 from driftline.state.checked import Saved
 from driftline.state.container import read_state, reading
 
-_CLASSES = {kind.__name__: kind for kind in (Regressor, BootstrapRegressor, Forecaster)}
+_CLASSES = {kind.__name__: kind for kind in (Regressor, Classifier, BootstrapRegressor, Forecaster)}
 
 
 def to_tree(model: Any) -> dict[str, Any]:

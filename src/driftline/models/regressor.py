@@ -6,16 +6,20 @@ import numpy as np
 
 from driftline._checks import one_of
 from driftline.features.batch import Batch
+from driftline.features.rows import count, counts
 from driftline.models.base import OnlineRegressor
 from driftline.models.calibrated import CalibratedLaw
-from driftline.models.options import Bounds
+from driftline.models.options import Bounds, checked_bounds, checked_memory
+from driftline.models.predictive import Law
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 from driftline.online import effects
-from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
+from driftline.online.counts.engine import CountEngine, whole_bounds
+from driftline.online.engine import Engine, pending_of
 from driftline.online.experts import spec
-from driftline.online.saving import whole, young
-from driftline.state.checked import Saved
+from driftline.online.saving import pending, whole, young
+from driftline.online.saving.latent import counts as count_saving
+from driftline.state.checked import Saved, as_damage
 
 
 class Regressor(OnlineRegressor):
@@ -28,6 +32,9 @@ class Regressor(OnlineRegressor):
 
     Parameters
     ----------
+    kind
+        "number", or "count" for a target that is 0, 1, 2, …. Its distributions then lie on those
+        values, and allow for many zeros and for more spread than Poisson's.
     effort
         "fast", "default" or "best": how many networks run, and how large they are.
     bounds
@@ -54,29 +61,43 @@ class Regressor(OnlineRegressor):
     0.1 1.0
     """
 
-    _PENDING_WIDTH = PENDING_WIDTH
-
     def __init__(
         self,
         *,
+        kind: str = "number",
         effort: str = "default",
         bounds: Bounds = None,
         memory: bool = True,
         false_alarm_rate: float = 1e-4,
         seed: int = 0,
     ) -> None:
+        if kind == "class":
+            raise ValueError("kind must be number or count; for classes, use Classifier")
+        self._counts = one_of("kind", kind, ("number", "count")) == "count"
+        self._PENDING_FORM = count_saving.PENDING_FORM if self._counts else pending.NUMBERS
+        self._PENDING_WIDTH = self._PENDING_FORM.width
+        if self._counts:
+            bounds = whole_bounds(checked_bounds(bounds))
         super().__init__(bounds=bounds, false_alarm_rate=false_alarm_rate, seed=seed)
-        if not isinstance(memory, bool | np.bool_):
-            raise TypeError(f"memory must be True or False, not {memory!r}")
-        self._effort, self._memory = one_of("effort", effort, spec.SPECS), bool(memory)
-        self._engine = Engine(
-            spec.for_rows(effort, memory=self._memory),
-            memory=self._memory,
-            bounds=self._bounds,
-            false_alarm_rate=self._false_alarm_rate,
-            seed=self._seed,
+        self._effort, self._memory = one_of("effort", effort, spec.SPECS), checked_memory(memory)
+        options: dict[str, Any] = {
+            "memory": self._memory,
+            "bounds": self._bounds,
+            "false_alarm_rate": self._false_alarm_rate,
+            "seed": self._seed,
+        }
+        self._engine: Engine | CountEngine = (
+            CountEngine(effort, **options)
+            if self._counts
+            else Engine(spec.for_rows(effort, memory=self._memory), **options)
         )
         self._first_rows = young.FirstRows()
+
+    def _target(self, y: Any) -> float:
+        return count("y", y) if self._counts else super()._target(y)
+
+    def _targets(self, y: Any) -> Floats:
+        return counts("y", y) if self._counts else super()._targets(y)
 
     def _pass(self, action: int, batch: Batch) -> None:
         if action & report.LEARN and self._first_rows.is_whole:
@@ -84,14 +105,18 @@ class Regressor(OnlineRegressor):
             self._first_rows.add(batch.features, batch.rows, issued)
         self._engine.run(action, batch)
 
-    def _law(self, batch: Batch) -> CalibratedLaw:
+    def _law(self, batch: Batch) -> Law:
         self._pass(report.PREDICT, batch)
+        if isinstance(self._engine, CountEngine):
+            return self._engine.law()
         location, scale = pending_of(batch)[["location", "scale"]].item()
         return CalibratedLaw(location, scale, self._engine.stages.warp.copy())
 
     def _slopes(self, features: Floats) -> Floats:
         batch = self._batch(features[None, :].copy(), np.full(1, np.nan), np.ones(1))
         self._pass(report.PREDICT, batch)
+        if isinstance(self._engine, CountEngine):
+            return self._engine.slopes(batch)
         table = np.empty((len(features), 3))
         effects.slopes(self._engine.experts, pending_of(batch), table)
         return table
@@ -100,19 +125,30 @@ class Regressor(OnlineRegressor):
         self._engine.widen(width)
 
     def _own_options(self) -> dict[str, Any]:
-        return {"effort": self._effort, "memory": self._memory}
+        kind = {"kind": "count"} if self._counts else {}
+        return kind | {"effort": self._effort, "memory": self._memory}
 
     def _state_tree(self) -> dict[str, Any]:
         if self._first_rows.is_whole:
-            return {"young": self._first_rows.write(self._columns.width, self._engine.expert_names)}
+            names, form = self._engine.expert_names, self._PENDING_FORM
+            return {"young": self._first_rows.write(self._columns.width, names, form)}
+        if isinstance(self._engine, CountEngine):
+            return count_saving.write(self._engine, self._columns.saved_names())
         return whole.write(self._engine, self._columns.saved_names())
 
     def _adopt_state(self, saved: Saved) -> None:
         if not (first_rows := saved.get("young")):
             self._first_rows.is_whole = False
-            whole.read(saved, self._engine, self._columns.saved_names())
+            if isinstance(self._engine, CountEngine):
+                count_saving.read(saved, self._engine, self._columns.saved_names())
+            else:
+                whole.read(saved, self._engine, self._columns.saved_names())
             return
-        log = young.read(first_rows, self._columns.width, self._engine.expert_names)
+        log = young.read(
+            first_rows, self._columns.width, self._engine.expert_names, self._PENDING_FORM
+        )
+        with as_damage("first rows"):
+            self._targets(log.rows["target"])
         for action, batch in log.passes():
             if batch.features.shape[1] > len(self._engine.experts.scalers):
                 self._widen(batch.features.shape[1])

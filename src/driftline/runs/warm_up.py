@@ -10,6 +10,7 @@ import numpy as np
 from driftline import curves
 from driftline.models import persist
 from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.classifier import Classifier
 from driftline.models.forecaster import Forecaster
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
@@ -38,6 +39,18 @@ def _regressor() -> None:
     del older["state"]["calibrator"]
     persist.from_tree(older)  # It warms what the file lacks.
     _ask(model.predict_dist_one(inputs[0]))
+
+
+def _counts() -> None:
+    inputs, targets = _rows(2)
+    model = Regressor(kind="count")
+    model.run(inputs, np.abs(targets).round())
+    _ask(model.predict_dist_one(inputs[0]))
+
+
+def _classifier() -> None:
+    inputs, targets = _rows(2)
+    Classifier().run(inputs, targets > 0)
 
 
 def _forecaster() -> None:
@@ -71,6 +84,8 @@ def _learning_curves() -> None:
 
 JOBS: dict[str, Callable[[], None]] = {
     "the regressor": _regressor,
+    "counts": _counts,
+    "the classifier": _classifier,
     "the forecaster": _forecaster,
     "the bootstrap filter": _bootstrap_filter,
     "the learning curves": _learning_curves,

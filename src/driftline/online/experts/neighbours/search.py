@@ -36,11 +36,15 @@ class Search(NamedTuple):
 
 def new_search(rows: Window, neighbours: int, old: Search | None = None) -> Search:
     """It keeps the weights that an `old` search has learned for the first columns."""
+    columns = len(rows.units)
     search = Search(
-        *np.zeros((3, len(rows.units))),
-        np.zeros(len(rows.targets), np.float32),
-        np.zeros(neighbours, np.int64),
-        *np.zeros((2, neighbours)),
+        log_weights=np.zeros(columns),
+        point=np.zeros(columns),
+        weights=np.zeros(columns),
+        distances=np.zeros(len(rows.targets), np.float32),
+        places=np.zeros(neighbours, np.int64),
+        nearest=np.zeros(neighbours),
+        pulls=np.zeros(neighbours),
     )
     if old is not None:
         search.log_weights[: len(old.log_weights)] = old.log_weights

@@ -20,7 +20,7 @@ UNITS = record_type(centre=float, scale=float)
 class Window(NamedTuple):
     """Row number n lies at n modulo the window's length."""
 
-    count: Integers  # one number: the rows added so far
+    count: Integers  # type: ignore[assignment]  # one number: the rows added so far
     units: Records  # of each column
     values: Singles  # (columns, rows)
     targets: Floats

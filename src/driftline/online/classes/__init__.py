@@ -1,0 +1,1 @@
+"""The default model for a target that is a class. `pipeline.py` is its pass over rows."""

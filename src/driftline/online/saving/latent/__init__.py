@@ -1,0 +1,1 @@
+"""The saved forms of the engines for classes and for counts."""
