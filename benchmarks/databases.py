@@ -32,7 +32,7 @@ QUERY = "SELECT * FROM readings ORDER BY at"
 PREDICT = ("--query", QUERY, "--time", "at", "--out", URL, "--out-table")
 ENGINE = sql.create_engine(URL, isolation_level="AUTOCOMMIT")
 _MEGABYTES_A_UNIT = 1e-6 if sys.platform == "darwin" else 1024e-6
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.02
 
 
 def execute(statement: str) -> list:
@@ -91,8 +91,6 @@ def compare_sizes(run, sizes: list[int]) -> None:
 
 
 def last_row() -> int:
-    if not sql.inspect(ENGINE).has_table("killed"):
-        return 0
     return execute("SELECT coalesce(max(row), 0) FROM killed")[0][0]
 
 
@@ -100,6 +98,7 @@ def kill_and_compare(rows: int, kills: int, seed: int) -> None:
     fill(rows)
     rng = np.random.default_rng(seed)
     measure(URL, *PREDICT, "unbroken")
+    execute("CREATE TABLE killed (LIKE unbroken INCLUDING ALL)")
     killed = 0
     with TemporaryDirectory() as folder:
         options = (*PREDICT, "killed", "--state", Path(folder) / "state")
@@ -115,6 +114,7 @@ def kill_and_compare(rows: int, kills: int, seed: int) -> None:
             if process.returncode > 0:
                 sys.exit("A resumed run failed.")
             killed += process.returncode == -signal.SIGKILL
+            print(f"kill {killed}: the table has {last_row():,} rows")
         measure(URL, *options)
     found, expected = (execute(f"SELECT * FROM {t} ORDER BY row") for t in ("killed", "unbroken"))
     if found != expected or len(found) != rows:
