@@ -200,6 +200,16 @@ def test_run_table_reads_and_writes_a_database(database):
     assert [row[1] for row in database.rows()] == rows["when"].tolist()
 
 
+def test_forecast_table_reads_and_writes_a_database(database):
+    log, options = plant(60), {"time": "when", "horizon": 3}
+    database.put(log)
+    ends = {"query": EVERYTHING, "out": database.url, "out_table": "predictions"}
+    rows = dl.forecast_table(database.url, "y", **options, **ends)
+    assert rows["mean"].tolist() == dl.forecast_table(log, "y", **options)["mean"].tolist()
+    written = database.run('SELECT "when", mean FROM predictions ORDER BY step')
+    assert written == list(zip(rows["when"], rows["mean"], strict=True))
+
+
 @pytest.mark.postgres
 def test_without_pandas_the_rows_come_as_polars(postgres, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
