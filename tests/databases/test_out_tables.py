@@ -66,6 +66,14 @@ def test_predictions_join_the_readings_that_they_came_from(database):
     assert database.run(joined) == [(60,)]
 
 
+def test_a_query_can_be_shaped_on_its_way(database):
+    database.put(plant(72))
+    shaping = ("--time", "when", "--sort", "--step", "1d", "--aggregate", "sum")
+    predict(*database.source("SELECT * FROM readings ORDER BY flow"), *shaping, *database.sink())
+    days = plant(72)["y"].to_numpy().reshape(3, 24).sum(axis=1)
+    assert [row[2] for row in database.rows()] == pytest.approx(days)
+
+
 def test_names_and_values_stay_text(database, tmp_path):
     name, column = 'a"; DROP TABLE readings; -- 5% :x', 'Site %(a)s ? "b" :c'
     keys = ("O'Neil'); DROP TABLE readings; --", "=1+1 %s ü")
