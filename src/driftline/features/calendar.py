@@ -49,7 +49,8 @@ def calendar_columns(
     wall_times: Integers, terms: Terms, holidays: str | None = None
 ) -> dict[str, Floats]:
     """A sine and a cosine for each wave, and flags for weekends, months' ends and holidays."""
-    columns, days = {}, wall_times // DAY
+    columns: dict[str, Floats] = {}
+    days = wall_times // DAY
     for name, number in terms:
         if name == "month":
             columns |= _month_columns(days, number)

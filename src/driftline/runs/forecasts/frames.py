@@ -40,6 +40,11 @@ def forecast_table(
     ignore: Names = None,
     categories: Names = None,
     missing: float | str | Iterable[float | str] = (),
+    sort: bool = False,
+    aggregate: str | None = None,
+    gaps: str | None = None,
+    long: Names = None,
+    wide: bool = False,
     lags: int | Iterable[int] | None = None,
     bounds: Bounds = None,
     effort: str | None = None,
@@ -80,6 +85,8 @@ def forecast_table(
     features, ignore, categories, missing
         Outside inputs, whose future values are the last rows, with the target empty; columns to
         leave out; numeric columns that hold categories; and what stands for a missing value.
+    sort, aggregate, gaps, long, wide
+        For a table of another shape, such as receipts to be summed by day.
     lags, bounds, effort, level, quantiles, seed
         The model and its outputs. `bounds=(0, None)` keeps forecasts from being negative.
     parts
@@ -148,7 +155,13 @@ def forecast_table(
     }
     given = {name: value for name, value in settings.items() if value is not None}
     options = ReadOptions(
-        missing=tuple(map(str, several(missing))), categories=column_names(categories) or ()
+        missing=tuple(map(str, several(missing))),
+        categories=column_names(categories) or (),
+        sort=sort,
+        aggregate=aggregate,
+        gaps=gaps,
+        long=column_names(long) or (),
+        wide=wide,
     )
     run_options = RunOptions(
         state=None if state is None else Path(state),

@@ -52,7 +52,7 @@ def _closed_phases(
     return shut & (np.where(shut, as_closed, as_open).sum() - at_random > ways + _EVIDENCE)
 
 
-def _log_chance(rows: Floats, passes: Floats, present: float) -> Floats:
+def _log_chance(rows: np.ndarray, passes: np.ndarray, present: float) -> Floats:
     return xlogy(rows, present) + xlogy(passes - rows, 1 - present)
 
 

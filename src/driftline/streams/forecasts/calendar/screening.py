@@ -45,10 +45,10 @@ def choose_terms(
             for term in screen.strongest(flags, is_free)
             if screen.is_sure(flags[term], _FEWEST_MONTHS if term < found.monthly else 1)
         )
-        if (term := next(passed, None)) is None:
+        if (best := next(passed, None)) is None:
             break
-        screen.remove(flags[term])
-        chosen.append(term)
+        screen.remove(flags[best])
+        chosen.append(best)
     return tuple(found.names[term] for term in sorted(chosen))
 
 
@@ -84,8 +84,8 @@ class _Screen:
             return False
         effects = np.bincount(occasions, self._residuals[flags]) / widths
         rest = self._without(flags)
-        noise = rest @ rest / len(rest)
-        persistence = max(0.0, rest[1:] @ rest[:-1] / len(rest))
+        noise = float(rest @ rest) / len(rest)
+        persistence = max(0.0, float(rest[1:] @ rest[:-1]) / len(rest))
         variance = persistence + (noise - persistence) / widths.mean()
         if len(effects) > 1:
             variance = max(variance, effects.var(ddof=1) / 2)

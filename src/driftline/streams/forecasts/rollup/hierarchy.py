@@ -29,7 +29,8 @@ class Hierarchy:
 
     @classmethod
     def of(cls, series: list[Key]) -> "Hierarchy":
-        keys, parents = [series], []
+        keys = [series]
+        parents: list[Integers] = []
         for width in reversed(range(len(series[0]))):
             above: dict[Key, int] = {}
             places = [above.setdefault(key[:width], len(above)) for key in keys[0]]
