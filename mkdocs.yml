@@ -24,7 +24,9 @@ nav:
       - The default model: methods.md
       - The first paper's filter: paper-filter.md
       - Learning curves: curves.md
-  - Benchmarks: benchmarks.md
+  - Benchmarks:
+      - Overview: benchmarks.md
+      - Databases: benchmarks/databases.md
   - State format: state-format.md
   - Saved models: saved-models.md
   - Reference: reference.md
