@@ -75,12 +75,12 @@ def test_an_extreme_draw_never_picks_a_zero_weight(extreme):
     assert set(ancestors) == {3 if extreme else 1}
 
 
-def test_the_guide_table_finds_what_a_plain_search_finds():
+def test_the_look_up_finds_what_a_plain_search_finds():
     rng = np.random.default_rng(0)
     weights, points, ancestors = (
         rng.dirichlet(np.full(500, 0.1)),
-        rng.random(2000),
-        np.empty(2000, int),
+        np.sort(rng.random(1999)),
+        np.empty(1999, int),
     )
     resampling.look_up(weights, points, ancestors, resampling.new_scratch(2000))
     assert np.array_equal(ancestors, np.searchsorted(np.cumsum(weights), points))

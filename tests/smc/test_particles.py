@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from driftline.numerics.sampling.lanes import new_lanes, new_words, seed_lanes
+from driftline.numerics.sampling.lanes import seed_lanes
 from driftline.numerics.sampling.resampling import SCHEMES, new_scratch
-from driftline.smc.particles import SETTINGS, choose_ancestors, move
+from driftline.smc.particles import SETTINGS, choose_ancestors, move, new_moving
 
 COUNT = 20_001
 
@@ -18,10 +18,9 @@ def settings(**values):
 
 def moved_from(start, elapsed, **values):
     particles = np.repeat(np.array(start, np.float32)[:, None], COUNT, axis=1)
-    moved, lanes = np.empty_like(particles), new_lanes()
-    seed_lanes(lanes, 0)
-    scratch = np.empty(COUNT, np.float32)
-    move(settings(**values), particles, elapsed, lanes, new_words(COUNT), scratch, moved)
+    moved, scratch = np.empty_like(particles), new_moving(COUNT)
+    seed_lanes(scratch.lanes, 0)
+    move(settings(**values), particles, np.arange(COUNT), elapsed, scratch, moved)
     return moved.astype(float)
 
 

@@ -1,6 +1,7 @@
 """The paper's filter over rows: scaler → particles → mixture → monitor.
 
-Source: T. Kurihara, Y. Nakada, K. Yosui and T. Matsumoto, "On-line Monte Carlo learning".
+Source: T. Kurihara, Y. Nakada, K. Yosui and T. Matsumoto, "On-line Monte Carlo learning"
+(in Japanese; the title is our translation).
 """
 
 import math
@@ -9,7 +10,7 @@ import numpy as np
 
 from driftline.features import scaling
 from driftline.numerics import report
-from driftline.numerics.arrays import Floats, Record, Records
+from driftline.numerics.arrays import Floats, Integers, Record, Records
 from driftline.numerics.jit import entry, kernel, vector_kernel
 from driftline.numerics.laws import mixture
 from driftline.numerics.monitor import watch
@@ -17,13 +18,13 @@ from driftline.numerics.polynomial import exp32
 from driftline.numerics.sampling.keyed import derive, uniform
 from driftline.numerics.sampling.lanes import Singles, seed_lanes
 from driftline.numerics.sampling.resampling import effective_size
-from driftline.numerics.sampling.shuffling import take_columns
 from driftline.numerics.vectors import clip, copy, dot, fill
 from driftline.smc.network import convert_output, evaluate
 from driftline.smc.particles import (
     FIRST_WEIGHT,
     LOG_DRIFT_PRECISION,
     LOG_NOISE_PRECISION,
+    Moving,
     choose_ancestors,
     draw_pair,
     move,
@@ -40,23 +41,37 @@ def _key(settings: Record, purpose: int, index: int) -> np.uint64:
     return derive(derive(settings.seed, purpose), index)
 
 
+@kernel
+def _moved(state: State) -> Singles:
+    return state.clouds[(state.clock[0].row + 1) % 2]
+
+
 @entry
-def draw_prior(options: Records, state: State, work: Work, first: int, spread: float) -> None:
+def draw_prior(
+    options: Records, particles: Singles, scratch: Moving, first: int, spread: float
+) -> None:
     """Draw the weights from row `first` on. Each row has its own key, whenever it is added."""
-    particles, scratch = state.particles, work.moved
     for row in range(first, len(particles)):
-        seed_lanes(work.lanes, _key(options[0], _PRIOR, row))
-        draw_pair(particles, 0, spread, work.lanes, work.words, work.singles, scratch)
-        copy(particles[row], scratch[0])
+        seed_lanes(scratch.lanes, _key(options[0], _PRIOR, row))
+        draw_pair(spread, scratch, (particles[row], scratch.spare))
 
 
 @kernel
 def _move_once(settings: Record, state: State, work: Work, elapsed: float) -> None:
     row = state.clock[0].row
     if work.moved_for[0] != row or work.moved_for[1] != elapsed:
-        seed_lanes(work.lanes, _key(settings, _MOVE, row))
-        move(settings, state.particles, elapsed, work.lanes, work.words, work.singles, work.moved)
+        seed_lanes(work.moving.lanes, _key(settings, _MOVE, row))
+        move(settings, state.clouds[row % 2], state.ancestors, elapsed, work.moving, _moved(state))
         work.moved_for[0], work.moved_for[1] = row, elapsed
+
+
+@entry
+def prepare_row(
+    state: State, work: Work, options: Records, features: Floats, elapsed: float
+) -> None:
+    """Move the particles and fill in missing features, for a caller with its own function."""
+    _move_once(options[0], state, work, elapsed)
+    _set_inputs(options[0], state.scalers, features, work.inputs, True)
 
 
 @kernel
@@ -87,15 +102,19 @@ def _target_units(settings: Record, scalers: Records) -> tuple[float, float]:
 
 
 @kernel
-def _set_mixture(settings: Record, state: State, work: Work) -> None:
-    outputs, means = work.outputs, work.means
-    weights = work.moved[FIRST_WEIGHT:]
-    evaluate(weights, settings.hidden, work.inputs, outputs, work.sensitivities, work.singles)
+def _set_mixture(settings: Record, state: State, work: Work, row_weight: float) -> None:
+    outputs, means, moved = work.outputs, work.means, _moved(state)
     centre, scale = _target_units(settings, state.scalers)
-    for particle in range(len(means)):
-        means[particle] = centre + scale * outputs[particle]
+    if not settings.own_function:
+        weights = moved[FIRST_WEIGHT:]
+        evaluate(
+            weights, settings.hidden, work.inputs, outputs, work.sensitivities, work.moving.spare
+        )
+        for particle in range(len(means)):
+            means[particle] = centre + scale * outputs[particle]
     if scale > 0.0:
-        standard_deviations(work.moved[LOG_NOISE_PRECISION], scale, work.spreads)
+        unit = scale / math.sqrt(row_weight)
+        standard_deviations(moved[LOG_NOISE_PRECISION], unit, work.spreads)
     else:  # Only the target's own size hints at its units, and each repeat makes it surer.
         fill(work.spreads, (abs(centre) or 1.0) / (1 + state.clock[0].targets))
 
@@ -144,14 +163,23 @@ def _rank(settings: Record, row: int, probability: float, target: float, bounds:
 @kernel
 def _resample(settings: Record, state: State, work: Work) -> None:
     key = _key(settings, _RESAMPLE, state.clock[0].row)
-    choose_ancestors(settings, work.weights, key, work.survivors, work.ancestors, work.resampling)
-    take_columns(work.moved, work.ancestors, state.particles, work.run_lanes, work.run_starts)
+    copy(state.weights, work.weights)
+    choose_ancestors(settings, work.weights, key, work.survivors, state.ancestors, work.resampling)
 
 
 @kernel
-def _keep_all(state: State, work: Work) -> None:
-    for row in range(len(work.moved)):
-        copy(state.particles[row], work.moved[row])
+def _keep_all(state: State) -> None:
+    fill(state.weights, 1.0 / len(state.weights))
+    for particle in range(len(state.ancestors)):
+        state.ancestors[particle] = particle
+
+
+@vector_kernel
+def _geometric_mean(logs: Singles, ancestors: Integers) -> float:
+    total = 0.0
+    for slot in range(len(ancestors)):
+        total += logs[np.uint64(ancestors[slot])]
+    return math.exp(total / len(ancestors))
 
 
 @kernel
@@ -177,37 +205,44 @@ def _update_scalers(
 
 @entry
 def pass_rows(
-    action: int,
-    options: Records,
     state: State,
     work: Work,
+    action: int,
+    options: Records,
     bounds: Floats,
     features: Floats,
     rows: Records,
     probabilities: Floats,
     table: Floats,
+    paths: Floats,
 ) -> None:
-    """Do `action` to each row and fill its line of the table; see `numerics.report`."""
+    """Do `action` to each row and fill its line of the table; see `numerics.report`.
+
+    If `paths` has lines, each gets β and γ after its row.
+    """
     settings, clock, scalers = options[0], state.clock[0], state.scalers
     for row in range(len(rows)):
-        target, line = rows[row].target, table[row]
+        # A row of weight 0 is predicted as an ordinary one whose target is missing.
+        teaches, line = rows[row].weight > 0.0, table[row]
+        target, weight = (rows[row].target, rows[row].weight) if teaches else (math.nan, 1.0)
+        moved = _moved(state)
         known, scale = not math.isnan(target), _target_units(settings, scalers)[1]
         _move_once(settings, state, work, rows[row].elapsed)
         left_out = _set_inputs(settings, scalers, features[row], work.inputs, False)
-        _set_mixture(settings, state, work)
+        _set_mixture(settings, state, work, weight)
         moments = mixture.moments(work.means, work.spreads, bounds[0], bounds[1])
         line[report.MEAN], line[report.STD] = moments
         line[report.CHANGE] = 0.0
         if action & report.DESCRIBE:
             _describe(work, target, bounds, probabilities, line)
-            step = _step_deviation(work.moved[LOG_DRIFT_PRECISION], work.sensitivities)
+            step = _step_deviation(moved[LOG_DRIFT_PRECISION], work.sensitivities)
             line[report.DRIFT] = scale * step
         if known:
             probability = _weigh(work, target, line)
             line[report.TAIL] = report.two_sided_tail(probability, target, bounds)
             if left_out:
                 _set_inputs(settings, scalers, features[row], work.inputs, True)
-                _set_mixture(settings, state, work)
+                _set_mixture(settings, state, work, weight)
                 _weigh(work, target, line)
             if action & report.LEARN and scale > 0.0:
                 rank = _rank(settings, clock.row, probability, target, bounds)
@@ -216,7 +251,9 @@ def pass_rows(
             if known and scale > 0.0:
                 _resample(settings, state, work)
             else:
-                _keep_all(state, work)
-            _update_scalers(settings, scalers, features[row], target, state.particles)
+                _keep_all(state)
+            _update_scalers(settings, scalers, features[row], target, moved)
+            for precision in range(FIRST_WEIGHT if len(paths) else 0):
+                paths[row, precision] = _geometric_mean(moved[precision], state.ancestors)
             clock.row += 1
             clock.targets += known

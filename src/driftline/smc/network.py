@@ -11,6 +11,7 @@ import numpy as np
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.polynomial import exp32
+from driftline.numerics.sampling.inlining import keep_apart
 from driftline.numerics.sampling.lanes import Singles
 
 
@@ -38,6 +39,7 @@ def _weighted_sum(
 
 @vector_kernel
 def _odds_against(sums: Singles) -> None:
+    keep_apart()
     for particle in range(len(sums)):
         sums[particle] = exp32(-sums[particle])
 

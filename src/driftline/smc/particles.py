@@ -6,6 +6,7 @@ in pairs, so an idle last row makes the number of rows even if need be.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,18 @@ from driftline.numerics.arrays import Floats, Integers, Record, record_type
 from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.polynomial import exp32
 from driftline.numerics.sampling.keyed import Key, derive
-from driftline.numerics.sampling.lanes import Singles, Words, add_normals, fill_words
+from driftline.numerics.sampling.lanes import (
+    Pair,
+    Singles,
+    Words,
+    add_normals,
+    aligned,
+    fill_words,
+    new_lanes,
+    new_words,
+)
 from driftline.numerics.sampling.resampling import Scratch, resample
+from driftline.numerics.sampling.shuffling import Runs, new_runs, plan_runs, take_pair
 
 LOG_NOISE_PRECISION, LOG_DRIFT_PRECISION, FIRST_WEIGHT = range(3)
 # Precisions stay within 1e-13 and 1e13, so that nothing overflows single precision.
@@ -24,11 +35,28 @@ SETTINGS = record_type(
     hidden=int,
     scheme=int,  # an index of resampling.SCHEMES
     scale=int,
+    own_function=int,  # If so, the caller fills in each row's outputs.
     noise_step=float,  # σ_β
     drift_step=float,  # σ_γ
     pull=float,  # 1 − ρ
     seed=int,
 )
+
+
+class Moving(NamedTuple):
+    """Scratch for a move."""
+
+    lanes: Words
+    words: Words
+    runs: Runs
+    spreads: Singles
+    spare: Singles
+    parents: Singles  # Two rows of the ancestors, which are used while in the nearest cache.
+
+
+def new_moving(count: int) -> Moving:
+    rows = (aligned(shape, np.float32) for shape in ((count,), (count,), (2, count)))
+    return Moving(new_lanes(), new_words(count), new_runs(count), *rows)
 
 
 @vector_kernel
@@ -48,33 +76,23 @@ def standard_deviations(log_precisions: Singles, factor: float, out: Floats | Si
 
 
 @kernel
-def _step_pair(
-    particles: Singles,
-    row: int,
-    kept: float,
-    spreads: Singles,
-    lanes: Words,
-    words: Words,
-    moved: Singles,
-) -> None:
-    fill_words(lanes, words)
-    before, after = (particles[row], particles[row + 1]), (moved[row], moved[row + 1])
-    add_normals(words, spreads, np.float32(kept), before, after)
+def _step_pair(kept: float, scratch: Moving, after: Pair) -> None:
+    fill_words(scratch.lanes, scratch.words)
+    before = scratch.parents[0], scratch.parents[1]
+    add_normals(scratch.words, scratch.spreads, np.float32(kept), before, after)
 
 
 @kernel
-def draw_pair(
-    particles: Singles,
-    row: int,
-    spread: float,
-    lanes: Words,
-    words: Words,
-    scratch: Singles,
-    drawn: Singles,
-) -> None:
-    """Fill two rows of `drawn` with fresh normal draws."""
-    scratch[:] = spread
-    _step_pair(particles, row, 0.0, scratch, lanes, words, drawn)
+def _take_parents(particles: Singles, row: int, ancestors: Integers, scratch: Moving) -> None:
+    rows, parents = (particles[row], particles[row + 1]), scratch.parents
+    take_pair(rows, ancestors, scratch.runs, (parents[0], parents[1]))
+
+
+@kernel
+def draw_pair(spread: float, scratch: Moving, drawn: Pair) -> None:
+    """Fill two rows with fresh normal draws."""
+    scratch.spreads[:] = spread
+    _step_pair(0.0, scratch, drawn)
 
 
 @kernel
@@ -92,20 +110,23 @@ def _compounded(pull: float, elapsed: float) -> tuple[float, float]:
 def move(
     settings: Record,
     particles: Singles,
+    ancestors: Integers,
     elapsed: float,
-    lanes: Words,
-    words: Words,
-    steps: Singles,
+    scratch: Moving,
     moved: Singles,
 ) -> None:
-    """Draw `moved` from the transitions, γ before w. Over a gap, the last γ serves throughout."""
-    draw_pair(particles, LOG_NOISE_PRECISION, math.sqrt(elapsed), lanes, words, steps, moved)
-    _walk(particles[LOG_NOISE_PRECISION], settings.noise_step, moved[LOG_NOISE_PRECISION])
-    _walk(particles[LOG_DRIFT_PRECISION], settings.drift_step, moved[LOG_DRIFT_PRECISION])
+    """Draw `moved` from the ancestors' transitions, γ before w. One γ serves throughout a gap."""
+    plan_runs(ancestors, scratch.runs)
+    _take_parents(particles, 0, ancestors, scratch)
+    noise, drift = moved[LOG_NOISE_PRECISION], moved[LOG_DRIFT_PRECISION]
+    draw_pair(math.sqrt(elapsed), scratch, (noise, drift))
+    _walk(scratch.parents[LOG_NOISE_PRECISION], settings.noise_step, noise)
+    _walk(scratch.parents[LOG_DRIFT_PRECISION], settings.drift_step, drift)
     kept, variance = _compounded(settings.pull, elapsed)
-    standard_deviations(moved[LOG_DRIFT_PRECISION], math.sqrt(variance), steps)
+    standard_deviations(drift, math.sqrt(variance), scratch.spreads)
     for row in range(FIRST_WEIGHT, len(particles), 2):
-        _step_pair(particles, row, kept, steps, lanes, words, moved)
+        _take_parents(particles, row, ancestors, scratch)
+        _step_pair(kept, scratch, (moved[row], moved[row + 1]))
 
 
 @kernel

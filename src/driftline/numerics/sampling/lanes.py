@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.polynomial import sine_cosine32, squared_radius32
+from driftline.numerics.sampling.inlining import keep_apart
 from driftline.numerics.sampling.keyed import Key, derive
 
 Words = NDArray[np.uint32]
@@ -64,6 +65,7 @@ def _next(state: _State) -> tuple[np.uint32, _State]:
 @kernel
 def fill_words(lanes: Words, words: Words) -> None:
     """Random 32-bit words, from each lane in turn."""
+    keep_apart()
     for block in range(len(words) // BLOCK):
         out = words[block * BLOCK :]
         for lane in range(LANES):
@@ -87,6 +89,7 @@ def add_normals(
     half give angles over half a turn, and a radius's top bit chooses the half. A draw is within
     1e-4 of the exact transform.
     """
+    keep_apart()
     angular = words[len(words) // 2 :]
     (first, second), (new_first, new_second) = before, after
     # Two short loops overlap better in the processor than one long chain of dependent steps.

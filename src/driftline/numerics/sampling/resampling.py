@@ -13,22 +13,22 @@ import numpy as np
 from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.polynomial import squared_radius32
+from driftline.numerics.sampling.inlining import keep_apart
 from driftline.numerics.sampling.keyed import Key, derive, uniform
 
 SCHEMES = ("multinomial", "systematic", "stratified", "residual")
 MULTINOMIAL, SYSTEMATIC, STRATIFIED, RESIDUAL = range(len(SCHEMES))
-_AHEAD = 4  # particles that a search tests at once
+_AHEAD, _BLOCK = 4, 16  # the particles and the points that a search tests at once
 
 
 class Scratch(NamedTuple):
     points: Floats
     cumulative: Floats
-    guide: Integers
 
 
 def new_scratch(count: int) -> Scratch:
     """Room to resample with up to `count` weights and ancestors."""
-    return Scratch(np.empty(count + 1), np.empty(count + _AHEAD), np.empty(count + 2, np.int64))
+    return Scratch(np.empty(count + 1), np.empty(count + _AHEAD))
 
 
 @vector_kernel
@@ -84,39 +84,36 @@ def _last_positive(weights: Floats) -> int:
 
 
 @kernel
-def _index(weights: Floats, cumulative: Floats, guide: Integers) -> None:
-    """Lay the weights over as many cells as there are weights, and note who starts each cell."""
-    cells, last = len(weights), _last_positive(weights)
-    scale, position = cells / _total(weights), 0.0
-    for cell in range(cells + 1):
-        guide[cell] = 0
+def _accumulate(weights: Floats, cumulative: Floats) -> None:
+    """Where each particle's share of [0, 1] ends. The two arrays may be one."""
+    last, scale, position = _last_positive(weights), 1.0 / _total(weights), 0.0
     for particle in range(last):
         position += weights[particle]
         cumulative[particle] = position * scale
-        guide[np.uint64(int(cumulative[particle]) + 1)] += 1
     cumulative[last : last + _AHEAD] = math.inf
-    first = 0
-    for cell in range(cells + 1):
-        first += guide[cell]
-        guide[cell] = first
+
+
+@kernel
+def _look_up_block(ends: Floats, first: int, points: Floats, ancestors: Integers) -> None:
+    """Count the shares that end before each point. All are tested at once, with no branch."""
+    keep_apart()
+    for slot in range(len(points)):
+        ancestors[slot] = first
+    while ends[first] <= points[-1]:
+        one, two, three, four = ends[first], ends[first + 1], ends[first + 2], ends[first + 3]
+        for slot in range(len(points)):
+            at = points[slot]
+            ancestors[slot] += int(one <= at) + int(two <= at) + int(three <= at) + int(four <= at)
+        first += _AHEAD
 
 
 @kernel
 def look_up(weights: Floats, points: Floats, ancestors: Integers, scratch: Scratch) -> None:
-    """The particle in whose share of [0, 1] each point falls, by Chen and Asau's guide table."""
-    cumulative, guide = scratch.cumulative, scratch.guide
-    _index(weights, cumulative, guide)
-    for slot in range(len(ancestors)):
-        position = points[slot] * len(weights)
-        particle = np.uint64(guide[np.uint64(int(position))])
-        # This count has no branch to mispredict, and nearly always ends the search.
-        passed = 0
-        for ahead in range(_AHEAD):
-            passed += cumulative[particle + np.uint64(ahead)] <= position
-        particle += np.uint64(passed)
-        while cumulative[particle] <= position:
-            particle += np.uint64(1)
-        ancestors[slot] = particle
+    """The particle in whose share of [0, 1] each point falls. The points must ascend."""
+    _accumulate(weights, scratch.cumulative)
+    for start in range(0, len(ancestors), _BLOCK):
+        stop, first = min(start + _BLOCK, len(ancestors)), ancestors[start - 1] if start else 0
+        _look_up_block(scratch.cumulative, first, points[start:stop], ancestors[start:stop])
 
 
 @kernel
@@ -139,23 +136,21 @@ def stratified(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch)
     look_up(weights, scratch.points, ancestors, scratch)
 
 
-@vector_kernel
-def _fill_exponentials(key: Key, gaps: Floats) -> None:
-    """With a mean of 2, and within a relative 2e-5 of the exact transform."""
-    for slot in range(len(gaps)):
-        odd = np.int32(derive(key, slot) >> np.uint64(33) | np.uint64(1))
-        gaps[slot] = squared_radius32(np.float32(odd))
-
-
 @kernel
 def multinomial(weights: Floats, key: Key, ancestors: Integers, scratch: Scratch) -> None:
-    """Independent uniform points, drawn in ascending order: their gaps are exponential."""
-    points = scratch.points[: len(ancestors) + 1]
-    _fill_exponentials(key, points)
-    scale, position = 1.0 / max(_total(points), 1e-30), 0.0
+    """Independent uniform points, drawn in ascending order: their gaps are exponential.
+
+    A gap is within a relative 2e-5 of the exact transform.
+    """
+    points, position = scratch.points[: len(ancestors) + 1], 0.0
+    # Drawn within the sum, which stays scalar: AVX2 cannot multiply the key's 64-bit words.
+    for slot in range(len(points)):
+        odd = np.int32(derive(key, slot) >> np.uint64(33) | np.uint64(1))
+        position += np.float64(squared_radius32(np.float32(odd)))
+        points[slot] = position
+    scale = 1.0 / max(position, 1e-30)
     for slot in range(len(ancestors)):
-        position += points[slot]
-        points[slot] = position * scale
+        points[slot] *= scale
     look_up(weights, points, ancestors, scratch)
 
 
