@@ -27,7 +27,7 @@ def test_it_writes_seven_figures_and_reports_what_the_library_measures(tmp_path)
     assert [line["setting"] for line in summary["medians"]].count("default model") == 2
     assert sorted(summary["files"]) == sorted(map(str, out.iterdir()))
     page = (out / "verdicts.md").read_text(encoding="utf-8")
-    assert len(summary["claims"]) == 5
+    assert len(summary["claims"]) == 7
     assert all(f"| {c['statement']} | {c['verdict']} |" in page for c in summary["claims"])
     figures = list(out.glob("figure*.png"))
     assert len(figures) == 7

@@ -45,7 +45,7 @@ def test_a_verdict_needs_the_whole_interval(ranges, verdict):
 
 
 def invented(value_of):
-    """Results in which `value_of` gives each setting's steady error, β and γ."""
+    """Results in which `value_of` gives each setting's steady errors, β and γ."""
     rng = np.random.default_rng(0)
     return paper.Results(
         [
@@ -58,11 +58,15 @@ def invented(value_of):
 def test_the_verdicts_follow_the_results():
     def as_claimed(setting):
         grows = setting in (paper.LEARNED, paper.LEARNED_MANY)
-        return 0.02 if "learned" in setting.label else 0.04, 20, 500 if grows else 100
+        error = 0.02 if "learned" in setting.label else 0.04
+        return error, error + 0.01, 20, 500 if grows else 100
 
     def opposite(setting):
         grows = setting == paper.LEARNED_FEW
-        return 0.2 if "learned" in setting.label else 0.04, 100, 500 if grows else 50
+        errors = (0.2, 0.21) if "learned" in setting.label else (0.04, 0.3)
+        return *errors, 100, 500 if grows else 50
 
-    assert [claim.verdict for claim in judge(invented(as_claimed))] == ["held"] * 5
-    assert [claim.verdict for claim in judge(invented(opposite))] == ["did not hold"] * 5
+    assert [claim.verdict for claim in judge(invented(as_claimed))] == ["held"] * 7
+    assert [claim.verdict for claim in judge(invented(opposite))] == ["did not hold"] * 5 + [
+        "held"
+    ] * 2

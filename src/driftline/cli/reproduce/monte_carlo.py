@@ -49,7 +49,8 @@ def command(
     claims = judge(results)
     *figures, verdicts = write_report(out, results, claims)
     if as_json:
-        keys = "experiment", "setting", "squared_error", "noise_precision", "drift_precision"
+        keys = ["experiment", "setting", "squared_error", "noise_precision", "drift_precision"]
+        keys.append("draw_squared_error")
         print_json(
             {
                 "seeds": seeds,

@@ -8,10 +8,15 @@ import numpy as np
 from driftline._checks import whole_number
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.regressor import Regressor
+from driftline.models.trace import Trace
 from driftline.numerics.arrays import Floats
 from driftline.papers.monte_carlo.data import Dataset, drifting_experiment, steady_experiment
 from driftline.parallel.mapping import Mapper
 
+SOURCE = (
+    "The paper of Kurihara, Nakada, Yosui and Matsumoto is in Japanese: On-line Monte Carlo 学習. "
+    "Its English title and the wording of its claims are our translations."
+)
 MAX_SEEDS = 1000
 START_PRECISION = 100.0
 EXPERIMENTS = {1: steady_experiment, 2: drifting_experiment}
@@ -47,12 +52,19 @@ class Runs(NamedTuple):
 
     means: Floats
     squared_errors: Floats
+    """Of the predictive mean."""
+    draw_errors: Floats
+    """The expected squared error of a draw from the prediction, which the paper scores."""
     noise_precisions: Floats
     drift_precisions: Floats
     """NaN for the default model, which has no single γ."""
 
-    def second_half_errors(self) -> Floats:
-        return self.squared_errors[:, self.squared_errors.shape[1] // 2 :].mean(axis=1)
+    def errors(self, *, of_draws: bool) -> Floats:
+        return self.draw_errors if of_draws else self.squared_errors
+
+    def second_half_errors(self, *, of_draws: bool = False) -> Floats:
+        errors = self.errors(of_draws=of_draws)
+        return errors[:, errors.shape[1] // 2 :].mean(axis=1)
 
 
 class Results:
@@ -76,19 +88,20 @@ def _run_paper(options: dict[str, Any], stream: Dataset, seed: int) -> Floats:
         "noise_step": 0.01,
         "drift_step": 0.01,
     }
-    model, lines = BootstrapRegressor(**paper | options, scale=False, seed=seed), []
-    for x, y in zip(stream.features, stream.targets, strict=True):
-        mean = model.predict_one(x)
-        model.learn_one(x, y)
-        lines.append((mean, (mean - y) ** 2, *model.precisions))
-    return np.array(lines).T
+    model = BootstrapRegressor(**paper | options, scale=False, seed=seed)
+    trace = model.run(stream.features, stream.targets, level=None)
+    return np.array([*_scored(trace), trace.noise_precision, trace.drift_precision])
 
 
 def _run_default(stream: Dataset, seed: int) -> Floats:
     trace = Regressor(seed=seed).run(stream.features, stream.targets, level=None)
-    errors = (trace.mean - stream.targets) ** 2
     noise = np.where(trace.noise > 0, trace.noise, np.nan)
-    return np.array([trace.mean, errors, noise**-2, np.full(len(trace), np.nan)])
+    return np.array([*_scored(trace), noise**-2, np.full(len(trace), np.nan)])
+
+
+def _scored(trace: Trace) -> tuple[Floats, Floats, Floats]:
+    errors = (trace.mean - trace.actual) ** 2
+    return trace.mean, errors, errors + trace.std**2
 
 
 def _run(task: tuple[Variant, int]) -> Floats:

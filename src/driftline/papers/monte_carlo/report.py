@@ -17,14 +17,21 @@ from driftline.papers.monte_carlo.verdicts import RULE
 from driftline.plots.figures import new_figure, save_figure
 from driftline.plots.monte_carlo import draw_fit, draw_over_time, use_log_scale
 
-MEDIAN_HEADINGS = ("experiment", "setting", "squared error, second half", "last β", "last γ")
+MEDIAN_HEADINGS = (
+    "experiment",
+    "setting",
+    "squared error, second half",
+    "last β",
+    "last γ",
+    "squared error of a draw",
+)
 
 _COLOURS = (BLUE, ORANGE, RED, PURPLE, GREEN) * 2  # in the order of paper.SETTINGS
 _FIT_FROM = 500
 _ERROR_WINDOW = 50
 
 
-def medians(results: Results) -> list[tuple[int, str, float, float, float]]:
+def medians(results: Results) -> list[tuple[int, str, float, float, float, float]]:
     """The cells under `MEDIAN_HEADINGS`: medians over the seeds."""
     return [
         (
@@ -33,6 +40,7 @@ def medians(results: Results) -> list[tuple[int, str, float, float, float]]:
             float(np.median(results[setting].second_half_errors())),
             float(np.median(results[setting].noise_precisions[:, -1])),
             float(np.median(results[setting].drift_precisions[:, -1])),
+            float(np.median(results[setting].second_half_errors(of_draws=True))),
         )
         for setting in paper.SETTINGS
     ]
@@ -116,6 +124,7 @@ def write_report(folder: Path, results: Results, claims: list[Claim]) -> list[Pa
     )
     notes = [
         RULE,
+        paper.SOURCE,
         f"Medians of {results.seeds} seeds. The noise alone gives a squared error of {NOISE**2:g}.",
         markdown_table(MEDIAN_HEADINGS, cells),
         *(f"![Figure {number}]({path.name})" for number, path in enumerate(paths, start=1)),

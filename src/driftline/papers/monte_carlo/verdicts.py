@@ -18,8 +18,11 @@ RULE = (
     "Each figure of evidence is a geometric mean over the seeds, with its 95% interval; errors are "
     "compared on the same streams. A part of a claim holds if the whole interval agrees with it, "
     "fails if none of it does, and is otherwise undecided. 'About', 'near' and 'does not grow' "
-    f"allow a factor of {NEAR}."
+    f"allow a factor of {NEAR}. The paper predicts with a draw, whose expected squared error is "
+    "the mean's plus the predictive variance; the claims on errors are judged under both scorings."
 )
+
+_SCORINGS = {False: "scoring the mean", True: "scoring a draw, as the paper does"}
 
 
 class GeometricMean(NamedTuple):
@@ -56,11 +59,14 @@ def _growth(results: Results, setting: Variant) -> GeometricMean:
     return estimate(results[setting].drift_precisions[:, -1] / paper.START_PRECISION)
 
 
-def _learning_beats_fixing(results: Results) -> Claim:
-    learned = results[paper.LEARNED].second_half_errors()
-    ratios = {s.label: estimate(learned / results[s].second_half_errors()) for s in paper.FIXED}
+def _learning_beats_fixing(results: Results, *, of_draws: bool) -> Claim:
+    learned = results[paper.LEARNED].second_half_errors(of_draws=of_draws)
+    ratios = {
+        s.label: estimate(learned / results[s].second_half_errors(of_draws=of_draws))
+        for s in paper.FIXED
+    }
     return Claim(
-        "1: learning β and γ beats every fixed setting",
+        f"1: learning β and γ beats every fixed setting ({_SCORINGS[of_draws]})",
         combine(*(ratio.within(0, 1) for ratio in ratios.values())),
         "second-half error, learned ÷ " + "; ".join(f"{k}: {v}" for k, v in ratios.items()),
     )
@@ -72,14 +78,14 @@ def _drift_settles(results: Results) -> Claim:
     return Claim("1: γ grows as the fit settles", verdict, f"last γ ÷ first: {growth}")
 
 
-def _few_particles_suffice(results: Results) -> Claim:
+def _few_particles_suffice(results: Results, *, of_draws: bool) -> Claim:
     few, many = (
-        results[setting].squared_errors[:, -_LAST_ROWS:].mean(axis=1)
+        results[setting].errors(of_draws=of_draws)[:, -_LAST_ROWS:].mean(axis=1)
         for setting in (paper.LEARNED_FEW, paper.FIXED_MANY)
     )
     ratio = estimate(few / many)
     return Claim(
-        "2: learned with N = 100 ends about as good as fixed with N = 1000",
+        f"2: learned N = 100 ends about as good as fixed N = 1000 ({_SCORINGS[of_draws]})",
         combine(ratio.within(0, NEAR)),
         f"ratio of their errors in the last {_LAST_ROWS} rows: {ratio}",
     )
@@ -109,9 +115,11 @@ def _drift_settles_with_many(results: Results) -> Claim:
 def judge(results: Results) -> list[Claim]:
     """Each claim, led by the number of its experiment."""
     return [
-        _learning_beats_fixing(results),
+        _learning_beats_fixing(results, of_draws=False),
         _drift_settles(results),
-        _few_particles_suffice(results),
+        _few_particles_suffice(results, of_draws=False),
         _noise_stays_low(results),
         _drift_settles_with_many(results),
+        _learning_beats_fixing(results, of_draws=True),
+        _few_particles_suffice(results, of_draws=True),
     ]
