@@ -61,3 +61,18 @@ def test_a_refusal_leaves_no_file(tmp_path, options, message):
     with pytest.raises(ValueError, match=message):
         curve(f"{options} --out", tmp_path / "curve.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_best_rate_and_the_new_problems_reach_the_library():
+    options = "--rule lms --batch 4,8 --parents 2 --similarity 0.8 --shared-labels --rate best"
+    start = "--start-overlap 0.2 --start-length 0.5 --times 1,3 --simulate --dimension 50 --json"
+    rows = json.loads(curve(f"{options} {start}").stdout)["rows"]
+    problem = {"parents": 2, "similarity": 0.8, "labels": "shared", "rate": "best"}
+    last = theory("lms", [1, 3], batch=8, start_overlap=0.2, start_length=0.5, **problem)
+    assert [row["squared_error"] for row in rows[2:]] == last.squared_error.tolist()
+    assert rows[-1]["rate"] == last.settings["rate"] != rows[0]["rate"]
+    assert rows[-1]["simulated_squared_error"] > 0
+
+
+def test_a_diverging_rule_is_remarked_on_once():
+    assert curve("--rule lms --rate 2.5").stderr.count("diverges at this rate") == 1

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -66,9 +67,57 @@ def test_the_summary_says_what_was_read_and_assumed(table):
         ("--group site --similarity 0.5 --data", "takes the place of --similarity"),
         ("--group sit --data", "did you mean 'site'"),
         ("--group site --features note --data", "row 1, column 'note'"),
+        ("--group site --label a --data", "column 'a' must hold two classes, but has"),
+        ("--group site --label note --drift 0.1 --data", "needs a known teacher"),
+        ("--rate quick --data", "must be a number or best"),
         ("--similarity 0.5 --out", "give --similarity and --dimension"),
     ],
 )
 def test_a_wrong_call_is_refused(table, options, message):
     with pytest.raises(ValueError, match=message):
         plan(options, table)
+
+
+def test_the_best_rate_stands_beside_the_given_one():
+    options = "--rule perceptron --error 0.01 --similarity 0.6 --dimension 100"
+    summary = json.loads(plan(f"{options} --schedule --json").stdout)
+    assert (summary["cheapest"], summary["best_cheapest"]) == (853, 1)
+    assert summary["schedule"]["steps"] < summary["rows"][0]["best_steps"] < 25_501
+    tuned = plan(f"{options} --rate best --batch 1 --out -").stdout.splitlines()
+    assert tuned[0] == "batch,steps,examples,cost,rate"
+    assert float(tuned[1].split(",")[-1]) == summary["rows"][0]["best_rate"]
+
+
+def test_a_refusal_says_when_another_rate_would_do():
+    with pytest.raises(ValueError, match=r"the floor is 0.2.* `rate='best'` reaches it"):
+        plan("--rule adatron --error 0.2 --similarity 0.8 --dimension 100 --shared-labels")
+
+
+def labelled_table(folder, label_of):
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(3000), 4)
+    parents = random.normal(size=(3000, 30))[groups]
+    rows = 0.8 * parents + 0.6 * random.normal(size=parents.shape)
+    frame = pd.DataFrame(3 * rows + 5).round(3).add_prefix("x")
+    frame["source"], frame["kind"] = groups, np.where(label_of(rows, parents) > 0, "yes", "no")
+    frame.to_csv(folder / "rows.csv", index=False)
+    return folder / "rows.csv"
+
+
+@pytest.mark.parametrize(("shared", "error"), [(False, 0.1), (True, 0.24)])
+def test_training_on_rows_that_meet_the_assumptions_confirms_the_plan(tmp_path, shared, error):
+    path = labelled_table(tmp_path, lambda rows, parents: (parents if shared else rows).sum(1))
+    options = f"--error {error} --group source --label kind --batch 1,4,8 --json"
+    summary = json.loads(plan(f"{options} --plot {tmp_path / 'plan.png'} --data", path).stdout)
+    assert (summary.get("labels") == "shared", summary["dimension"]) == (shared, 30)
+    for row in summary["rows"][:2]:
+        # The error of a share of 750 held-out groups, of 4 rows each.
+        allowed = 4 * np.sqrt(error * (1 - error) / 750) / (1 if shared else 2)
+        assert row["measured_error"] == pytest.approx(error, abs=allowed)
+        assert 0.5 < row["measured_steps"] / row["steps"] < 2
+    assert summary["rows"][2]["measured_steps"] is None
+
+
+def test_an_error_that_no_linear_model_reaches_is_refused(tmp_path):
+    path = labelled_table(tmp_path, lambda rows, _: rows[:, 0] + 2 * rows[:, 1] * rows[:, 2])
+    with pytest.raises(ValueError, match=r"for a linear model here: logistic regression gets [23]"):
+        plan("--group source --label kind --data", path)

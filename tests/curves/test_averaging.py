@@ -132,7 +132,7 @@ def test_a_function_that_sums_its_argument_or_works_in_place_is_not_misread():
         (lambda u, v: math.sqrt(u), {}, r"rule\(u, v\) failed"),
         (lambda u: u, {}, r"rule\(u, v\) failed"),
         (lambda u, v: (u, v), {}, "rule must return one number"),
-        (3, {}, "rule must be hebb, perceptron, adatron or a function"),
+        (3, {}, "rule must be hebb, perceptron, adatron, .* or a function"),
         (FUNCTIONS["hebb"], {"method": "exact"}, "needs a named rule"),
         (FUNCTIONS["hebb"], {"similarity": 0.9999}, "method='exchange'"),
     ],

@@ -6,8 +6,8 @@ import pytest
 from driftline.curves import plan, theory
 from driftline.curves.averaging.moments import moments_by_tilt
 from driftline.curves.dynamics import Flow, first_passage
+from driftline.curves.results import error_of
 from driftline.curves.setting import make_setting
-from driftline.curves.theoretical import error_of
 
 SHARED = 0.36 * 2 * math.asin(0.36) / math.pi  # Hebb's a²⟨ff′⟩/⟨f²⟩ at a = 0.6.
 
@@ -48,7 +48,7 @@ def test_the_perceptrons_limit_is_its_last_crossing():
 
 def test_a_curve_that_cycles_for_ever_misses_a_target_below_its_troughs():
     setting = make_setting("adatron", 100, 0.6, decay=0.1)
-    time, least = first_passage(Flow.of_batch(setting, moments_by_tilt(setting), 100), -10, 1e20)
+    time, least = first_passage(Flow.of(setting, moments_by_tilt(setting)), -10, 1e20)
     curve = theory("adatron", np.linspace(0, 300, 30_000), batch=100, similarity=0.6, decay=0.1)
     assert (time, error_of(least)) == (math.inf, pytest.approx(curve.error.min(), rel=1e-3))
 

@@ -34,7 +34,8 @@ def test_the_command_on_shortened_trials(tmp_path, monkeypatch):
     with (tmp_path / "simulation.csv").open() as file:
         assert len(list(csv.DictReader(file))) == 3 * len(short)
     rows = (tmp_path / "verdicts.md").read_text(encoding="utf-8").splitlines()[4:]
-    assert [row.split(" | ")[1] for row in rows] == [
+    assert "our translations" in rows[-1]
+    assert [row.split(" | ")[1] for row in rows if " | " in row] == [
         *["held"] * 4,
         *["partly held"] * 3,
         "held",

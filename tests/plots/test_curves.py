@@ -33,3 +33,20 @@ def test_a_plan_marks_its_limit():
     cost, _, limit = planned.plot().get_lines()
     np.testing.assert_array_equal(cost.get_ydata(), planned.cost)
     assert limit.get_xdata()[0] == planned.limit
+
+
+def test_problems_with_one_description_are_told_apart_and_keep_their_simulations():
+    def warm(t):
+        return 1.0
+
+    axes = theory("hebb", [1, 2], rate=warm).plot()
+    for scale in (1, 2):
+        theory("hebb", [1, 2], rate=lambda t, scale=scale: scale / (1 + t)).plot(axes)
+    simulate("hebb", [1, 2], rate=lambda t: 2 / (1 + t), dimension=20, engine="reduced").plot(axes)
+    theory("hebb", [1, 2]).plot(axes, label="mine", linestyle="--")
+    *lines, symbols, mine = axes.get_lines()
+    assert len({line.get_color() for line in (*lines, mine)}) == 4
+    assert symbols.get_color() == lines[2].get_color()
+    assert (mine.get_label(), mine.get_linestyle()) == ("mine", "--")
+    rates = [line.get_label().removeprefix("Hebb, K = 1, a = 0, ") for line in lines]
+    assert rates == ["η = warm(t)", "η(t)", "η(t) (2)"]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftline.charts.style import BLUE, GREY, ORANGE, axes_or_new, plain
+from driftline.charts.style import PALETTE, axes_or_new, plain
 from driftline.tables.row_arrays import RowArrays
 
 if TYPE_CHECKING:
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 _MARKERS = {"microscopic": "o", "reduced": "D"}
-_NAMES = {"hebb": "Hebb", "perceptron": "Perceptron", "adatron": "AdaTron"}
+_NAMES = {"hebb": "Hebb", "perceptron": "Perceptron", "adatron": "AdaTron", "lms": "LMS"}
+_NAMES |= {"logistic": "Logistic", "hinge": "Hinge", "optimal": "Optimal"}
 _SYMBOLS = {
     "batch": "K",
     "similarity": "a",
@@ -23,34 +24,70 @@ _SYMBOLS = {
     "drift": "ω",
     "label_noise": "ρ",
     "decay": "λ",
+    "parents": "M",
+    "start_overlap": "R₀",
+    "start_length": "l₀",
 }
 
 
-def caption(settings: Mapping[str, Any], *, without: str = "") -> str:
+def caption(settings: Mapping[str, Any], *, without: Collection[str] = ()) -> str:
     """Such as "Hebb, K = 10, a = 0.6, η = 1"."""
     parts = [_NAMES.get(settings["rule"], settings["rule"])]
     for name, symbol in _SYMBOLS.items():
-        if name in settings and name != without:
-            value = settings[name]
-            parts.append(f"{symbol}(t)" if isinstance(value, str) else f"{symbol} = {value:.10g}")
-    return ", ".join(parts)
+        if name not in settings or name in without:
+            continue
+        if (value := settings[name]) == "varying":
+            parts.append(f"η = {settings['schedule']}(t)" if "schedule" in settings else "η(t)")
+        else:
+            parts.append(f"best {symbol}" if value == "best" else f"{symbol} = {value:.10g}")
+    return ", ".join(parts + ["shared labels"] * (settings.get("labels") == "shared"))
 
 
-def draw_theory(columns: RowArrays, settings: Mapping[str, Any], ax: Axes | None = None) -> Axes:
-    axes, label = log_axes(ax), plain(caption(settings))
-    theory_line(axes, columns, label=label, color=_colour_of(axes, label))
+def _identify(
+    axes: Axes, settings: Mapping[str, Any], fingerprint: str, label: str | None
+) -> tuple[str, dict[str, Any]]:
+    """A problem's words for the legend, and its style. Each problem on the axes has its own."""
+    words = caption(settings)
+    mark = f"{words} #{fingerprint}"
+    lines = [line for line in axes.get_lines() if (line.get_gid() or "").startswith(f"{words} #")]
+    place = [*dict.fromkeys([*(line.get_gid() for line in lines), mark])].index(mark)
+    colour = next((line.get_color() for line in lines if line.get_gid() == mark), None)
+    if label is None:
+        label = f"{words} ({place + 1})" if place else words
+    return plain(label), {"color": colour, "gid": mark}
+
+
+def draw_theory(
+    columns: RowArrays,
+    settings: Mapping[str, Any],
+    fingerprint: str,
+    ax: Axes | None,
+    label: str | None,
+    style: Mapping[str, Any],
+) -> Axes:
+    axes = log_axes(ax)
+    words, own_style = _identify(axes, settings, fingerprint, label)
+    theory_line(axes, columns, label=words, **own_style).set(**style)
     axes.legend(frameon=False)
     return axes
 
 
 def draw_simulation(
-    columns: RowArrays, settings: Mapping[str, Any], ax: Axes | None = None
+    columns: RowArrays,
+    settings: Mapping[str, Any],
+    fingerprint: str,
+    ax: Axes | None,
+    label: str | None,
+    style: Mapping[str, Any],
 ) -> Axes:
     """Symbols, in the colour of the same problem's theory if that is on the axes."""
-    axes, label = log_axes(ax), plain(caption(settings))
-    own_label = f"{label}, simulated at N = {settings['dimension']:,}"
-    colour = _colour_of(axes, label)
-    simulation_symbols(axes, columns, settings, label=own_label, color=colour).set_gid(label)
+    axes = log_axes(ax)
+    words, own_style = _identify(axes, settings, fingerprint, label)
+    if label is None:
+        words += f", simulated at N = {settings['dimension']:,}"
+    colour = style.get("color", own_style["color"])
+    symbols = simulation_symbols(axes, columns, settings, label=words, color=colour)
+    symbols.set(gid=own_style["gid"], **style)
     axes.legend(frameon=False)
     return axes
 
@@ -59,23 +96,31 @@ def draw_plan(
     columns: RowArrays,
     settings: Mapping[str, Any],
     ax: Axes | None,
+    label: str | None,
     *,
     limit: int | None,
     waste: float,
 ) -> Axes:
     """Past the batch size `limit`, the cost is over `waste` times the least."""
     axes, order = axes_or_new(ax), np.argsort(columns["batch"])
-    axes.plot(
-        columns["batch"][order], columns["cost"][order], "o-", color=BLUE, label="cost, in examples"
-    )
-    axes.plot(columns["batch"][order], columns["steps"][order], "s-", color=ORANGE, label="steps")
+    earlier = sum(line.get_gid() == "cost" for line in axes.get_lines())
+    if label is None and earlier:
+        label = caption(settings)
+    sizes, colour = columns["batch"][order], PALETTE[earlier % len(PALETTE)]
+    prefix = "" if label is None else f"{plain(label)}: "
+    cost = f"{prefix}cost, in examples"
+    axes.plot(sizes, columns["cost"][order], "o-", color=colour, label=cost, gid="cost")
+    steps = f"{prefix}steps"
+    axes.plot(sizes, columns["steps"][order], "s--", color=colour, fillstyle="none", label=steps)
     if limit is not None:
-        label = f"over {waste:g} × the least cost past K = {limit:,}"
-        axes.axvline(limit, color=GREY, linestyle="--", label=label)
+        words = f"{prefix}over {waste:g} × the least cost past K = {limit:,}"
+        axes.axvline(limit, color=colour, linestyle=":", label=words)
     axes.set(xscale="log", yscale="log", xlabel="batch size K")
     axes.set_ylabel(f"to reach an error of {settings['error']:g}")
-    axes.set_title(plain(f"{caption(settings)}, N = {settings['dimension']:,}"))
-    axes.legend(frameon=False)
+    if not earlier:
+        title = caption(settings, without=() if label is None else ("rate",))
+        axes.set_title(plain(f"{title}, N = {settings['dimension']:,}"))
+    axes.legend(frameon=False, fontsize="small")
     return axes
 
 
@@ -84,11 +129,6 @@ def log_axes(ax: Axes | None) -> Axes:
     axes.set(xscale="log", yscale="log", xlabel="time t = steps / N")
     axes.set_ylabel("generalisation error ε")
     return axes
-
-
-def _colour_of(axes: Axes, label: str) -> Any:
-    same = (line for line in axes.get_lines() if label in (line.get_label(), line.get_gid()))
-    return next((line.get_color() for line in same), None)
 
 
 def theory_line(axes: Axes, columns: RowArrays, **style: Any) -> Line2D:

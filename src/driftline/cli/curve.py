@@ -1,8 +1,8 @@
 """`driftline curve`: learning curves by theory and by simulation."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_POINTS = 10_000
 
 _POINTS_OF_A_LINE = 300
-_SIMULATED = ("error", "error_std", "overlap", "length")
+_SIMULATED = ("error", "error_std", "overlap", "length", "squared_error")
 
 
 def command(
@@ -30,10 +30,14 @@ def command(
     similarity: Annotated[
         float, typer.Option(help="a, from 0 to 1. Two inputs of one batch correlate a².")
     ] = 0.0,
-    rate: shared.Rate = 1.0,
+    rate: shared.Rate = "1",
     drift: shared.Drift = 0.0,
     label_noise: shared.LabelNoise = 0.0,
     decay: shared.Decay = 0.0,
+    shared_labels: shared.SharedLabels = False,
+    parents: shared.Parents = 1,
+    start_overlap: shared.StartOverlap = 0.0,
+    start_length: shared.StartLength = 1.0,
     start: Annotated[float, typer.Option("--from", help="The first time, in steps / N.")] = 0.1,
     end: Annotated[float, typer.Option("--to", help="The last time.")] = 100.0,
     points: Annotated[int, typer.Option(help="How many times, evenly spaced in log t.")] = 13,
@@ -69,8 +73,14 @@ def command(
 
     sizes = list(dict.fromkeys(comma_list("--batch", batch, int)))
     grid = comma_list("--times", times, float) or _spaced(start, end, points)
-    problem: dict[str, Any] = {"similarity": similarity, "rate": rate, "drift": drift}
+    problem: dict[str, Any] = {
+        "similarity": similarity,
+        "rate": shared.rate_option(rate),
+        "drift": drift,
+    }
     problem |= {"label_noise": label_noise, "decay": decay, "seed": seed}
+    problem |= {"labels": "shared" if shared_labels else "teacher", "parents": parents}
+    problem |= {"start_overlap": start_overlap, "start_length": start_length}
     theory = partial(curves.theory, rule, method=method, solver=solver, step=step, **problem)
     sampling: dict[str, Any] = {"engine": engine, "dimension": dimension, "runs": runs}
     sampling |= {"test_inputs": test_inputs, "workers": workers, "cluster": cluster}
@@ -85,17 +95,24 @@ def command(
     with ExitStack() as stack:
         # Opened first, so that a bad path is refused before a long simulation and not after it.
         writer = None if out is None else stack.enter_context(RowWriter(out))
-        lines = _solve(theory, grid, sizes)
+        stack.enter_context(_warnings_as_notices())
+        lines = [theory(t=grid, batch=size) for size in sizes]
         simulator = partial(curves.simulate, rule, grid, **problem, **sampling)
-        simulations = _simulate(simulator, sizes) if simulate else []
+        simulations = _simulate(simulator, lines) if simulate else []
         columns = _columns(lines, simulations)
+        if problem["rate"] == "best":
+            columns["rate"] = [line.settings["rate"] for line in lines for _ in line.t]
         if writer is not None:
             writer.write(columns)
     if plot is not None:
-        _draw(plot, _solve(theory, _dense(grid), sizes), simulations)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # The table's curves have given them.
+            dense = [theory(t=_dense(grid), **_own(line)) for line in lines]
+        _draw(plot, dense, simulations)
     rows = list(zip(*columns.values(), strict=True))
     if as_json:
-        settings = {**(simulations or lines)[0].settings, "batch": sizes}
+        settings = {**(simulations or lines)[0].settings, "rate": problem["rate"]}
+        settings["batch"] = [line.settings["batch"] for line in lines]
         records = [dict(zip(columns, row, strict=True)) for row in rows]
         print_json(settings | {"rows": records}, to_stderr=out == "-")
     elif out is None:
@@ -123,18 +140,22 @@ def _dense(times: Sequence[float]) -> Sequence[float]:
     return _spaced(positive[0], positive[-1], _POINTS_OF_A_LINE)
 
 
-def _solve(
-    theory: Callable[..., "Curve"], times: Sequence[float], sizes: list[int]
-) -> list["Curve"]:
+@contextmanager
+def _warnings_as_notices() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        lines = [theory(t=times, batch=size) for size in sizes]
-    for warning in caught:
-        notice(f"warning: {warning.message}")
-    return lines
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        notice(f"warning: {message}")
 
 
-def _simulate(simulator: Callable[..., "Simulation"], sizes: list[int]) -> list["Simulation"]:
+def _own(line: "Curve") -> dict[str, Any]:
+    """What sets a curve apart from the command's others."""
+    return {name: line.settings[name] for name in ("batch", "rate")}
+
+
+def _simulate(simulator: Callable[..., "Simulation"], lines: list["Curve"]) -> list["Simulation"]:
+    sizes = [line.settings["batch"] for line in lines]
     # A step's time is a fixed part, worth about 30 inputs, and a part for each input.
     shares = [(size + 30) / sum(size + 30 for size in sizes) for size in sizes]
     simulations: list[Simulation] = []
@@ -144,8 +165,8 @@ def _simulate(simulator: Callable[..., "Simulation"], sizes: list[int]) -> list[
             place = len(simulations)
             report(sum(shares[:place]) + shares[place] * fraction)
 
-        for size in sizes:
-            simulations.append(simulator(batch=size, progress=progress))
+        for line in lines:
+            simulations.append(simulator(**_own(line), progress=progress))
     return simulations
 
 
@@ -153,7 +174,7 @@ def _columns(lines: list["Curve"], simulations: list["Simulation"]) -> dict[str,
     columns = {"batch": [line.settings["batch"] for line in lines for _ in line.t]}
     for name in lines[0].columns:
         columns[name] = [value for line in lines for value in getattr(line, name).tolist()]
-    for name in _SIMULATED if simulations else ():
+    for name in (name for name in _SIMULATED if simulations and name in simulations[0].columns):
         values = [value for each in simulations for value in getattr(each, name).tolist()]
         columns[f"simulated_{name}"] = values
     return columns

@@ -1,5 +1,6 @@
 """How fast an online learner learns from batches of correlated examples."""
 
+from driftline.curves.advice.schedules import RateSchedule, best_schedule
 from driftline.curves.averaging.moments import Averages, averages
 from driftline.curves.grouping import Similarity, estimate_similarity
 from driftline.curves.planning import Plan, plan
@@ -13,10 +14,12 @@ __all__ = [
     "Curve",
     "Plan",
     "PowerLaw",
+    "RateSchedule",
     "Similarity",
     "Simulation",
     "Student",
     "averages",
+    "best_schedule",
     "correlated_batches",
     "effective_batch",
     "estimate_similarity",

@@ -1,4 +1,4 @@
-"""The averages of the three rules in closed form, arranged so that nothing cancels as θ → 0.
+"""The averages that have a closed form, arranged so that nothing cancels as θ → 0.
 
 Each function takes the angle θ between teacher and student, the similarity a and the chance ρ of
 a wrong label, and is written for η = 1. The formulas are set out in docs/curves.md.
@@ -8,6 +8,8 @@ import math
 from typing import NamedTuple
 
 _MEAN_MAGNITUDE = math.sqrt(2 / math.pi)
+# LMS would converge for ever, past what a solver can resolve of l − 1. This stops it at θ ≈ 1e-12.
+_LMS_ROUNDING = 1e-24
 _SINE_TAIL = tuple((-1) ** n / math.factorial(2 * n + 3) for n in reversed(range(9)))
 
 
@@ -107,3 +109,47 @@ def _adatron_cross(angle: float, similarity: float) -> float:
     with_excess = 2 * overlap * root - correlation * (gap + correlation * root_gap)
     total = _arc(similarity) * with_arc + correlation * with_correlation + gap_excess * with_excess
     return total / math.pi**2
+
+
+def lms(angle: float, length: float, similarity: float, label_noise: float) -> Moments:
+    trust, versine = 1 - 2 * label_noise, _versine(angle)
+    bias = (trust - length) ** 2 + 2 * trust * length * versine + _LMS_ROUNDING
+    return Moments(
+        turn=trust * math.sin(angle),
+        stretch=trust - length - trust * versine,
+        square=bias + (1 - trust**2),
+        cross=similarity**2 * bias,
+    )
+
+
+def label_angle(angle: float, similarity: float) -> float:
+    """θ′ = acos aR: how far the student's field on a copy is from the teacher's on its parent."""
+    own = math.sqrt((1 - similarity) * (1 + similarity))
+    return math.atan2(math.hypot(own, similarity * math.sin(angle)), similarity * math.cos(angle))
+
+
+def with_shared_labels(single: Moments, angle: float, similarity: float, cross: float) -> Moments:
+    """From the averages of an input that is labelled by the teacher, at the `label_angle`."""
+    pull = similarity * math.sin(angle) / math.sin(label_angle(angle, similarity))
+    return Moments(pull * single.turn, single.stretch, single.square, cross)
+
+
+# ⟨ff′⟩ for two copies that have their parent's label, from θ′, the similarity and the length.
+
+
+def shared_hebb(angle: float, similarity: float, length: float) -> float:
+    return 1.0
+
+
+def shared_perceptron(angle: float, similarity: float, length: float) -> float:
+    return (2 * angle - math.atan2(independence(similarity), similarity**2)) / (2 * math.pi)
+
+
+def shared_adatron(angle: float, similarity: float, length: float) -> float:
+    both_wrong = shared_perceptron(angle, similarity, length)
+    edges = (independence(similarity) - math.sin(2 * angle)) / (2 * math.pi)
+    return similarity**2 * both_wrong + edges
+
+
+def shared_lms(angle: float, similarity: float, length: float) -> float:
+    return 1 - 2 * length * math.cos(angle) + (similarity * length) ** 2

@@ -2,20 +2,23 @@
 
     dθ/dt = (½ s² K Q + ω) cot θ − s K G,    d ln l/dt = ½ s² K Q + s K ⟨fu⟩ − λ,
 
-with s = η/l and Q = ⟨f²⟩ + (K − 1) a² ⟨ff′⟩. A state is the tilt ln tan(θ/2) and ln l, so that a
-solver's absolute tolerance is a relative one in the error and the length.
+with s = η/l and Q = ⟨f²⟩ + (K/M − 1) a² ⟨ff′⟩ for M parents. A state is the tilt ln tan(θ/2) and
+ln l, so that a solver's absolute tolerance is a relative one in the error and the length.
 """
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import LSODA, OdeSolver, Radau
 from scipy.optimize import brentq
 
-from driftline.curves.closed_forms import Moments
+from driftline.curves.averaging.moments import LEAST_OVERLAP, MomentsAt
+from driftline.curves.averaging.table import tilt_of
 from driftline.curves.setting import Setting
 from driftline.numerics.arrays import Floats
 
@@ -23,44 +26,76 @@ MAX_FIXED_STEPS = 10**6
 
 # Past these bounds the equations have reached their limiting form, and floats would overflow.
 _TILT_BOUND, _LOG_LENGTH_BOUND = 100.0, 150.0
+_TOLERANCE = 1e-11
 _MOST_STEPS = 300_000
+_RUNAWAY = 60.0  # A student whose ln l has grown by this much will not come back.
 _FRUITLESS_SWINGS, _SMALLEST_SWING = 2, 1e-4
 _PATIENCE, _STANDSTILL = 500, 1e-6  # So many steps with so little movement are a crawl.
 # On the logarithmic clock: a varying rate is read at least each time that t grows by this share.
 _RATE_RESOLUTION = 0.02
 
 
+class DivergenceError(ValueError):
+    """The student runs away, or the solver cannot follow it."""
+
+
 @dataclass(frozen=True)
 class Flow:
     setting: Setting
-    moments: Callable[[float], Moments]  # By tilt.
+    moments: MomentsAt
     inputs: float  # K
     square_weight: float  # Of ⟨f²⟩ in KQ.
     cross_weight: float  # Of ⟨ff′⟩ in KQ.
-    start_length: float = 1.0
+    start_length: float
+    tolerance: float = _TOLERANCE
 
     @classmethod
-    def of_batch(cls, setting: Setting, moments: Callable[[float], Moments], size: int) -> "Flow":
-        return cls(setting, moments, size, size, size * (size - 1) * setting.similarity**2)
+    def of(cls, setting: Setting, moments: MomentsAt, tolerance: float = _TOLERANCE) -> "Flow":
+        size, pairs = setting.batch, setting.sibling_pairs * setting.similarity**2
+        return cls(setting, moments, size, size, pairs, setting.start_length, tolerance)
 
     @classmethod
-    def of_infinite_batch(cls, setting: Setting, moments: Callable[[float], Moments]) -> "Flow":
+    def of_infinite_batch(cls, setting: Setting, moments: MomentsAt) -> "Flow":
         """The limit K → ∞ for a > 0. Its length is l/K, which starts from next to nothing."""
-        correlation = setting.similarity**2
-        return cls(setting, moments, 1, 0, correlation, 1e-15 * correlation * setting.rate.at(0))
+        correlation = setting.similarity**2 / setting.parents
+        return cls(setting, moments, 1, 0, correlation, 1e-15 * correlation)
 
-    @property
+    @cached_property
+    def start(self) -> tuple[float, float]:
+        if self.setting.starts_singular:
+            return self.near_singularity(LEAST_OVERLAP)
+        tilt = tilt_of(self.setting.start_angle) if self.setting.start_overlap else 0.0
+        return tilt, math.log(self.start_length)
+
+    def near_singularity(self, overlap: float) -> tuple[float, float]:
+        """The optimal rule's state at a small overlap. It leaves R = 0 with l as a power of R."""
+        turning, growth = self.velocity(0.0, -LEAST_OVERLAP, 0.0)
+        if turning > 0:
+            raise DivergenceError(
+                f"the optimal rule cannot leave an overlap of 0 with a batch of {self.inputs:,} "
+                "at this rate, as its steps are too noisy; pass `rate='best'` or a lower one"
+            )
+        power = -growth * LEAST_OVERLAP / turning if turning else 0.0
+        return -math.atanh(overlap), math.log(self.start_length) + power * math.log(overlap)
+
+    @cached_property
     def first_transient(self) -> float:
-        return 1 / (1 + self.inputs * self.setting.rate.at(0) / self.start_length) ** 2
+        tilt, log_length = self.start
+        rate = self.setting.rate.at(0.0, self.start_length, -math.tanh(tilt))
+        if self.setting.starts_singular:
+            return (LEAST_OVERLAP / (1 + self.inputs * rate)) ** 2
+        return 1 / (math.cosh(tilt) * (1 + self.inputs * rate / math.exp(log_length))) ** 2
 
     def velocity(self, time: float, tilt: float, log_length: float) -> tuple[float, float]:
         tilt = min(max(tilt, -_TILT_BOUND), _TILT_BOUND)
-        gain = self.setting.rate.at(time) * math.exp(-max(log_length, -_LOG_LENGTH_BOUND))
-        turn, stretch, square, cross = self.moments(tilt)
+        length = math.exp(min(max(log_length, -_LOG_LENGTH_BOUND), _LOG_LENGTH_BOUND))
+        setting = self.setting
+        gain = (setting.rate.constant or setting.rate.at(time, length, -math.tanh(tilt))) / length
+        turn, stretch, square, cross = self.moments(tilt, length)
         diffusion = gain**2 * (self.square_weight * square + self.cross_weight * cross) / 2
         # cot θ is −sinh of the tilt, and the tilt moves cosh of itself times as fast as θ.
-        turning = -(diffusion + self.setting.drift) * math.sinh(tilt) - gain * self.inputs * turn
-        growth = diffusion + gain * self.inputs * stretch - self.setting.decay
+        turning = -(diffusion + setting.drift) * math.sinh(tilt) - gain * self.inputs * turn
+        growth = diffusion + gain * self.inputs * stretch - setting.decay
         return turning * math.cosh(tilt), growth
 
 
@@ -77,9 +112,9 @@ def _steps(flow: Flow, end: float) -> Iterator[OdeSolver]:
         turning, growth = flow.velocity(time, *state.tolist())
         return (time + scale) * turning, (time + scale) * growth
 
-    longest = math.inf if flow.setting.rate.constant else _RATE_RESOLUTION
-    start = np.array([0.0, math.log(flow.start_length)])
-    solver = LSODA(slope, 0.0, start, end, max_step=longest, rtol=1e-11, atol=1e-13)
+    longest = math.inf if flow.setting.rate.autonomous else _RATE_RESOLUTION
+    close, loose = flow.tolerance, max(flow.tolerance, 1e-8)
+    solver = LSODA(slope, 0.0, flow.start, end, max_step=longest, rtol=close, atol=close / 100)
     recent: list[Floats] = []
     for _ in range(_MOST_STEPS):
         with warnings.catch_warnings():
@@ -94,17 +129,17 @@ def _steps(flow: Flow, end: float) -> Iterator[OdeSolver]:
         if len(recent) == _PATIENCE:
             stuck, recent = np.ptp(recent, axis=0).max() < _STANDSTILL, []
         if stuck and isinstance(solver, LSODA):
-            solver = Radau(slope, solver.t, solver.y, end, max_step=longest, rtol=1e-8, atol=1e-8)
+            solver = Radau(slope, solver.t, solver.y, end, max_step=longest, rtol=loose, atol=loose)
         elif solver.status == "failed":
             break
     time = scale * math.expm1(solver.t)
-    raise ValueError(f"the curve changes too fast to be followed past t = {time:.3g}")
+    raise DivergenceError(f"the curve changes too fast to be followed past t = {time:.3g}")
 
 
 def solve_stiff(flow: Flow, times: Floats) -> Floats:
     """The tilt and ln l at each time, as two rows."""
     clocks = np.log1p(times / flow.first_transient)
-    states = np.tile([[0.0], [math.log(flow.start_length)]], times.size)
+    states = np.tile(np.array(flow.start)[:, None], times.size)
     done = np.count_nonzero(clocks == 0)
     for solver in _steps(flow, clocks[-1]) if done < times.size else ():
         if solver.t >= clocks[done]:
@@ -119,8 +154,8 @@ def solve_stiff(flow: Flow, times: Floats) -> Floats:
 class _Swings:
     """Counts the troughs of a series that have come since its last new low."""
 
-    def __init__(self) -> None:
-        self.least = self._extreme = 0.0
+    def __init__(self, first: float) -> None:
+        self.least = self._extreme = first
         self.fruitless = 0
         self._direction = -1
         self._lowest_trough = math.inf
@@ -138,23 +173,30 @@ class _Swings:
             self._direction, self._extreme = -self._direction, value
 
 
-def first_passage(flow: Flow, tilt: float, horizon: float) -> tuple[float, float]:
-    """When the tilt first falls to `tilt` (infinity if not by `horizon`), and its least value."""
-    swings = _Swings()
+class Passage(NamedTuple):
+    time: float  # Infinite if the target is not reached.
+    least: float  # The lowest tilt on the way.
+
+
+def first_passage(flow: Flow, tilt: float, horizon: float) -> Passage:
+    """When the tilt first falls to `tilt`, if that is by the `horizon`."""
+    swings, longest = _Swings(flow.start[0]), max(flow.start[1], 0) + _RUNAWAY
     for solver in _steps(flow, math.log1p(horizon / flow.first_transient)):
         if solver.y[0] <= tilt:
             break
         swings.add(solver.y[0])
+        if solver.y[1] > longest and "length" in flow.setting.needs:
+            return Passage(math.inf, swings.least)
         # At a constant rate a path in the plane cannot cross itself, so it will go no lower.
-        if swings.fruitless >= _FRUITLESS_SWINGS and flow.setting.rate.constant:
-            return math.inf, swings.least
+        if swings.fruitless >= _FRUITLESS_SWINGS and flow.setting.rate.autonomous:
+            return Passage(math.inf, swings.least)
     else:
-        return math.inf, swings.least
+        return Passage(math.inf, swings.least)
     path = solver.dense_output()
     clock = solver.t_old
     if path(clock)[0] > tilt:
         clock = brentq(lambda clock: path(clock)[0] - tilt, solver.t_old, solver.t)
-    return flow.first_transient * math.expm1(clock), tilt
+    return Passage(flow.first_transient * math.expm1(clock), tilt)
 
 
 def solve_fixed_step(flow: Flow, times: Floats, step: float) -> Floats:
@@ -167,7 +209,11 @@ def solve_fixed_step(flow: Flow, times: Floats, step: float) -> Floats:
             f"step {step:g} would take more than {MAX_FIXED_STEPS:,} steps to t = {times[-1]:g}; "
             "lengthen it, or use solver='stiff'"
         )
-    state, now, path = np.array([0.0, 1.0]), 0.0, []
+    if flow.setting.starts_singular:
+        raise ValueError("a fixed step cannot follow the optimal rule from an overlap of 0")
+    tilt, length = flow.start[0], flow.start_length
+    state = np.array([-length * math.tanh(tilt), (length / math.cosh(tilt)) ** 2])
+    now, path = 0.0, []
     for time in times.tolist():
         count = math.ceil((time - now) / step - 1e-9)
         for index in range(count):

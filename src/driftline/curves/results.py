@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from driftline._notebook import to_frame
 from driftline.charts.learning_curves import draw_simulation, draw_theory
@@ -16,6 +18,12 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 20
 
 
+def error_of(tilt: ArrayLike) -> Floats:
+    """θ/π from ln tan(θ/2)."""
+    tilt = np.asarray(tilt)
+    return 2 / np.pi * np.arctan2(expit(tilt), expit(-tilt))
+
+
 def _cell(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.5g}"
 
@@ -25,6 +33,11 @@ class Tabular:
 
     columns: tuple[str, ...]
     settings: Mapping[str, Any]
+    _optional: tuple[str, ...] = ()  # Columns that come last, unless they are None.
+
+    def __post_init__(self) -> None:
+        present = tuple(name for name in self._optional if getattr(self, name) is not None)
+        object.__setattr__(self, "columns", self.columns + present)
 
     def to_dict(self) -> dict[str, np.ndarray]:
         """The columns by name."""
@@ -62,6 +75,8 @@ class Curve(Tabular):
         l, the student's length over √N.
     settings : mapping
         The arguments that made it.
+    squared_error : array or None
+        For LMS: the mean of (v − lu)² on a new input.
     """
 
     t: Floats
@@ -69,12 +84,18 @@ class Curve(Tabular):
     overlap: Floats
     length: Floats
     settings: Mapping[str, Any]
+    squared_error: Floats | None = None
+    _fingerprint: str = ""
 
     columns = ("t", "error", "overlap", "length")
+    _optional = ("squared_error",)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw on log–log axes, by default those of a new figure, and return them."""
-        return draw_theory(self.to_dict(), self.settings, ax)
+    def plot(self, ax: "Axes | None" = None, *, label: str | None = None, **style: Any) -> "Axes":
+        """Draw on log–log axes, by default those of a new figure, and return them.
+
+        `label` replaces the legend's own words, and `style` goes to Matplotlib.
+        """
+        return draw_theory(self.to_dict(), self.settings, self._fingerprint, ax, label, style)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,6 +115,8 @@ class Simulation(Tabular):
         Each run's own error.
     settings : mapping
         The arguments that made it.
+    squared_error, squared_error_std : array or None
+        For LMS; see `Curve`.
     """
 
     t: Floats
@@ -106,9 +129,16 @@ class Simulation(Tabular):
     length_std: Floats
     run_errors: Floats
     settings: Mapping[str, Any]
+    squared_error: Floats | None = None
+    squared_error_std: Floats | None = None
+    _fingerprint: str = ""
 
     columns = ("t", "steps", "error", "error_std", "overlap", "overlap_std", "length", "length_std")
+    _optional = ("squared_error", "squared_error_std")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw on log–log axes, by default those of a new figure, and return them."""
-        return draw_simulation(self.to_dict(), self.settings, ax)
+    def plot(self, ax: "Axes | None" = None, *, label: str | None = None, **style: Any) -> "Axes":
+        """Draw on log–log axes, by default those of a new figure, and return them.
+
+        `label` replaces the legend's own words, and `style` goes to Matplotlib.
+        """
+        return draw_simulation(self.to_dict(), self.settings, self._fingerprint, ax, label, style)

@@ -1,5 +1,6 @@
 """Simulated learning curves: independent runs side by side, and their mean and spread."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -9,10 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from driftline._checks import one_of, whole_number
+from driftline.curves.advice.divergence import warn_if_diverging
+from driftline.curves.advice.rates import with_best_rate
+from driftline.curves.averaging.moments import moments_by_tilt
+from driftline.curves.dynamics import Flow
+from driftline.curves.engines.engine import chance_overlap
 from driftline.curves.engines.runs import ENGINES, Experiment, advance_run, start_run
 from driftline.curves.results import Simulation
-from driftline.curves.rules import RuleLike
-from driftline.curves.setting import RateLike, Setting, as_times, make_setting
+from driftline.curves.rules import LMS, RuleLike
+from driftline.curves.setting import BEST, MIN_LENGTH, RateLike, Setting, as_times, make_setting
 from driftline.numerics.arrays import Floats
 from driftline.parallel.mapping import Mapper
 from driftline.parallel.workers import open_mapper
@@ -36,10 +42,14 @@ def simulate(
     *,
     batch: int = 1,
     similarity: float = 0.0,
-    rate: RateLike = 1.0,
+    rate: RateLike | str = 1.0,
     drift: float = 0.0,
     label_noise: float = 0.0,
     decay: float = 0.0,
+    labels: str = "teacher",
+    parents: int = 1,
+    start_overlap: float = 0.0,
+    start_length: float = 1.0,
     dimension: int = 1000,
     runs: int = 8,
     engine: str = "microscopic",
@@ -53,8 +63,12 @@ def simulate(
 
     Parameters
     ----------
-    rule, t, batch, similarity, rate, drift, label_noise, decay
-        As in `theory`. A rule of your own is called from Python at every step, so it is slower.
+    rule, t, batch, similarity, rate, drift, label_noise, decay, labels, parents
+        As in `theory`. A rule of your own, or a rate that sees the state, is called from Python
+        at every step, so it is slower.
+    start_overlap, start_length : float
+        As in `theory`. At an overlap of 0 each student is drawn at random; at any other, each
+        has exactly that overlap and length.
     dimension : int
         N. A run takes N × t steps.
     runs : int
@@ -79,7 +93,8 @@ def simulate(
     >>> simulate("hebb", [1, 10], batch=10, similarity=0.6, engine="reduced").error.round(2)
     array([0.16, 0.05])
     """
-    setting = make_setting(rule, batch, similarity, rate, drift, label_noise, decay)
+    problem = drift, label_noise, decay, labels, parents, start_overlap, start_length
+    setting = make_setting(rule, batch, similarity, rate, *problem)
     times, runs = as_times(t), whole_number("runs", runs, least=1, most=MAX_RUNS)
     dimension = whole_number("dimension", dimension, least=3, most=MAX_STEPS)
     _check_size(setting, one_of("engine", engine, ENGINES), dimension, runs, times[-1])
@@ -87,13 +102,24 @@ def simulate(
         test_inputs = whole_number("test_inputs", test_inputs, least=1, most=MAX_TEST_INPUTS)
     steps, seed = np.rint(times * dimension).astype(np.int64), whole_number("seed", seed)
     seconds = _SLICE_SECONDS if cluster is None else _CLUSTER_SLICE_SECONDS
-    experiment = Experiment(setting, engine, dimension, steps, test_inputs, seed, seconds)
+    if rate == BEST:
+        setting = with_best_rate(setting, moments_by_tilt(setting), times[-1])
+    start = _start(setting, dimension)
+    experiment = Experiment(setting, engine, dimension, steps, test_inputs, seed, seconds, start)
     if not callable(progress):
         progress = ProgressLines() if progress else lambda fraction: None
     with open_mapper(workers=workers, cluster=cluster) as mapper:
         values = _finish_runs(experiment, runs, mapper, progress)
+    _, overlaps, lengths = values
+    warn_if_diverging(setting, times[-1], lengths[:, -1].mean())
+    squared_errors: list[Floats | None] = [None, None]
+    if setting.rule.code == LMS:
+        values = np.array([*values, (lengths - 1) ** 2 + 2 * lengths * (1 - overlaps)])
     mean = values.mean(axis=1)
-    spread = values.std(axis=1, ddof=1) if runs > 1 else np.full_like(mean, np.nan)
+    sizes = np.maximum(mean, 1.0)  # Lest the square of a diverging student's error overflow.
+    spread = sizes * (values / sizes[:, None]).std(axis=1, ddof=1) if runs > 1 else mean * np.nan
+    if setting.rule.code == LMS:
+        squared_errors = [mean[3], spread[3]]
     settings = setting.describe() | {"dimension": dimension, "runs": runs, "engine": engine}
     settings |= {"seed": seed} | ({"test_inputs": test_inputs} if test_inputs else {})
     return Simulation(
@@ -107,7 +133,21 @@ def simulate(
         spread[2],
         values[0],
         settings,
+        squared_errors[0],
+        squared_errors[1],
+        setting.fingerprint(),
     )
+
+
+def _start(setting: Setting, dimension: int) -> tuple[float, float] | None:
+    angle, length = setting.start_angle, setting.start_length
+    if setting.starts_singular:
+        overlap = chance_overlap(dimension)
+        _, log_length = Flow.of(setting, moments_by_tilt(setting)).near_singularity(overlap)
+        angle, length = math.acos(overlap), max(math.exp(log_length), MIN_LENGTH)
+    elif setting.start_overlap == 0:
+        return None
+    return length * math.cos(angle), length * math.sin(angle)
 
 
 def _check_size(setting: Setting, engine: str, dimension: int, runs: int, end: float) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from driftline import curves
+from driftline.curves.advice.training import LabelledRows
+from driftline.curves.setting import make_setting
 from driftline.models import persist
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.classifier import Classifier
@@ -62,9 +64,14 @@ def _forecaster() -> None:
 
 def _bootstrap_filter() -> None:
     inputs, targets = _rows(2)
+    BootstrapRegressor(particles=50, function=_own_function, parameters=1).run(inputs, targets)
     model = BootstrapRegressor(particles=50)
     model.run(inputs, targets)
     _ask(model.predict_dist_one(inputs[0]))
+
+
+def _own_function(x: Floats, w: Floats) -> float:
+    return x[0] * w[0]
 
 
 def _own_rule(student_fields: Floats, teacher_fields: Floats) -> Floats:
@@ -80,6 +87,8 @@ def _learning_curves() -> None:
             )
     inputs, targets = _rows(2)
     curves.Student("perceptron", dimension=2).learn_batch(inputs, np.sign(targets))
+    rows = LabelledRows(inputs, np.sign(targets), range(len(targets)))
+    rows.train(make_setting("perceptron", 1, 0.0), 0.1, planned=1, most=1)
 
 
 JOBS: dict[str, Callable[[], None]] = {

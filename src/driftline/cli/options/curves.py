@@ -9,8 +9,31 @@ import typer
 
 from driftline.cli.printing.terminal import announced_compilation, progress_bar
 
-Rule = Annotated[str, typer.Option("--rule", metavar="NAME", help="hebb, perceptron or adatron.")]
-Rate = Annotated[float, typer.Option("--rate", help="The learning rate η.")]
+Rule = Annotated[
+    str,
+    typer.Option(
+        "--rule", metavar="NAME", help="hebb, perceptron, adatron, logistic, hinge, lms or optimal."
+    ),
+]
+Rate = Annotated[
+    str,
+    typer.Option(
+        "--rate", metavar="RATE", help="The learning rate η, or best to tune it by batch size."
+    ),
+]
+SharedLabels = Annotated[
+    bool,
+    typer.Option("--shared-labels", help="Copies take their parent's label, as in augmentation."),
+]
+Parents = Annotated[
+    int, typer.Option("--parents", metavar="M", help="The parents that share a batch between them.")
+]
+StartOverlap = Annotated[
+    float, typer.Option("--start-overlap", help="The student's first cosine to the teacher.")
+]
+StartLength = Annotated[
+    float, typer.Option("--start-length", help="The root mean square of its first weights.")
+]
 Drift = Annotated[
     float, typer.Option("--drift", help="ω: the teacher's overlap with its past is exp(-ωt).")
 ]
@@ -35,6 +58,15 @@ Plot = Annotated[
     str | None, typer.Option("--plot", metavar="FILE", help="Draw a log-log PNG, SVG or PDF.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")]
+
+
+def rate_option(text: str) -> float | str:
+    if text.strip().lower() == "best":
+        return "best"
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"--rate must be a number or best, not {text!r}") from None
 
 
 @contextmanager

@@ -52,6 +52,6 @@ def command(
             )
         paths = experiments.write_results(out, simulations)
         verdicts = claims(simulations)
-        write_verdicts(page, experiments.TITLE, verdicts)
+        write_verdicts(page, experiments.TITLE, verdicts, notes=[experiments.SOURCE])
     print_table(HEADINGS, claim_rows(verdicts))
     print(printable(f"Wrote verdicts.md, {', '.join(path.name for path in paths)} to {out}"))

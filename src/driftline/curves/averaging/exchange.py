@@ -17,7 +17,7 @@ import numpy as np
 
 from driftline.curves.averaging.wedge import Wedge
 from driftline.curves.closed_forms import Moments, independence
-from driftline.curves.rules import Rule
+from driftline.curves.rules import Response
 from driftline.numerics.arrays import Floats
 
 _LADDERS = 256
@@ -42,7 +42,7 @@ def standard_error(jackknife: Floats) -> float:
 
 
 def exchange_moments(
-    rule: Rule, angle: float, similarity: float, label_noise: float, sweeps: int, seed: int
+    rule: Response, angle: float, similarity: float, label_noise: float, sweeps: int, seed: int
 ) -> Estimate:
     wedge, random = Wedge(rule, angle, label_noise), np.random.default_rng(seed)
     # ⟨ff′⟩ needs both inputs in the wedge and the other averages only one, so each gets its own
@@ -53,6 +53,24 @@ def exchange_moments(
         swap_rates = np.minimum(swap_rates, pair_rates)
     means = np.array([*wedge.pulls(narrow, long), square, cross])
     return Estimate(Moments(*means[:, 0].tolist()), means[:, 1:], swap_rates)
+
+
+def sampled_shared_cross(
+    rule: Response, angle: float, similarity: float, label_noise: float, sweeps: int, seed: int
+) -> Floats:
+    """⟨ff′⟩ of two copies with their parent's label: from all groups, then from all but each.
+
+    A copy often disagrees with its parent's label at any θ, so plain sampling serves.
+    """
+    random, own = np.random.default_rng([seed, 1]), math.sqrt(1 - similarity**2)
+    count, means = sweeps * _LADDERS // 4, np.empty(_JACKKNIFE_GROUPS)
+    for group in range(_JACKKNIFE_GROUPS):
+        label, across, *copies = random.standard_normal((4, count))
+        parent = similarity * (math.cos(angle) * label + math.sin(angle) * across)
+        label *= np.where(random.random(count) < label_noise, -1, 1)
+        first, second = (rule(parent + own * copy, label) for copy in copies)
+        means[group] = np.mean(first * second)
+    return _all_and_all_but_one(means) / _all_and_all_but_one(np.ones(_JACKKNIFE_GROUPS))
 
 
 def _sample(ladders: "_Ladders", sweeps: int) -> tuple[Floats, Floats]:

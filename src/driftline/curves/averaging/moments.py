@@ -1,30 +1,45 @@
-"""A rule's averages by the method of choice: at one overlap, or at any angle for the dynamics."""
+"""A rule's averages by the method of choice: in one state, or in any for the dynamics."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache, partial
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from driftline._checks import one_of, real_number, whole_number
-from driftline.curves.averaging.exchange import exchange_moments, standard_error
-from driftline.curves.averaging.quadrature import simpson_moments
-from driftline.curves.closed_forms import Moments
-from driftline.curves.rules import Rule, RuleLike
-from driftline.curves.setting import Setting, make_setting
+from driftline.curves import closed_forms
+from driftline.curves.averaging.exchange import (
+    Estimate,
+    exchange_moments,
+    sampled_shared_cross,
+    standard_error,
+)
+from driftline.curves.averaging.margins import margin_moments
+from driftline.curves.averaging.quadrature import simpson_moments, simpson_shared_cross
+from driftline.curves.averaging.table import Table, angle_of
+from driftline.curves.closed_forms import Moments, label_angle, with_shared_labels
+from driftline.curves.rules import ADATRON, HEBB, LMS, OPTIMAL, OWN, PERCEPTRON, Response, RuleLike
+from driftline.curves.setting import MAX_LENGTH, MIN_LENGTH, Setting, make_setting
 from driftline.numerics.arrays import Floats
+
+# From the tilt ln tan(θ/2), or from θ where that is said, and the length.
+MomentsAt = Callable[[float, float], Moments]
 
 METHODS = ("exact", "simpson", "exchange")
 MAX_SWEEPS = 5000
+LEAST_OVERLAP = 1e-5  # The optimal rule takes a lower one for this.
 
 _TABLE_SWEEPS = 100  # A curve draws on dozens of angles, so each can be rougher.
-_DEGREE = 6
-_NODES = chebyshev.chebpts2(_DEGREE + 1)
-_STEEPEST_POWER = 4
-# Beyond this tilt, rounding hides the wedge from the numerical methods.
-_DEEPEST_TILT = 20
+# Beyond these a table goes on by powers. Rounding hides a wedge past the first tilt from the
+# methods for any rule, and their grid cannot see a finer margin than that of the first octave.
+_TILT_AND_OCTAVE, _NAMED_TILT_AND_OCTAVE = (20, 16), (40, 60)
+_SHARED_CROSS = {
+    HEBB: closed_forms.shared_hebb,
+    PERCEPTRON: closed_forms.shared_perceptron,
+    ADATRON: closed_forms.shared_adatron,
+    LMS: closed_forms.shared_lms,
+}
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,8 @@ def averages(
     *,
     similarity: float = 0.0,
     label_noise: float = 0.0,
+    labels: str = "teacher",
+    length: float = 1.0,
     method: str | None = None,
     sweeps: int = 500,
     seed: int = 0,
@@ -67,12 +84,14 @@ def averages(
 
     Parameters
     ----------
-    rule, similarity, label_noise
+    rule, similarity, label_noise, labels
         As in `theory`.
     overlap : float
         R, the cosine between teacher and student.
+    length : float
+        l, for a rule that depends on it.
     method : {"exact", "simpson", "exchange"}, optional
-        By default the closed forms for a named rule, and Simpson's rule for a function.
+        By default a named rule's own formulas, and Simpson's rule for a function.
     sweeps, seed : int
         For exchange Monte Carlo, whose standard error falls as the root of `sweeps`.
 
@@ -83,80 +102,136 @@ def averages(
     >>> round(averages(lambda u, v: (u * v < 0) * np.sign(v), 0.5, similarity=0.6).cross, 5)
     0.05961
     """
-    setting = make_setting(rule, 1, similarity, label_noise=label_noise)
     overlap = real_number("overlap", overlap, least=-1, most=1)
+    length = real_number("length", length, least=MIN_LENGTH, most=MAX_LENGTH)
+    if isinstance(rule, str) and rule.lower() == "optimal":
+        real_number("the optimal rule's overlap", overlap, least=LEAST_OVERLAP)
+    state = {"start_overlap": overlap, "start_length": length}
+    setting = make_setting(rule, 1, similarity, 1.0, 0.0, label_noise, 0.0, labels, 1, **state)
     sweeps = whole_number("sweeps", sweeps, least=10, most=MAX_SWEEPS)
-    angle, seed = math.acos(overlap), whole_number("seed", seed)
-    method = _choose(setting.rule, method)
+    angle, seed = max(math.acos(overlap), 1e-100), whole_number("seed", seed)
+    method = _choose(setting, method)
 
     def published(moments: Moments | Floats) -> list:
         turn, stretch, square, cross = moments
         return [overlap * stretch + math.sin(angle) * turn, stretch, square, cross]
 
     if method != "exchange":
-        return Averages(*published(_direct(setting, method, seed)(angle)))
-    estimate = exchange_moments(
-        setting.rule, angle, setting.similarity, setting.label_noise, sweeps, seed
-    )
+        return Averages(*published(moments_by_angle(setting, method)(angle, length)))
+    estimate = _by_exchange(setting, sweeps, seed, angle, length)
     teacher, student, square, cross = map(standard_error, published(estimate.jackknife))
     errors = Averages(teacher, student, square, cross)
     teacher, student, square, cross = published(estimate.moments)
     return Averages(teacher, student, square, cross, errors, tuple(estimate.swap_rates.tolist()))
 
 
-def _choose(rule: Rule, method: str | None) -> str:
+def _choose(setting: Setting, method: str | None) -> str:
     if method is None:
-        return "exact" if rule.closed_form else "simpson"
-    if one_of("method", method, METHODS) == "exact" and not rule.closed_form:
+        return "simpson" if setting.rule.code == OWN else "exact"
+    if one_of("method", method, METHODS) == "exact" and setting.rule.code == OWN:
         raise ValueError("method 'exact' needs a named rule; use 'simpson' or 'exchange'")
     return method
 
 
-def _direct(setting: Setting, method: str, seed: int) -> Callable[[float], Moments]:
-    rule, closed_form = setting.rule, setting.rule.closed_form
-    inputs = setting.similarity, setting.label_noise
-    if method == "exact" and closed_form:
-        return lambda angle: closed_form(angle, *inputs)
+def _response(setting: Setting, angle: float, length: float) -> Response:
+    return setting.rule.given(setting.situation(length, math.cos(angle), math.sin(angle)))
+
+
+def _shared(setting: Setting, single: Moments, angle: float, cross: Callable[[], float]) -> Moments:
+    similarity = setting.similarity
+    return with_shared_labels(
+        single, angle, similarity, cross() if similarity < 1 else single.square
+    )
+
+
+def _in_closed_form(setting: Setting, angle: float, length: float) -> Moments:
+    rule, similarity, noise = setting.rule, setting.similarity, setting.label_noise
+
+    def labelled_by_teacher(angle: float) -> Moments:
+        if rule.closed_form is None:
+            return closed_forms.lms(angle, length, similarity, noise)
+        return rule.closed_form(angle, similarity, noise)
+
+    if setting.labels != "shared":
+        return labelled_by_teacher(angle)
+    seen = label_angle(angle, similarity)
+    right, wrong = (
+        _SHARED_CROSS[rule.code](at, similarity, length) for at in (seen, math.pi - seen)
+    )
+    return _shared(
+        setting, labelled_by_teacher(seen), angle, lambda: right + noise * (wrong - right)
+    )
+
+
+def _by_margins(setting: Setting, angle: float, length: float) -> Moments:
+    return margin_moments(_response(setting, angle, length), setting, angle, length)
+
+
+def _by_simpson(setting: Setting, angle: float, length: float) -> Moments:
+    rule, similarity = _response(setting, angle, length), setting.similarity
+    if setting.labels != "shared":
+        return simpson_moments(rule, angle, similarity, setting.label_noise)
+    single = simpson_moments(rule, label_angle(angle, similarity), 1.0, setting.label_noise)
+    cross = partial(simpson_shared_cross, rule, angle, similarity, setting.label_noise)
+    return _shared(setting, single, angle, cross)
+
+
+def _by_exchange(setting: Setting, sweeps: int, seed: int, angle: float, length: float) -> Estimate:
+    rule, similarity = _response(setting, angle, length), setting.similarity
+    sampling = setting.label_noise, sweeps, seed
+    if setting.labels != "shared":
+        return exchange_moments(rule, angle, similarity, *sampling)
+    single = exchange_moments(rule, label_angle(angle, similarity), 1.0, *sampling)
+    cross = partial(sampled_shared_cross, rule, angle, similarity, *sampling)
+    rows = Moments(*np.column_stack([single.moments, single.jackknife]))
+    means: Floats = np.array(_shared(setting, rows, angle, cross))  # type: ignore[arg-type]
+    return Estimate(Moments(*means[:, 0].tolist()), means[:, 1:], single.swap_rates)
+
+
+def moments_by_angle(setting: Setting, method: str | None = None, seed: int = 0) -> MomentsAt:
+    """The averages as they are computed, from θ and the length."""
+    method = _choose(setting, method)
+    if method == "exchange":
+        return lambda *state: _by_exchange(setting, _TABLE_SWEEPS, seed, *state).moments
     if method == "simpson":
-        return lambda angle: simpson_moments(rule, angle, *inputs)
-    return lambda angle: exchange_moments(rule, angle, *inputs, _TABLE_SWEEPS, seed).moments
+        return partial(_by_simpson, setting)
+    return partial(_in_closed_form if setting.rule.code in _SHARED_CROSS else _by_margins, setting)
 
 
-def angle_of(tilt: float) -> float:
-    """θ from the tilt ln tan(θ/2), a coordinate that resolves both ends of its range."""
-    return 2 * math.atan(math.exp(tilt))
-
-
-def moments_by_tilt(
-    setting: Setting, method: str | None = None, seed: int = 0
-) -> Callable[[float], Moments]:
+def moments_by_tilt(setting: Setting, method: str | None = None, seed: int = 0) -> MomentsAt:
     """The averages as a smooth and cheap function, for a solver to call thousands of times."""
-    method = _choose(setting.rule, method)
-    direct = _direct(setting, method, whole_number("seed", seed))
-    return (lambda tilt: direct(angle_of(tilt))) if method == "exact" else _Table(direct)
+    method, seed = _choose(setting, method), whole_number("seed", seed)
+    if method != "exact":
+        return _tabulated(setting, moments_by_angle(setting, method, seed), method)
+    return _of_named_rule(
+        setting.rule.name, setting.similarity, setting.label_noise, setting.labels
+    )
 
 
-class _Table:
-    """Polynomials in the tilt on panels of unit width, each made when it is first needed.
+@lru_cache(maxsize=8)
+def _of_named_rule(rule: str, similarity: float, label_noise: float, labels: str) -> MomentsAt:
+    """Kept, as curves for several batch sizes and rates need the same table."""
+    setting = make_setting(rule, 1, similarity, label_noise=label_noise, labels=labels)
+    direct = moments_by_angle(setting)
+    if setting.rule.code in _SHARED_CROSS:
+        return lambda tilt, length: direct(angle_of(tilt), length)
+    return _tabulated(setting, direct, "exact")
 
-    Near θ = 0 an average is a power of θ, which is divided out before fitting.
-    """
 
-    def __init__(self, direct: Callable[[float], Moments]) -> None:
-        self._at = cache(lambda tilt: direct(angle_of(tilt)))
-        self._panel = cache(self._fit)
+def _tabulated(setting: Setting, direct: MomentsAt, method: str) -> MomentsAt:
+    reach = _NAMED_TILT_AND_OCTAVE if method == "exact" else _TILT_AND_OCTAVE
+    if setting.rule.code == OPTIMAL:
+        return _of_optimal_rule(Table(lambda angle, _: direct(angle, math.cos(angle)), *reach))
+    refined = "overlap" in setting.rule.needs and method != "exchange"
+    return Table(direct, *reach, by_length="length" in setting.rule.needs, refined=refined)
 
-    def __call__(self, tilt: float) -> Moments:
-        panel = min(max(math.ceil(tilt) - 1, -_DEEPEST_TILT), _DEEPEST_TILT)
-        powers, coefficients = self._panel(panel)
-        offset = min(tilt - panel, 1)
-        fitted = np.cos(math.acos(2 * max(offset, 0) - 1) * np.arange(_DEGREE + 1)) @ coefficients
-        return Moments(*(fitted * np.exp(powers * offset)).tolist())
 
-    def _fit(self, panel: int) -> tuple[Floats, Floats]:
-        offsets = (_NODES + 1) / 2
-        values = np.array([self._at(panel + offset) for offset in offsets])
-        sizes = np.log(np.abs(values) + 1e-300)
-        powers = np.clip(np.round(sizes[-1] - sizes[0]), 0, _STEEPEST_POWER)
-        level = values * np.exp(-np.outer(offsets, powers))
-        return powers, chebyshev.chebfit(_NODES, level, _DEGREE)
+def _of_optimal_rule(at_unit_size: Table) -> MomentsAt:
+    """The rule is l/R times something smooth, and by its design has no pull along the student."""
+
+    def moments(tilt: float, length: float) -> Moments:
+        size = length / max(-math.tanh(tilt), LEAST_OVERLAP)
+        turn, _, square, cross = at_unit_size(tilt, length)
+        return Moments(size * turn, 0.0, size**2 * square, size**2 * cross)
+
+    return moments

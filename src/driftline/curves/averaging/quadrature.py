@@ -16,7 +16,7 @@ import numpy as np
 
 from driftline.curves.averaging.wedge import Wedge
 from driftline.curves.closed_forms import Moments
-from driftline.curves.rules import Rule
+from driftline.curves.rules import Response
 from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import entry
 
@@ -29,21 +29,36 @@ _INSIDE = 1e-9  # A piece's ends are read this share of a step inside it, on its
 _BISECTIONS = 36  # Enough to place a jump more finely than that.
 
 
-def simpson_moments(rule: Rule, angle: float, similarity: float, label_noise: float) -> Moments:
+def copy_spread(similarity: float) -> float:
+    """b = √(1 − a²), the deviation of a copy's field from its share of its parent's."""
     if MAX_SIMILARITY < similarity < 1:
         raise ValueError(
-            f"Simpson's rule takes a similarity of 1 or at most {MAX_SIMILARITY}, "
-            f"not {similarity}; use method='exchange'"
+            f"quadrature takes a similarity of 1 or at most {MAX_SIMILARITY}, "
+            f"not {similarity}; use `method='exchange'`"
         )
-    wedge = Wedge(rule, angle, label_noise)
-    spread = math.sqrt(1 - similarity**2)
+    return math.sqrt(1 - similarity**2)
+
+
+def parent_nodes(sharpness: float) -> tuple[Floats, Floats]:
+    """Nodes and weights for a normal mean of something that is smooth over 1/`sharpness`.
+
+    On such an integrand equal steps are exact to 1e-10.
+    """
+    step = 0.9 / math.sqrt(1 + 2 * sharpness**2)
+    count = math.ceil(_REACH / step)
+    nodes = np.linspace(-count * step, count * step, 2 * count + 1)
+    return nodes, step * density(nodes)
+
+
+def simpson_moments(rule: Response, angle: float, similarity: float, label_noise: float) -> Moments:
+    wedge, spread = Wedge(rule, angle, label_noise), copy_spread(similarity)
     step = min(_LONGEST_STEP, spread / 3) if spread else _LONGEST_STEP
     lines, line_weights = _lines(wedge, step)
     narrow, weights, line = _nodes_on_lines(wedge, lines, step)
     long = lines[line]
     weights *= line_weights[line]
     mean, mean_square = wedge.responses(narrow, long)
-    mass = weights * _density(narrow) * _density(long)
+    mass = weights * density(narrow) * density(long)
     if spread:
         cross = _mean_square_of_smoothed(weights * mean, narrow, line, lines, similarity)
     else:
@@ -52,7 +67,38 @@ def simpson_moments(rule: Rule, angle: float, similarity: float, label_noise: fl
     return Moments(float(turn), float(stretch), float(np.sum(mass * mean_square)), float(cross))
 
 
-def _density(points: Floats) -> Floats:
+class _Fields(Wedge):
+    """The fields themselves as the coordinates: u as the narrow one, on lines of equal v."""
+
+    def __init__(self, rule: Response) -> None:
+        super().__init__(rule, _INSIDE, 0.0)
+
+    def _fields(self, narrow: Floats, long: Floats) -> tuple[Floats, Floats]:
+        return narrow, long
+
+
+def simpson_shared_cross(
+    rule: Response, angle: float, similarity: float, label_noise: float
+) -> float:
+    """⟨ff′⟩ of two copies that have their parent's v, for a < 1: only u is smoothed."""
+    fields, spread = _Fields(rule), copy_spread(similarity)
+    step = min(_LONGEST_STEP, spread / 3)
+    lines, line_weights = _lines(fields, step)
+    student, weights, line = _nodes_on_lines(fields, lines, step)
+    weights *= rule(student, lines[line]) / spread
+    across = similarity * math.sin(angle)
+    parents, mass = parent_nodes(across / spread)
+    cross = 0.0
+    for sign, chance in ((1, 1 - label_noise), (-1, label_noise)):
+        if chance:
+            smoothed = np.zeros((lines.size, parents.size))
+            centred = student - sign * similarity * math.cos(angle) * lines[line]
+            _smooth_lines(weights, centred, line, across * parents, spread, smoothed)
+            cross += chance * float((line_weights * density(lines)) @ smoothed**2 @ mass)
+    return cross
+
+
+def density(points: Floats) -> Floats:
     return np.exp(-(points**2) / 2) / math.sqrt(2 * math.pi)
 
 
@@ -132,15 +178,11 @@ def _mean_square_of_smoothed(
     weighted: Floats, narrow: Floats, line: Integers, lines: Floats, similarity: float
 ) -> float:
     spread = math.sqrt(1 - similarity**2)
-    # The integrand is smooth on this scale, so equal weights are exact to 1e-10.
-    step = 0.9 / math.sqrt(1 + 2 * (similarity / spread) ** 2)
-    count = math.ceil(_REACH / step)
-    parents = np.linspace(-count * step, count * step, 2 * count + 1)
+    parents, mass = parent_nodes(similarity / spread)
     centres = similarity * parents
     on_lines = np.zeros((lines.size, parents.size))
     _smooth_lines(weighted, narrow, line, centres, spread, on_lines)
-    smoothed = _density((lines - centres[:, None]) / spread) @ on_lines / spread**2
-    mass = step * _density(parents)
+    smoothed = density((lines - centres[:, None]) / spread) @ on_lines / spread**2
     return float(mass @ smoothed**2 @ mass)
 
 
@@ -160,5 +202,5 @@ def _smooth_lines(
             distance = (centres[centre] - narrow[node]) / spread
             if distance > _REACH:
                 break
-            density = math.exp(-(distance**2) / 2) / math.sqrt(2 * math.pi)
-            sums[line[node], centre] += weighted[node] * density
+            height = math.exp(-(distance**2) / 2) / math.sqrt(2 * math.pi)
+            sums[line[node], centre] += weighted[node] * height

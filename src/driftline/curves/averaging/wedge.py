@@ -7,7 +7,7 @@ independent standard normals, and the wedge's edges are narrow = ±slope × long
 import math
 from typing import TypeVar
 
-from driftline.curves.rules import Rule
+from driftline.curves.rules import Response
 from driftline.numerics.arrays import Floats
 
 Value = TypeVar("Value", float, Floats)
@@ -17,7 +17,7 @@ _OTHER_LABEL = 1 / math.pi
 
 
 class Wedge:
-    def __init__(self, rule: Rule, angle: float, label_noise: float) -> None:
+    def __init__(self, rule: Response, angle: float, label_noise: float) -> None:
         self._rule = rule
         self._label_noise = label_noise
         self._cosine, self._sine = math.cos(angle / 2), math.sin(angle / 2)

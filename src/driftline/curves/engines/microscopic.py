@@ -1,6 +1,6 @@
 """The microscopic simulator: the paper's model with every coordinate, at O(NK) a step.
 
-The weights are two rows, teacher B and student J. A batch is its parent ξ and one bit for each
+The weights are two rows, teacher B and student J. A family is its parent ξ and one bit for each
 input and coordinate, set where the input's sign opposes the parent's. One byte holds a
 coordinate's bits for eight inputs, so every loop runs along the coordinates and vectorises.
 
@@ -15,8 +15,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftline.curves.engines.draws import Words, fill_normals, toss, whole_lanes
-from driftline.curves.engines.engine import Constants, Fields, Simulator, corrupt_labels
-from driftline.curves.rules import respond
+from driftline.curves.engines.engine import (
+    LENGTH,
+    OVERLAP,
+    SINE,
+    Constants,
+    Fields,
+    Simulator,
+    apply_named_rule,
+    give_labels,
+    ignore_spare_copy,
+)
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry, kernel, vector_kernel
 
@@ -25,6 +34,7 @@ Bytes = NDArray[np.uint8]
 Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 _EACH_BYTE = np.uint64(0x0101010101010101)
+_EVERYDAY = 1e15
 _ROWS_A_COUNT = 31  # Of eight inputs each, before a byte could overflow.
 
 
@@ -40,6 +50,7 @@ class _MicroscopicScratch(NamedTuple):
     flipped: Singles  # Each coordinate's sum of responses over the inputs that flip it.
     counts: Bytes  # Part of that sum, where the responses are signs.
     count_words: Words  # The same memory.
+    change: Floats  # Σ f x √N over the batch so far.
 
 
 def _start(dimension: int, random: np.random.Generator) -> Floats:
@@ -49,7 +60,7 @@ def _start(dimension: int, random: np.random.Generator) -> Floats:
 
 
 def _new_scratch(constants: Constants) -> _MicroscopicScratch:
-    width, rows = whole_lanes(constants.dimension), -(-constants.batch // 8)
+    width, rows = whole_lanes(constants.dimension), -(-constants.copies // 8)
     flip_words = np.zeros(whole_lanes(rows * width // 8), np.uint64)
     flips = flip_words.view(np.uint8)[: rows * width].reshape(rows, width)
     along, across, flipped = np.zeros((3, width), np.float32)
@@ -65,6 +76,7 @@ def _new_scratch(constants: Constants) -> _MicroscopicScratch:
         flipped,
         counts.view(np.uint8),
         counts,
+        np.zeros(width),
     )
 
 
@@ -77,21 +89,26 @@ def _mean_product(first: Floats, second: Floats) -> float:
 
 
 @vector_kernel
-def _parent_terms(weights: Floats, scratch: _MicroscopicScratch) -> tuple[float, float, float]:
-    """Fill `along` and `across`. Returns their sums and the overlap R."""
+def _parent_terms(
+    weights: Floats, scratch: _MicroscopicScratch, state: Floats
+) -> tuple[float, float]:
+    """Fill `along`, `across` and the student's `state`. Returns the sums of the first two."""
     teacher, student = weights[0], weights[1]
     shrink = 1.0 / math.sqrt(_mean_product(student, student))
     overlap = _mean_product(teacher, student) * shrink
     scale = 1.0 / math.sqrt(teacher.size)
-    along_sum = across_sum = 0.0
+    along_sum = across_sum = squares = 0.0
     for index in range(teacher.size):
         coordinate = scratch.parent[index] * scale
         along = teacher[index] * coordinate
-        across = (student[index] * shrink - overlap * teacher[index]) * coordinate
+        rest = student[index] * shrink - overlap * teacher[index]
+        across = rest * coordinate
+        squares += rest * rest
         scratch.along[index], scratch.across[index] = along, across
         along_sum += along
         across_sum += across
-    return along_sum, across_sum, overlap
+    state[LENGTH], state[OVERLAP], state[SINE] = 1.0 / shrink, overlap, scale * math.sqrt(squares)
+    return along_sum, across_sum
 
 
 @kernel
@@ -129,21 +146,22 @@ def _present(
 ) -> None:
     fill_normals(stream, scratch.words, scratch.parent)
     toss(stream, constants.flip, scratch.flip_words)
-    along_sum, across_sum, overlap = _parent_terms(weights, scratch)
-    for first in range(0, constants.batch, 4):
+    along_sum, across_sum = _parent_terms(weights, scratch, fields.state)
+    overlap = fields.state[OVERLAP]
+    for first in range(0, constants.copies, 4):
         mask = 1 << (first % 8)
         along, across = _four_inputs(scratch.flips[first // 8], mask, scratch.along, scratch.across)
-        for offset in range(min(4, constants.batch - first)):
+        for offset in range(min(4, constants.copies - first)):
             twice = 2.0 / (mask << offset)
             field = along_sum - twice * along[offset]
             fields.teacher[first + offset] = field
             fields.student[first + offset] = overlap * field + across_sum - twice * across[offset]
-    corrupt_labels(constants, stream, fields)
+    give_labels(constants, stream, along_sum, fields)
 
 
 @kernel
 def _share(responses: Floats, member: int) -> np.float32:
-    """An input's response over its bit's place value, and zero past the batch's end."""
+    """An input's response over its bit's place value, and zero past the family's end."""
     return np.float32(responses[member] / (1 << (member % 8)) if member < responses.size else 0.0)
 
 
@@ -214,6 +232,46 @@ def _move_teacher(
         teacher[index] *= shrink
 
 
+@kernel
+def _in_own_unit(responses: Floats) -> float:
+    """Divide the responses by a power of 2, and return it, so that single precision holds them."""
+    largest = 0.0
+    for response in responses:
+        largest = max(largest, abs(response))
+    if largest == 0.0 or _EVERYDAY > largest > 1 / _EVERYDAY:
+        return 1.0
+    unit = 2.0 ** np.floor(math.log2(largest))
+    for index in range(responses.size):
+        responses[index] /= unit
+    return unit
+
+
+@entry
+def _gather(
+    constants: Constants,
+    stream: Words,
+    weights: Floats,
+    fields: Fields,
+    scratch: _MicroscopicScratch,
+    parent: int,
+) -> None:
+    ignore_spare_copy(constants, parent, fields)
+    flipped = scratch.flipped
+    for index in range(flipped.size):
+        flipped[index] = 0.0
+    unit, total, only_signs = _in_own_unit(fields.responses), 0.0, True
+    for response in fields.responses:
+        total += response
+        only_signs &= (response == 0.0) | (abs(response) == 1.0)
+    if only_signs:
+        _add_signs(fields.responses, scratch)
+    else:
+        for first in range(0, constants.copies, 4):
+            _add_four_inputs(fields.responses, first, scratch)
+    for index in range(flipped.size):
+        scratch.change[index] += unit * scratch.parent[index] * (total - 2.0 * flipped[index])
+
+
 @entry
 def _update(
     constants: Constants,
@@ -223,23 +281,12 @@ def _update(
     scratch: _MicroscopicScratch,
     rate: float,
 ) -> None:
-    flipped, student = scratch.flipped, weights[1]
-    for index in range(flipped.size):
-        flipped[index] = 0.0
-    total, only_signs = 0.0, True
-    for response in fields.responses:
-        total += response
-        only_signs &= (response == 0.0) | (abs(response) == 1.0)
-    if only_signs:
-        _add_signs(fields.responses, scratch)
-    else:
-        for first in range(0, constants.batch, 4):
-            _add_four_inputs(fields.responses, first, scratch)
+    student, change = weights[1], scratch.change
     kept = 1.0 - constants.decay / constants.dimension
     gain = rate / math.sqrt(constants.dimension)
     for index in range(student.size):
-        change = scratch.parent[index] * (total - 2.0 * flipped[index])
-        student[index] = kept * student[index] + gain * change
+        student[index] = kept * student[index] + gain * change[index]
+        change[index] = 0.0
     if constants.drift > 0.0:
         _move_teacher(constants, stream, weights[0], scratch)
 
@@ -254,8 +301,10 @@ def _learn(
     rates: Floats,
 ) -> None:
     for rate in rates:
-        _present(constants, stream, weights, fields, scratch)
-        respond(constants.rule, fields.student, fields.teacher, fields.responses)
+        for parent in range(constants.parents):
+            _present(constants, stream, weights, fields, scratch)
+            apply_named_rule(constants, fields)
+            _gather(constants, stream, weights, fields, scratch, parent)
         _update(constants, stream, weights, fields, scratch, rate)
 
 
@@ -265,8 +314,15 @@ def _position(weights: Floats) -> tuple[float, float]:
     return along, math.sqrt(np.mean((student - along * teacher) ** 2))
 
 
+def _place(weights: Floats, along: float, across: float) -> None:
+    (teacher, student), (now_along, now_across) = weights, _position(weights)
+    student[:] = along * teacher + across / now_across * (student - now_along * teacher)
+
+
 def _work(constants: Constants) -> float:
-    return 500 + constants.dimension * (3 + constants.batch / 8)
+    return constants.parents * (500 + constants.dimension * (3 + constants.copies / 8))
 
 
-ENGINE = Simulator(_start, _new_scratch, _present, _update, _learn, _position, _work)
+ENGINE = Simulator(
+    _start, _new_scratch, _present, _gather, _update, _learn, _position, _place, _work
+)

@@ -10,17 +10,27 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.curves.engines.draws import Words, chi_square, fill_normals, next_key, whole_lanes
-from driftline.curves.engines.engine import Constants, Fields, Simulator, corrupt_labels
-from driftline.curves.rules import respond
+from driftline.curves.engines.engine import (
+    LENGTH,
+    OVERLAP,
+    SINE,
+    Constants,
+    Fields,
+    Simulator,
+    apply_named_rule,
+    give_labels,
+    ignore_spare_copy,
+)
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import entry, kernel, vector_kernel
 
 
 class _ReducedScratch(NamedTuple):
-    # The inputs' K components along the teacher, their K across it, the parent's two, and one
+    # The copies' components along the teacher, theirs across it, the parent's two, and one
     # normal for the teacher's move.
     normals: Floats
     words: Words
+    change: Floats  # Of the batch so far: along, across, and its variance in any other direction.
 
 
 def _start(dimension: int, random: np.random.Generator) -> Floats:
@@ -29,8 +39,8 @@ def _start(dimension: int, random: np.random.Generator) -> Floats:
 
 
 def _new_scratch(constants: Constants) -> _ReducedScratch:
-    size = whole_lanes(2 * constants.batch + 3)
-    return _ReducedScratch(np.zeros(size), np.zeros(size, np.uint64))
+    size = whole_lanes(2 * constants.copies + 3)
+    return _ReducedScratch(np.zeros(size), np.zeros(size, np.uint64), np.zeros(3))
 
 
 @vector_kernel
@@ -44,17 +54,18 @@ def _mix_in_parent(similarity: float, parent: float, components: Floats) -> None
 def _present(
     constants: Constants, stream: Words, weights: Floats, fields: Fields, scratch: _ReducedScratch
 ) -> None:
-    batch, normals = constants.batch, scratch.normals
+    copies, normals = constants.copies, scratch.normals
     fill_normals(stream, scratch.words, normals)
-    along, across = normals[:batch], normals[batch : 2 * batch]
-    _mix_in_parent(constants.similarity, normals[2 * batch], along)
-    _mix_in_parent(constants.similarity, normals[2 * batch + 1], across)
+    along, across = normals[:copies], normals[copies : 2 * copies]
+    _mix_in_parent(constants.similarity, normals[2 * copies], along)
+    _mix_in_parent(constants.similarity, normals[2 * copies + 1], across)
     length = math.hypot(weights[0], weights[1])
     overlap, sine = weights[0] / length, weights[1] / length
-    for index in range(batch):
+    for index in range(copies):
         fields.teacher[index] = along[index]
         fields.student[index] = overlap * along[index] + sine * across[index]
-    corrupt_labels(constants, stream, fields)
+    fields.state[LENGTH], fields.state[OVERLAP], fields.state[SINE] = length, overlap, sine
+    give_labels(constants, stream, normals[2 * copies], fields)
 
 
 @vector_kernel
@@ -66,6 +77,25 @@ def _sums(responses: Floats, along: Floats, across: Floats) -> tuple[float, floa
         pull_along += responses[index] * along[index]
         pull_across += responses[index] * across[index]
     return total, squares, pull_along, pull_across
+
+
+@entry
+def _gather(
+    constants: Constants,
+    stream: Words,
+    weights: Floats,
+    fields: Fields,
+    scratch: _ReducedScratch,
+    parent: int,
+) -> None:
+    ignore_spare_copy(constants, parent, fields)
+    copies, normals, shared = constants.copies, scratch.normals, constants.similarity**2
+    total, squares, pull_along, pull_across = _sums(
+        fields.responses, normals[:copies], normals[copies : 2 * copies]
+    )
+    scratch.change[0] += pull_along
+    scratch.change[1] += pull_across
+    scratch.change[2] += shared * total**2 + (1.0 - shared) * squares
 
 
 @kernel
@@ -91,19 +121,16 @@ def _update(
     scratch: _ReducedScratch,
     rate: float,
 ) -> None:
-    batch, dimension, normals = constants.batch, constants.dimension, scratch.normals
-    total, squares, pull_along, pull_across = _sums(
-        fields.responses, normals[:batch], normals[batch : 2 * batch]
-    )
-    shared = constants.similarity**2
+    dimension, change = constants.dimension, scratch.change
+    pull_along, pull_across = change[0], change[1]
     # The update's squared length in the N − 2 directions that neither vector has a part in.
-    elsewhere = shared * total**2 + (1.0 - shared) * squares
-    elsewhere *= chi_square(next_key(stream), dimension - 2)
+    elsewhere = change[2] * chi_square(next_key(stream), dimension - 2)
+    change[0] = change[1] = change[2] = 0.0
     kept, gain = 1.0 - constants.decay / dimension, rate / dimension
     weights[0] = kept * weights[0] + gain * pull_along
     weights[1] = math.hypot(kept * weights[1] + gain * pull_across, gain * math.sqrt(elsewhere))
     if constants.drift > 0.0:
-        _move_teacher(constants, stream, normals[2 * batch + 2], weights)
+        _move_teacher(constants, stream, scratch.normals[2 * constants.copies + 2], weights)
 
 
 @entry
@@ -116,8 +143,10 @@ def _learn(
     rates: Floats,
 ) -> None:
     for rate in rates:
-        _present(constants, stream, weights, fields, scratch)
-        respond(constants.rule, fields.student, fields.teacher, fields.responses)
+        for parent in range(constants.parents):
+            _present(constants, stream, weights, fields, scratch)
+            apply_named_rule(constants, fields)
+            _gather(constants, stream, weights, fields, scratch, parent)
         _update(constants, stream, weights, fields, scratch, rate)
 
 
@@ -125,8 +154,14 @@ def _position(weights: Floats) -> tuple[float, float]:
     return float(weights[0]), float(weights[1])
 
 
+def _place(weights: Floats, along: float, across: float) -> None:
+    weights[:] = along, across
+
+
 def _work(constants: Constants) -> float:
-    return 200 + 4 * constants.batch
+    return constants.parents * (200 + 4 * constants.copies)
 
 
-ENGINE = Simulator(_start, _new_scratch, _present, _update, _learn, _position, _work)
+ENGINE = Simulator(
+    _start, _new_scratch, _present, _gather, _update, _learn, _position, _place, _work
+)

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from driftline.curves.dynamics import DivergenceError
 from driftline.curves.engines import microscopic, reduced
 from driftline.curves.engines.draws import Words, new_stream
-from driftline.curves.engines.engine import make_constants
+from driftline.curves.engines.engine import LONGEST, make_constants, runs_in_python
 from driftline.curves.setting import Setting
 from driftline.numerics.arrays import Floats, Integers
 
@@ -36,6 +37,7 @@ class Experiment:
     test_inputs: int | None
     seed: int
     slice_seconds: float
+    start: tuple[float, float] | None  # (l cos θ, l sin θ), or None for a random student.
 
     def seeds(self, *path: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(self.seed, spawn_key=path)
@@ -52,7 +54,10 @@ class Replicate:
 
 def start_run(experiment: Experiment, number: int) -> Replicate:
     random = np.random.default_rng(experiment.seeds(number, _WEIGHTS))
-    weights = ENGINES[experiment.engine].start(experiment.dimension, random)
+    engine, length = ENGINES[experiment.engine], experiment.setting.start_length
+    weights = engine.start(experiment.dimension, random)
+    along, across = engine.position(weights)
+    engine.place(weights, *experiment.start or (length * along, length * across))
     return Replicate(number, weights, new_stream(experiment.seeds(number, _STREAM)))
 
 
@@ -61,7 +66,7 @@ def advance_run(experiment: Experiment, run: Replicate) -> tuple[Replicate, list
     engine, setting = ENGINES[experiment.engine], experiment.setting
     constants = make_constants(setting, experiment.dimension)
     stride = math.ceil(_NANOSECONDS_BETWEEN_LOOKS / engine.work(constants))
-    if setting.rule.function is not None:
+    if runs_in_python(setting):
         stride = stride // _SLOWDOWN_IN_PYTHON + 1
     # Copies, so that a job which is tried twice gives the same answer twice.
     weights, stream, step = run.weights.copy(), run.stream.copy(), run.step
@@ -71,26 +76,32 @@ def advance_run(experiment: Experiment, run: Replicate) -> tuple[Replicate, list
         due = int(experiment.steps[run.measured + len(rows)])
         if step < due:
             end = min(due, step + stride)
-            rates = setting.rate(np.arange(step, end) / experiment.dimension)
-            engine.advance(setting.rule, constants, stream, weights, rates)
+            times = np.arange(step, end) / experiment.dimension
+            engine.advance(setting, constants, stream, weights, times)
             step = end
+        with np.errstate(over="ignore", invalid="ignore"):
+            position = engine.position(weights)
+        _check_length(math.hypot(*position), step / experiment.dimension)
         if step == due:
-            rows.append(_measure(experiment, run.number, step, *engine.position(weights)))
+            rows.append(_measure(experiment, run.number, step, *position))
         if time.monotonic() >= deadline:
             break
     measured = run.measured + len(rows)
     return replace(run, weights=weights, stream=stream, step=step, measured=measured), rows
 
 
+def _check_length(length: float, time: float) -> None:
+    if not 1 / LONGEST < length < LONGEST:
+        raise DivergenceError(
+            f"the student's length is out of range by t = {time:g}, so the rule diverges or "
+            "dies away; check the rule, rate and decay"
+        )
+
+
 def _measure(
     experiment: Experiment, number: int, step: int, along: float, across: float
 ) -> Measurement:
     length = math.hypot(along, across)
-    if not 1e-150 < length < 1e150:
-        raise ValueError(
-            f"the student's length is out of range by t = {step / experiment.dimension:g}; "
-            "check the rule, rate and decay"
-        )
     error = math.atan2(across, along) / math.pi
     if experiment.test_inputs:
         random = np.random.default_rng(experiment.seeds(number, _TEST, step))

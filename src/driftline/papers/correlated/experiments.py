@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from driftline.curves import Simulation, simulate, theory
+from driftline.curves import Simulation, floor, simulate, theory
 from driftline.curves.engines.engine import make_constants
 from driftline.curves.engines.runs import ENGINES
 from driftline.curves.setting import make_setting
@@ -23,6 +23,10 @@ from driftline.plots.figures import new_figure, save_figure
 from driftline.tables.output import write_table
 
 TITLE = "On-line learning with correlated inputs (Nakao, Narukawa and Miyoshi)"
+SOURCE = (
+    "The paper is in Japanese: 入力が相関を有するオンライン学習に関する統計力学的解析. "
+    "Its English title and the wording of its claims are our translations."
+)
 RULES = ("hebb", "perceptron", "adatron")
 SIMILARITIES = (0.0, 0.6)
 BATCHES = (1, 10, 100, 1000)
@@ -148,7 +152,8 @@ def write_results(folder: Path, simulations: Sequence[Simulation]) -> list[Path]
             if (each.settings["rule"], each.settings["similarity"]) == (rule, similarity)
         ]
         figure, (axes,) = new_figure(size=(7.0, 5.0))
-        plot_comparison(lines, symbols, axes)
+        least = floor(rule, _THEORY_TIMES, similarity=similarity) if similarity else None
+        plot_comparison(lines, symbols, axes, least)
         paths.append(folder / f"figure-{number}-{rule}-a{similarity:g}.png")
         save_figure(figure, paths[-1])
         curves += lines

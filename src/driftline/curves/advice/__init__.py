@@ -1,0 +1,1 @@
+"""Advice on the learning rate, and checks of it."""
