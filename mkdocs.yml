@@ -10,6 +10,7 @@ nav:
   - Guides:
       - A soft sensor: guides/soft-sensor.md
       - A demand forecast: guides/demand-forecast.md
+      - Classes and counts: guides/classes.md
       - Choosing a batch size: guides/batch-size.md
   - Using it:
       - The regressor: regressor.md
@@ -22,10 +23,12 @@ nav:
       - river, scikit-learn and data frames: ecosystem.md
   - Methods:
       - The default model: methods.md
+      - Classes and counts: classes.md
       - The first paper's filter: paper-filter.md
       - Learning curves: curves.md
   - Benchmarks:
       - Overview: benchmarks.md
+      - Classes and counts: benchmarks/classes.md
       - Databases: benchmarks/databases.md
   - State format: state-format.md
   - Saved models: saved-models.md

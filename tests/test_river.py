@@ -8,7 +8,7 @@ import pytest
 from river import checks, datasets, evaluate, metrics, preprocessing, stream, time_series
 
 import driftline as dl
-from driftline.river import RiverForecaster, RiverRegressor
+from driftline.river import RiverClassifier, RiverForecaster, RiverRegressor
 
 ROWS = 2000
 
@@ -35,7 +35,7 @@ def late_coverage(model, delay, scaler=None):
     return np.mean(inside[ROWS // 4 :])
 
 
-@pytest.mark.parametrize("model", [RiverRegressor(), RiverForecaster()], ids=str)
+@pytest.mark.parametrize("model", [RiverRegressor(), RiverClassifier(), RiverForecaster()], ids=str)
 def test_rivers_own_checks_pass_with_no_skip(model):
     assert not model._unit_test_skips()
     checks.check_estimator(model)
@@ -124,3 +124,61 @@ def test_a_pipeline_hands_outside_inputs_to_the_forecaster():
         pipeline.learn_one(x, 3 * x["a"])
     ahead = pipeline.forecast(2, [{"a": 4.0, "b": 5.0}, {"a": 7.0, "b": 5.0}])
     assert [round(value / 3) for value in ahead] == [4, 7]
+
+
+def spells(count):
+    """Labels in runs, with a weak hint among the features."""
+    generator = np.random.default_rng(0)
+    y = np.cumsum(generator.random(count) < 0.1) % 2
+    return [
+        ({"hint": hint}, bool(label))
+        for hint, label in zip(y + generator.normal(0, 2, count), y, strict=True)
+    ]
+
+
+def test_prompt_labels_and_weights_give_the_models_numbers():
+    for adapter, model, rows in [
+        (RiverRegressor(), dl.Regressor(), wandering_rows(200)),
+        (RiverClassifier(), dl.Classifier(), spells(200)),
+    ]:
+        frame, weights = pd.DataFrame([x for x, _ in rows]), pd.Series([0, 1, 4, 1] * 50)
+        targets = pd.Series([y for _, y in rows])
+        adapter.learn_many(frame, targets, w=weights)
+        model.learn_many(frame, targets, weight=weights)
+        assert pickle.dumps(adapter.model) == pickle.dumps(model)
+
+
+@pytest.mark.parametrize("make", [RiverRegressor, RiverClassifier])
+def test_a_late_label_of_weight_zero_teaches_nothing(make):
+    adapter, rows = make(), spells(200)
+    for index, x, y in stream.simulate_qa(rows, None, 5):
+        adapter.predict_one(x) if y is None else adapter.learn_one(x, y, w=float(index < 150))
+    assert adapter.model.rows_learned == 150
+
+
+def test_late_labels_leave_the_probabilities_honest_through_a_pickle():
+    adapter, twin, rows, losses = RiverClassifier(), None, spells(1500), []
+    for index, x, y in stream.simulate_qa(rows, None, 30):
+        if y is not None:
+            for each in filter(None, (adapter, twin)):
+                each.learn_one(x, y)
+            continue
+        chances = adapter.predict_proba_one(x)
+        if twin is not None:
+            assert twin.predict_proba_one(x) == chances
+        elif index == 1400:
+            twin = pickle.loads(pickle.dumps(adapter))
+        if index >= 500:
+            losses.append(-np.log(chances[rows[index][1]]))
+    # The hint alone gives 0.663, and taking the labels for prompt ones gives more than 1.
+    assert np.mean(losses) < 0.72
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_probabilities_has_a_column_for_each_class(frame):
+    adapter, rows = RiverClassifier(), spells(100)
+    for x, y in rows:
+        adapter.learn_one(x, y)
+    table = frame({"hint": [0.0, 1.0]})
+    assert sorted(map(str, adapter.predict_proba_many(table).columns)) == ["False", "True"]
+    assert list(adapter.predict_many(table)) == [adapter.predict_one({"hint": h}) for h in (0, 1)]

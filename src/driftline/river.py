@@ -1,7 +1,7 @@
 """Driftline's models as river estimators."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,17 @@ import narwhals as nw
 import numpy as np
 
 from driftline._extras import require
+from driftline.features.batch import checked_weight, weights_of_rows
+from driftline.features.labels import Label, checked_labels
 from driftline.features.rows import Name, number, numbers, one_row
 from driftline.models import late
+from driftline.models.classifier import Classifier
 from driftline.models.forecaster import Forecaster
 from driftline.models.options import Bounds, checked_bounds
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
 from driftline.state.checked import Saved
+from driftline.streams.class_questions import ClassQuestions
 from driftline.streams.clock import Clock
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.series import PredictSeries
@@ -29,7 +33,7 @@ else:
         for name in ("river.base", "river.time_series")
     )
 
-__all__ = ["RiverForecaster", "RiverRegressor"]
+__all__ = ["RiverClassifier", "RiverForecaster", "RiverRegressor"]
 
 
 class RiverRegressor(base.MiniBatchRegressor):
@@ -66,17 +70,20 @@ class RiverRegressor(base.MiniBatchRegressor):
         self._questions = OpenQuestions()
         self._series: PredictSeries | None = None  # once labels have proved to come late
 
-    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        """Learn one row, whenever its label comes."""
+    def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn one row, whenever its label comes. `w` is its weight."""
+        weight = checked_weight(w)
         features, questions, target = _features(x), self._questions, number("y", y)
         question, index = questions.find(features)
         row = None if question is None else question.row
         if self._series is None:
-            self.model.learn_one(features, target)
+            self.model.learn_one(features, target, weight=weight)
         elif row is not None and self._series.is_open(row):
+            log = self._series.log
+            log.facts["weight"][row - log.first] = weight
             self._series.label([(row, target)])
         else:
-            self._add_row(features, questions.asked, target)
+            self._add_row(features, questions.asked, target, weight)
         questions.close(question, index)
         if questions.delayed and self._series is None:
             self._series = self._start_series()
@@ -97,13 +104,10 @@ class RiverRegressor(base.MiniBatchRegressor):
         self.predict_one(x)
         return self.model.predict_dist_one(_features(x))
 
-    def learn_many(self, X: Any, y: Any) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn the rows of a data frame in order, as `learn_one` would."""
-        rows, targets = nw.from_native(X, eager_only=True), numbers("y", y)
-        if len(rows) != len(targets):
-            raise ValueError(f"X has {len(rows)} rows, but y has {len(targets)}")
-        for x, target in zip(rows.iter_rows(named=True), targets.tolist(), strict=True):
-            self.learn_one(x, target)
+        for x, target, weight in _rows(X, numbers("y", y), w):
+            self.learn_one(x, target, weight)
 
     def predict_many(self, X: Any) -> Any:
         """A series with what `predict_one` gives for each row of a data frame."""
@@ -130,9 +134,11 @@ class RiverRegressor(base.MiniBatchRegressor):
         series.timeline.clock = Clock(step=1, settled=True)
         return series
 
-    def _add_row(self, features: dict[Name, Any], position: int, target: float) -> int:
+    def _add_row(
+        self, features: dict[Name, Any], position: int, target: float, weight: float = 1.0
+    ) -> int:
         assert self._series is not None
-        facts = {"instant": position, "offset": 0, "label": target}
+        facts = {"instant": position, "offset": 0, "label": target, "weight": weight}
         row = self._series.add_row(self._checked(features), facts, None, is_calendar=False)
         if row % MOST_OPEN == 0:
             self._series.report()  # River keeps the scores.
@@ -151,6 +157,72 @@ class RiverRegressor(base.MiniBatchRegressor):
         rows = [(each.position, self._checked(each.features)) for each in asked]
         series.adopt(rows, late.pending_from_tree(self.model, saved, len(asked)), clock)
         self._questions.renumber_rows()
+
+
+class RiverClassifier(base.MiniBatchClassifier):
+    """`driftline.Classifier` for river's pipelines, metrics and evaluations.
+
+    It treats late labels, dates and times as `RiverRegressor` does.
+
+    Parameters
+    ----------
+    effort, memory, seed
+        As for `Classifier`.
+
+    Attributes
+    ----------
+    model
+        The `Classifier` inside, for `predict_set_one`, `effects` and `save`.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from driftline.river import RiverClassifier
+    >>> bananas = datasets.Bananas().take(1000)
+    >>> evaluate.progressive_val_score(bananas, RiverClassifier(), metrics.Accuracy()).get() > 0.8
+    True
+    """
+
+    def __init__(self, *, effort: str = "default", memory: bool = True, seed: int = 0) -> None:
+        self.effort, self.memory, self.seed = effort, memory, seed
+        self.model = Classifier(effort=effort, memory=memory, seed=seed)
+        self._questions = ClassQuestions(self.model)
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn one row, whenever its label comes. `w` is its weight."""
+        self._questions.learn(_features(x), y, w)
+
+    def predict_proba_one(self, x: dict[Any, Any], **_: Any) -> dict[Label, float]:
+        """The probability of each class learned so far."""
+        return self._questions.ask(_features(x))
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """Learn the rows of a data frame in order, as `learn_one` would."""
+        for x, label, weight in _rows(X, checked_labels(y), w):
+            self.learn_one(x, label, weight)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A frame with what `predict_proba_one` gives for each row of a data frame."""
+        rows = nw.from_native(X, eager_only=True)
+        answers = [self.predict_proba_one(x) for x in rows.iter_rows(named=True)]
+        columns = {
+            label: [each.get(label, 0.0) for each in answers] for label in self.model.classes
+        }
+        if rows.implementation.is_pandas_like():  # Only there may a column be named by any label.
+            return type(X)(columns, index=X.index)
+        named = {str(label): column for label, column in columns.items()}
+        return nw.from_dict(named, backend=rows.implementation).to_native()
+
+    def predict_many(self, X: Any) -> Any:
+        """A series with what `predict_one` gives for each row of a data frame."""
+        rows = nw.from_native(X, eager_only=True)
+        labels = [self.predict_one(x) for x in rows.iter_rows(named=True)]
+        column = nw.new_series("predicted", labels, backend=rows.implementation)
+        return rows.with_columns(column)["predicted"].to_native()
 
 
 class RiverForecaster(time_series.base.Forecaster):
@@ -210,6 +282,14 @@ class RiverForecaster(time_series.base.Forecaster):
     ) -> list[Predictive]:
         """The predictive distribution of each of the next `horizon` steps."""
         return self.model.forecast_dist(horizon, None if xs is None else [_features(x) for x in xs])
+
+
+def _rows(X: Any, targets: np.ndarray, w: Any) -> Iterator[tuple[dict[Any, Any], Any, float]]:
+    rows = nw.from_native(X, eager_only=True)
+    if len(rows) != len(targets):
+        raise ValueError(f"X has {len(rows)} rows, but y has {len(targets)}")
+    weights = weights_of_rows(w, len(rows)).tolist()
+    return zip(rows.iter_rows(named=True), targets.tolist(), weights, strict=True)
 
 
 def _features(x: Mapping[Hashable, Any] | None) -> dict[Name, Any]:

@@ -219,6 +219,7 @@ def test_a_late_class_is_learned_quickly_and_the_old_ones_are_kept():
     X = np.array([[0, 0], [4, 0], [0, 4]])[y] + generator.normal(size=(len(y), 2))
     trace = dl.Classifier().run(X, y)
     first = np.flatnonzero(y == 2)[0]
+    assert trace.alarm[first] == "change"
     assert not chance_of(trace, 2)[: first + 1].any()
     assert np.mean(trace.predicted[3030:] == y[3030:]) > 0.92  # The best possible is 0.967.
 
@@ -272,6 +273,21 @@ def test_weights_multiply_the_likelihood_and_zero_teaches_nothing():
     assert state(weighted) == state(unlabelled)
 
 
+def test_very_many_weak_features_add_up():
+    generator = np.random.default_rng(0)
+    X = generator.random((2500, 150)) < 0.1
+    log_odds = (X - 0.1) @ generator.normal(size=150)
+    y = log_odds + generator.logistic(size=2500) > 0
+    trace = dl.Classifier().run(X, y)
+    assert np.mean(trace.predicted[1500:] == y[1500:]) > np.mean((log_odds > 0) == y) - 0.06
+
+
+def test_a_narrow_band_of_one_feature_is_found():
+    X = np.random.default_rng(0).uniform(size=(3000, 6))
+    y = np.digitize(X[:, 0], [0.2, 0.3, 0.6, 0.7]) % 2
+    assert np.mean(dl.Classifier().run(X, y).predicted[2000:] == y[2000:]) > 0.97
+
+
 def test_effects_are_the_slopes_of_the_log_odds():
     X, y, _ = logistic(4000)
     model = taught(dl.Classifier(), X * [1, 100, 1], y)
@@ -302,7 +318,9 @@ def test_late_labels_are_set_against_what_was_issued():
     assert -np.log(chances[500:]).mean() < np.log(2) + 0.06
 
 
-@pytest.mark.parametrize("lacking", ["pools", "neighbours", "sequence", "sets", "a network"])
+@pytest.mark.parametrize(
+    "lacking", ["pools", "neighbours", "sequence", "forest", "sets", "a network"]
+)
 def test_what_a_file_lacks_is_warmed_on_its_recent_rows(lacking):
     X, y, _ = logistic(1500)
     y = np.where(X[:, 2] > 1, 2, y)

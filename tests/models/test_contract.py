@@ -12,6 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import driftline as dl
+from driftline.features.rows import number, numbers
+from driftline.models import regressor
 from driftline.models.persist import from_tree, to_tree
 from driftline.state.container import state_to_bytes
 
@@ -20,11 +22,19 @@ REGRESSORS = {
     "default": dl.Regressor,
     "best": partial(dl.Regressor, effort="best"),
     "no memory": partial(dl.Regressor, effort="fast", memory=False, bounds=(-2, None)),
+    "counts": partial(dl.Regressor, kind="count"),
     "bootstrap": partial(dl.BootstrapRegressor, particles=64),
 }
 MODELS = REGRESSORS | {"forecaster": partial(dl.Forecaster, seasons=7.5)}
 SIZE = 140
 LATER = [{"load": 0.3, "heat": -1.0, "late": 0.5, "shift": "night"}] * 3
+
+
+@pytest.fixture(autouse=True)
+def numbers_as_counts(monkeypatch):
+    """The model for counts gets each target rounded to one. Classes are in their own file."""
+    monkeypatch.setattr(regressor, "count", lambda *y: float(np.abs(number(*y) + 5).round()))
+    monkeypatch.setattr(regressor, "counts", lambda *y: np.abs(numbers(*y) + 5).round())
 
 
 @pytest.fixture(params=MODELS)
@@ -314,9 +324,9 @@ def without_networks(tree):
 
 
 def test_the_state_does_not_grow_with_the_stream(make):
-    features = np.random.default_rng(0).normal(size=(4000, 2))
+    features = np.random.default_rng(0).normal(size=(4200, 2))
     targets = np.sin(features).sum(axis=1)
-    model = learn_many(make(), features[:2000], targets[:2000])
+    model = learn_many(make(), features[:2100], targets[:2100])
     early = without_networks(to_tree(model))
-    learn_many(model, features[2000:], targets[2000:])
+    learn_many(model, features[2100:], targets[2100:])
     assert without_networks(to_tree(model)) == early

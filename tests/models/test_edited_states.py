@@ -20,9 +20,15 @@ FLOATS = [*NUMBERS, 0.5, 1e-300, 1e40, -1e300, math.inf, -math.inf, math.nan]
 VALUES = [*FLOATS, 10**400, None, True, "", "level", "projection", [], [1], {}, np.zeros(3)]
 
 
+def targets_for(model, values):
+    """The values as classes or counts, if that is what the model takes."""
+    is_number = not isinstance(model, dl.Classifier) and "kind" not in model._options()
+    return values if is_number else np.abs(2 * values).round().clip(0, 3)
+
+
 def trained(model, rows, width):
     X = np.random.default_rng(0).normal(size=(rows, width))
-    y = np.sin(X).sum(axis=1)
+    y = targets_for(model, np.sin(X).sum(axis=1))
     if isinstance(model, dl.Forecaster):
         model.learn_many(y, X)
     else:
@@ -39,6 +45,10 @@ TREES = {
     "regressor": lambda: trained(dl.Regressor(), 200, 2),
     "wide": lambda: trained(dl.Regressor(effort="fast"), 300, 14),
     "young": lambda: trained(dl.Regressor(effort="fast"), 20, 2),
+    "classifier": lambda: trained(dl.Classifier(effort="fast"), 200, 2),
+    "young classifier": lambda: trained(dl.Classifier(effort="fast"), 20, 2),
+    "counts": lambda: trained(dl.Regressor(kind="count", effort="fast"), 200, 2),
+    "young counts": lambda: trained(dl.Regressor(kind="count", effort="fast"), 20, 2),
     "forecaster": lambda: trained(dl.Forecaster(lags=2, seasons=4, effort="fast"), 200, 1),
     "young forecaster": lambda: trained(dl.Forecaster(lags=2, effort="fast"), 20, 1),
     "bootstrap": lambda: trained(dl.BootstrapRegressor(particles=50, hidden=2), 50, 2),
@@ -72,7 +82,8 @@ def edit(tree, generator):
         if old.size:
             at = tuple(generator.integers(old.shape)) if generator.random() < 0.5 else ...
             with np.errstate(over="ignore"):
-                old[at] = one_of(FLOATS if old.dtype.kind == "f" else NUMBERS)
+                value = one_of(FLOATS if old.dtype.kind == "f" else NUMBERS)
+                old[at] = np.array(value).astype(old.dtype)
     elif isinstance(old, np.ndarray) and how < 0.85:
         parent[key] = one_of([old[1:], old[..., :-1], old[None], np.concatenate([old, old])])
     elif how > 0.93:
@@ -85,12 +96,13 @@ def edit(tree, generator):
 def exercise(model):
     X = np.random.default_rng(1).normal(size=(12, len(model._columns.names)))
     rows = [dict(zip(model._columns.names, row, strict=True)) for row in X.tolist()]
-    y = X.sum(axis=1)
+    y = targets_for(model, X.sum(axis=1))
     if isinstance(model, dl.Forecaster):
         model.learn_many(y, rows)
         means = model.forecast(3, rows)
     else:
-        means = model.run(rows, y).mean
+        trace = model.run(rows, y)
+        means = trace.probabilities if isinstance(model, dl.Classifier) else trace.mean
         model.importance()
     to_tree(model)
     return means

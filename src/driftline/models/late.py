@@ -51,14 +51,16 @@ def issue(
     return model._trace(report.PREDICT, X, y, ahead, level, quantiles, keep_pending=True)
 
 
-def settle(model: Model, X: Any, y: Any, pending_rows: Floats, *, elapsed: Any = 1.0) -> np.ndarray:
+def settle(
+    model: Model, X: Any, y: Any, pending_rows: Floats, *, elapsed: Any = 1.0, weight: Any = 1.0
+) -> np.ndarray:
     """Move the clock by `elapsed` and learn rows issued earlier. True where a change is found."""
     targets = model._targets(y)
     pending_rows = np.array(pending_rows, dtype=np.float64).reshape(
         len(targets), model._PENDING_WIDTH
     )
     batch, _ = model._feed(
-        report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, pending_rows
+        report.LEARN, many_rows(X, size=len(targets)), targets, elapsed, pending_rows, weight=weight
     )
     return batch.report[:, report.CHANGE] == 1
 

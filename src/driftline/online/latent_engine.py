@@ -17,7 +17,7 @@ from driftline.online.experts.neighbours.window import widened_window
 from driftline.online.experts.spec import Spec
 from driftline.online.pending import PENDING as NUMBER_PENDING
 
-NEIGHBOURS = 40
+NEIGHBOURS = 32
 
 
 class LatentEngine(ABC):

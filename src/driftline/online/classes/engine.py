@@ -6,7 +6,8 @@ from driftline.numerics.arrays import Floats
 from driftline.numerics.dispatch import FixedTypes
 from driftline.numerics.monitor import new_monitor
 from driftline.online import allocation
-from driftline.online.classes import pipeline, sequence, votes
+from driftline.online.classes import pipeline, sequence, wide
+from driftline.online.classes.forest import new_forest
 from driftline.online.classes.pending import MAX_CLASSES, PENDING
 from driftline.online.classes.pooling import new_pools
 from driftline.online.classes.sets import new_log_thresholds
@@ -30,11 +31,11 @@ _QUICK = LatentSpec(
     -7.0,
 )
 _DYNAMIC = LatentSpec(
-    Spec("dynamic linear", most_slots=32, dense_up_to=12, given=_ALL, tested=_ALL), -9.0, -10.0
+    Spec("dynamic linear", most_slots=32, dense_up_to=12, given=_ALL, tested=_ALL), -9.0, -10.0, 1.0
 )
-_MIXED = LatentSpec(_NETWORK._replace(name="mixed 8", hidden=8, saturating=4), -11.0, -11.0)
+_MIXED = LatentSpec(_NETWORK._replace(name="mixed 8", hidden=8, saturating=4), -11.0, -11.0, 1.0)
 _SPARSE = LatentSpec(
-    Spec("sparse 8", hidden=8, saturating=4, most_slots=8, tested=_ALL), -9.0, -9.0
+    Spec("sparse 8", hidden=8, saturating=4, most_slots=8, tested=_ALL), -9.0, -9.0, 1.0
 )
 _LARGE = _NETWORK._replace(hidden=16, most_slots=20, dense_up_to=16)
 LINE_UPS = {
@@ -43,10 +44,11 @@ LINE_UPS = {
     "best": [
         *(_STEADY, _QUICK, _DYNAMIC, _MIXED, _SPARSE),
         LatentSpec(_LARGE._replace(name="tanh 16", saturating=16), -12.0, -12.0),
-        LatentSpec(_LARGE._replace(name="silu 16", given=VALUES | PAST), -10.0, -10.0),
+        LatentSpec(_LARGE._replace(name="silu 16", given=VALUES | PAST), -10.0, -10.0, 1.0),
     ],
 }
-_NETWORKS_FIRST_WEIGHT = 0.55  # in the pool, together
+_NETWORKS_FIRST_WEIGHT = 0.45  # in the pool, together
+_TREES = 16
 
 
 class ClassEngine(LatentEngine):
@@ -56,7 +58,7 @@ class ClassEngine(LatentEngine):
 
     @property
     def expert_names(self) -> list[str]:
-        return [*sequence.EXPERTS, *votes.EXPERTS, *(member.spec.name for member in self.line_up)]
+        return [*pipeline.EXPERTS, *(member.spec.name for member in self.line_up)]
 
     @property
     def classes(self) -> int:
@@ -79,7 +81,15 @@ class ClassEngine(LatentEngine):
         new = sequence.new_sequence(wanted)._replace(recencies=old.recencies)
         new.shares[:, :room], new.transitions[:room, :room] = old.shares, old.transitions
         masses = np.zeros((wanted, len(self.expert_names)))
-        self.stages = self.stages._replace(sequence=new, masses=masses)
+        forest = new_forest(_TREES, wanted, len(self.stages.window.targets))
+        forest.nodes[:], forest.counts[..., :room] = self.stages.forest[:2]
+        weights = wide.new_weights(wanted, len(self.experts.scalers), self.stages.wide)
+        self.stages = self.stages._replace(sequence=new, masses=masses, forest=forest, wide=weights)
+
+    def widen(self, features: int) -> None:
+        super().widen(features)
+        weights = wide.new_weights(len(self.stages.wide), features, self.stages.wide)
+        self.stages = self.stages._replace(wide=weights)
 
     def slopes(self, label: int) -> Floats:
         """Of the class's log odds at the row last predicted, as its networks have them."""
@@ -93,7 +103,7 @@ class ClassEngine(LatentEngine):
 
     def _new_stages(self, features: int) -> pipeline.Stages:
         members, window = len(self.line_up), new_window(features)
-        first_weights = [*(sequence.EXPERTS | votes.EXPERTS).values()]
+        first_weights = [*pipeline.EXPERTS.values()]
         first_weights += [_NETWORKS_FIRST_WEIGHT / members] * members
         return pipeline.Stages(
             memory=self._memory,
@@ -103,6 +113,8 @@ class ClassEngine(LatentEngine):
             window=window,
             search=new_search(window, NEIGHBOURS),
             aged=new_search(window, NEIGHBOURS),
+            forest=new_forest(_TREES, 2, len(window.targets)),
+            wide=wide.new_weights(2, features),
             masses=np.zeros((2, len(first_weights))),
             pools=new_pools(first_weights),
             log_thresholds=new_log_thresholds(),

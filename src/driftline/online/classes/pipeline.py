@@ -7,7 +7,8 @@ from driftline.numerics import monitor, report
 from driftline.numerics.arrays import Floats, Integers, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.sampling import keyed
-from driftline.online.classes import networks, pooling, sequence, sets, votes
+from driftline.online.classes import forest, networks, pooling, sequence, sets, votes, wide
+from driftline.online.classes.forest import Forest
 from driftline.online.classes.pending import ranks
 from driftline.online.classes.pooling import Pools
 from driftline.online.classes.sequence import Sequence
@@ -21,7 +22,11 @@ from driftline.online.inputs import assembly, recent
 # A class's report has the set's threshold in place of quantiles, and then the probabilities.
 THRESHOLD, FIRST_CLASS = report.FIRST_QUANTILE, report.FIRST_QUANTILE + 1
 _FIRST_VOTES = len(sequence.EXPERTS)
-FIRST_NETWORK = _FIRST_VOTES + len(votes.EXPERTS)
+_FOREST = _FIRST_VOTES + len(votes.EXPERTS)
+_WIDE, FIRST_NETWORK = _FOREST + 1, _FOREST + 2
+# Those before the networks, with each one's first weight in the pool.
+EXPERTS = sequence.EXPERTS | votes.EXPERTS | {"forest": 0.3, "wide linear": 0.05}
+_SETTLED = 100  # After so many rows for each known class, a new one is a change.
 
 
 class Stages(NamedTuple):
@@ -32,6 +37,8 @@ class Stages(NamedTuple):
     window: Window
     search: Search
     aged: Search  # scratch
+    forest: Forest
+    wide: Floats
     masses: Floats  # scratch, (classes, experts)
     pools: Pools
     log_thresholds: Floats
@@ -56,6 +63,8 @@ def _issue(experts: Experts, own: Stages, row: Record, pending: Record) -> None:
         masses[:] = 0.0
         sequence.predict(own.sequence, experts.history, row, masses, own.memory)
         votes.predict(own.search, own.aged, own.window, masses, _FIRST_VOTES, own.memory)
+        forest.predict(own.forest, own.window, own.search.point, masses, _FOREST)
+        wide.predict(own.wide, own.search.point, masses, _WIDE)
         networks.report(experts.networks.experts, len(own.drifts), masses, FIRST_NETWORK)
         pooling.combine(own.pools, masses, pending)
 
@@ -92,7 +101,8 @@ def _watch(experts: Experts, own: Stages, pending: Record, label: int) -> bool:
     below, reached = ranks(pending, label) if label < pending.classes else (0.0, 1e-3)
     draw = keyed.uniform(keyed.derive(experts.seed, -1), targets)
     overlap = 1.0 + max(0.0, targets - pending.seen)
-    return monitor.watch(own.monitor[0], below + draw * (reached - below), overlap)
+    is_news = label >= own.classes[0] and targets >= _SETTLED * max(own.classes[0], 1)
+    return monitor.watch(own.monitor[0], below + draw * (reached - below), overlap) or is_news
 
 
 @kernel
@@ -105,6 +115,9 @@ def _learn(experts: Experts, own: Stages, row: Record, pending: Record) -> None:
     networks.learn(experts, own.drifts, 0, networks.with_networks(own.classes[0]), row)
     sequence.learn(own.sequence, experts.history, row, own.classes[0], weight)
     votes.learn(own.search, own.window, row.target, weight)
+    point, classes = own.search.point, own.classes[0]
+    forest.learn(own.forest, own.window, point, label, weight, classes, experts.seed)
+    wide.learn(own.wide[:classes], point, label, weight)
 
 
 @entry

@@ -18,7 +18,7 @@ from driftline.online.combining import tracker
 
 _SPREAD, _ZEROS = 0, 1  # the trackers
 _USUAL, _WIDE, _ZERO = range(3)  # the laws
-_PRIOR, _GROWTH = 1.0, 3e-4
+_PRIOR, _SPREAD_GROWTH, _ZEROS_GROWTH = 1.0, 3e-4, 2e-5
 _LEAST_EXCESS = 0.005  # of the variance over Poisson's, so that it can grow again
 _MOST_DISPERSION = 100.0
 _LOG_ODDS_RANGE = (-14.0, 4.0)
@@ -38,8 +38,8 @@ class Shape(NamedTuple):
 
 
 def new_shape() -> Shape:
-    spread = tracker.new_trackers([-2.0, 0.0, -1.0], _PRIOR, [_GROWTH])
-    zeros = tracker.new_trackers([-4.0], _PRIOR, [_GROWTH])
+    spread = tracker.new_trackers([-2.0, 0.0, -1.0], _PRIOR, [_SPREAD_GROWTH])
+    zeros = tracker.new_trackers([-4.0], _PRIOR, [_ZEROS_GROWTH])
     return Shape(np.concatenate([spread, zeros]), np.full(1, 0.02), np.zeros(3), np.zeros((3, 3)))
 
 

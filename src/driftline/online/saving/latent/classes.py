@@ -4,8 +4,10 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats, Records
 from driftline.online.classes.engine import ClassEngine
+from driftline.online.classes.forest import NODES
 from driftline.online.classes.pending import MAX_CLASSES, OUTCOMES, PENDING
 from driftline.online.classes.sets import LOG_RANGE
+from driftline.online.classes.wide import VARIANCE
 from driftline.online.combining.tracker import MOST_TERMS
 from driftline.online.saving import neighbours
 from driftline.online.saving.inputs import matches, read_names
@@ -40,6 +42,26 @@ def _read_neighbours(saved: Saved, engine: ClassEngine) -> None:
     neighbours.read(saved, engine.stages.window, engine.stages.search, (0, engine.classes - 1))
 
 
+def _write_forest(engine: ClassEngine) -> Tree:
+    forest = engine.stages.forest
+    return {"nodes": forest.nodes.copy(), "counts": forest.counts[..., : engine.classes].copy()}
+
+
+def _read_forest(saved: Saved, engine: ClassEngine) -> None:
+    forest, columns = engine.stages.forest, len(engine.experts.scalers)
+    saved["nodes"].fill(forest.nodes, {"column": (0, max(columns - 1, 0)), "child": (0, NODES - 2)})
+    children = forest.nodes["child"]
+    leads_on = (children > np.arange(NODES)) & (columns > 0)
+    saved["nodes"].require((leads_on | (children == 0)).all(), "do not form trees")
+    saved["counts"].fill(forest.counts[..., : engine.classes], {"": _MOST_COUNTED})
+
+
+def _read_wide(saved: Saved, engine: ClassEngine) -> None:
+    weights = engine.stages.wide[: engine.classes]
+    saved["weights"].fill(weights, {"": (-1e6, 1e6)})
+    saved["weights"].require((weights[:, VARIANCE] > 0.0).all(), "has a variance of 0 or less")
+
+
 def _write_pools(engine: ClassEngine) -> Tree:
     pools, names = engine.stages.pools, engine.expert_names
     trackers = whole.write_trackers(pools.trackers, len(names))
@@ -64,6 +86,10 @@ COMPONENTS: dict[str, Component[ClassEngine]] = {
         1,
         lambda engine: neighbours.write(engine.stages.window, engine.stages.search),
         _read_neighbours,
+    ),
+    "forest": Component(1, _write_forest, _read_forest),
+    "wide linear": Component(
+        1, lambda engine: {"weights": engine.stages.wide[: engine.classes].copy()}, _read_wide
     ),
     "pools": Component(1, _write_pools, _read_pools, whole.has_same_experts),
     "sets": Component(
