@@ -69,6 +69,7 @@ def command(
     long: reading.Long = None,
     wide: reading.Wide = False,
     missing: reading.Missing = None,
+    bad_rows: shared.BadRows = None,
     categories: reading.Categories = None,
     encoding: reading.Encoding = None,
     separator: reading.Separator = None,

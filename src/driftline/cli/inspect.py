@@ -12,7 +12,13 @@ from driftline.cli.printing.flags import messages_with_flags, spell_option
 from driftline.cli.printing.terminal import announced_compilation, print_json
 
 # Switches at rest, which no option spells.
-_UNSPOKEN = (("calendar", True), ("backtest", False), ("parts", False), ("rollup", False))
+_UNSPOKEN = (
+    ("calendar", True),
+    ("window", 10_000),
+    ("backtest", False),
+    ("parts", False),
+    ("rollup", False),
+)
 
 
 def command(
@@ -64,9 +70,10 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
         "Origin": summary.get("origin") and f"{summary['origin']}, the last known value",
         "Open": summary.get("open")
         and f"{report.counted(summary['open'], 'row')} whose target may still be filled in",
+        "Labels": has_scores and report.labels_line(summary),
         "Alarms": has_scores and report.alarms_line(summary),
     }
-    scores = report.score_table(summary) if has_scores else ""
+    scores = report.score_table(summary, with_recent=True) if has_scores else ""
     return [
         report.facts(opening),
         scores,

@@ -10,7 +10,12 @@ from driftline.cli.options import databases
 from driftline.cli.options import streams as shared
 from driftline.cli.options import tables as reading
 from driftline.cli.printing import predictions as report
-from driftline.cli.printing.terminal import announced_compilation, notice, progress_bar
+from driftline.cli.printing.terminal import (
+    announced_compilation,
+    column_names,
+    notice,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from driftline.charts.plot_data import PlotData
@@ -28,6 +33,21 @@ def command(
         typer.Option(metavar="A,B", help="The columns to predict from. [default: all others]"),
     ] = None,
     ignore: shared.Ignore = None,
+    id: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that names each row.")
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Columns to copy to the output. They are no features."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of the targets, by --id or nearest --time."),
+    ] = None,
+    labels_out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Record each target against its issued prediction."),
+    ] = None,
     lags: Annotated[
         str | None,
         typer.Option(metavar="1,2,24", help="Add the targets of so many steps ago as features."),
@@ -63,6 +83,7 @@ def command(
     long: reading.Long = None,
     wide: reading.Wide = False,
     missing: reading.Missing = None,
+    bad_rows: shared.BadRows = None,
     categories: reading.Categories = None,
     encoding: reading.Encoding = None,
     separator: reading.Separator = None,
@@ -107,6 +128,8 @@ def command(
         arguments,
         delay=delay,
         window=window,
+        id=id,
+        keep=column_names(keep),
         calendar=False if no_calendar else None,
         method=method,
         false_alarm_rate=false_alarm_rate,
@@ -120,6 +143,8 @@ def command(
     ):
         if sink is not None:
             run.send_to(sink, run.output_names, append=append)
+        if labels_out is not None:
+            run.record_labels_to(labels_out, append=append)
         history = _answer_rows(run, warn, show_progress=out != "-", keep_history=plot is not None)
         summary = summarize(run)
     warn(summary["warnings"])
@@ -172,6 +197,7 @@ def _sections(summary: dict[str, Any]) -> list[str]:
         "Read": report.read_line(summary),
         "Target": f"{summary['target']}, from {inputs or 'its own past'}",
         "Rows": report.rows_line(summary),
+        "Labels": report.labels_line(summary),
         "Alarms": report.alarms_line(summary),
     }
     tables = (report.score_table, report.effects_table, report.worst_table)

@@ -11,26 +11,31 @@ Leaving the block without an error saves the state and completes the output.
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from driftline.parallel.workers import open_mapper
 from driftline.runs.audit import Audit
 from driftline.runs.checkpoints import Checkpoints, check_kind, has_rows, read_saved
-from driftline.runs.delivery import Delivery
+from driftline.runs.delivery import Delivery, Mark, Tally, publish_leftover
 from driftline.runs.fleet import Fleet
 from driftline.runs.intake.batching import batches
 from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
+from driftline.runs.labels.joining import LabelJoiner
+from driftline.runs.labels.reading import LabelTable, WithEmptyTarget
+from driftline.runs.labels.record import record_names, record_rows
 from driftline.runs.live.desk import recover
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.stage import shaped
 from driftline.runs.stopping import Stop
 from driftline.runs.table_delivery import TableDelivery, output_types
+from driftline.runs.zones import adopt_zone
 from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.fleets.store import Tree
@@ -39,6 +44,7 @@ from driftline.tables.databases.out_table import OutTable
 from driftline.tables.databases.query import Query, query_table
 from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
 from driftline.tables.row_arrays import RowArrays, take
+from driftline.tables.times.stamps import StampFormat
 
 
 class Run:
@@ -49,18 +55,28 @@ class Run:
         saved: Tree | None,
         run_options: RunOptions,
         cleanup: ExitStack,
+        unzoned: StampFormat | None = None,
     ) -> None:
+        """`unzoned` is the saved format of the times, if only this run gives them a zone."""
         self.job, self.table, self.run_options = job, table, run_options
         resumable = run_options.state is not None
         resumed = saved if has_rows(saved) else None
         self.ledger = (
             Ledger.from_tree(resumed["ledger"], job.terms) if resumed else Ledger(job.terms)
         )
+        self._checkpoints = Checkpoints(job, saved, run_options, cleanup)
+        store = self._checkpoints.store
+        if unzoned is not None:
+            adopt_zone(job, unzoned, self.ledger, store)
         self.intake = (
-            ResumableIntake(job, table, self.ledger, resumed["intake"] if resumed else {})
+            ResumableIntake(job, table, self.ledger, store, resumed["intake"] if resumed else {})
             if resumable
-            else Intake(job, table, self.ledger)
+            else Intake(job, table, self.ledger, store)
         )
+        self._joiner = None
+        if run_options.labels is not None:
+            labels = LabelTable(run_options.labels, job, self.intake.stamps, table.format.options)
+            self._joiner = LabelJoiner(labels, self.ledger, self.intake.ids)
         self.audit = Audit(job.target, job.bounds)
         self.stop = Stop()
         self.rows = 0
@@ -70,7 +86,9 @@ class Run:
         self._mark = saved["output"] if saved else None
         self._delivery: Delivery | TableDelivery | None = None
         self._names: tuple[str, ...] = ()
-        self._checkpoints = Checkpoints(job, saved, run_options, cleanup)
+        self._record: Delivery | None = None
+        self._record_mark = saved["labels_output"] if saved else None
+        self._notes: list[str] = []
         workers = run_options.workers if job.by is not None else 1
         mapper = cleanup.enter_context(open_mapper(workers=workers, cluster=run_options.cluster))
         self.fleet = Fleet(
@@ -78,7 +96,7 @@ class Run:
             self.ledger,
             self._checkpoints.store,
             mapper,
-            resumable=resumable,
+            resumable=resumable or (job.answers_rows and (table.live or self._joiner is not None)),
             is_calendar=self.intake.is_calendar,
         )
         if run_options.signals:
@@ -86,7 +104,9 @@ class Run:
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        return ("row", *map(self.job.label_name, self.job.label_columns), *self.job.outputs)
+        job = self.job
+        copied = map(job.label_name, job.copied_columns)
+        return ("row", *map(job.label_name, job.label_columns), *job.outputs, *copied)
 
     def warnings(self) -> list[str]:
         """What has looked wrong in the table so far."""
@@ -94,6 +114,8 @@ class Run:
             *self.table.format.warnings.values(),
             *self.audit.warnings(),
             *self.intake.warnings(),
+            *(self._joiner.warnings() if self._joiner and not self.table.live else ()),
+            *self._notes,
         ]
 
     def send_to(
@@ -116,13 +138,29 @@ class Run:
         else:
             is_staged = earlier_rows is not None and self.job.answers_rows
             staging = str(earlier_rows) if is_staged else None
-            self._delivery = Delivery(
-                out, self._cleanup, append=append, staging=staging, saved=self._mark
-            )
+            self._delivery = self._open_file(out, "rows", self._mark, staging, append=append)
         self._names = names
         if self._delivery.needs_mark and self.run_options.state is not None:
             self._save()
         self.write({name: np.empty(0) for name in names})
+
+    def record_labels_to(self, out: str | Path, *, append: bool = False) -> None:
+        """Open a second output, for what becomes of each label."""
+        staging = None if self.run_options.state is None else str(self.earlier_rows)
+        self._record = self._open_file(out, "labels", self._record_mark, staging, append=append)
+        if self._record.needs_mark and staging is not None:
+            self._save()
+        self._record.write({name: np.empty(0) for name in record_names(self.job)})
+
+    def _open_file(
+        self, out: str | Path, role: str, mark: Mark | None, staging: str | None, *, append: bool
+    ) -> Delivery:
+        state = self.run_options.state
+        tally = None if state is None else Tally(state, role)
+        notes = self._notes
+        return Delivery(
+            out, self._cleanup, notes, tally, append=append, staging=staging, saved=mark
+        )
 
     def write(self, columns: RowArrays) -> None:
         if self._delivery is not None:
@@ -137,14 +175,24 @@ class Run:
         """
         start = 0.0
         is_fleet, is_live = self.job.by is not None, self.table.live
-        for batch in batches(
-            self.intake, self.run_options, self.stop, is_fleet=is_fleet, is_live=is_live
+        for mark, delivery in ((self._mark, self._delivery), (self._record_mark, self._record)):
+            if not isinstance(delivery, Delivery):
+                publish_leftover(mark, self._notes)
+        read = batches(self.intake, self.run_options, self.stop, is_fleet=is_fleet, is_live=is_live)
+        for batch in (
+            read if self._joiner is None else map(self._joiner.joined, chain(read, [None]))
         ):
+            if batch is None:
+                continue
             end = self.table.progress()
             fresh = batch.facts["status"] >= NEW
             batch.facts["number"] = self.earlier_rows + self.rows + np.cumsum(fresh)
             answers = self.fleet.advance(batch, partial(_report, progress, start, end))
             start = end or 0.0
+            self.intake.ids.tidy()
+            if self._record is not None and self.fleet.label_records:
+                records = record_rows(self.job, self.intake.stamps, self.fleet.label_records)
+                self._record.write({name: records[name] for name in record_names(self.job)})
             if fresh.any():
                 yield self._labelled(batch, answers, fresh)
             if self._checkpoints.is_due(is_live=is_live):
@@ -154,13 +202,14 @@ class Run:
         if self.stop() and self.run_options.state is None and not self.table.live:
             raise InterruptedError(f"stopped by {self.stop.signal}")
         self._save()
-        if self._delivery is not None:
-            self._delivery.publish()
+        for delivery in filter(None, (self._delivery, self._record)):
+            delivery.publish()
 
     def _labelled(self, batch: ParsedRows, answers: RowArrays, fresh: np.ndarray) -> RowArrays:
         facts = batch.facts
         new = facts["status"] == NEW
-        self.audit.watch(facts["series"][new], facts["target"][new], take(batch.features, new))
+        targets = answers.get("actual", facts["target"]) if self._joiner else facts["target"]
+        self.audit.watch(facts["series"][new], targets[new], take(batch.features, new))
         numbers, counts = np.unique(facts["series"][fresh], return_counts=True)
         for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
             self.ledger.accounts[number].run_rows += count
@@ -176,6 +225,8 @@ class Run:
         with self._checkpoints.timed():
             if self._delivery is not None:
                 self._mark = self._delivery.mark() or self._mark
+            if self._record is not None:
+                self._record_mark = self._record.mark() or self._record_mark
             if isinstance(self.intake, ResumableIntake):
                 self._checkpoints.save(
                     {
@@ -185,10 +236,13 @@ class Run:
                         "intake": self.intake.to_tree(),
                         "ledger": self.ledger.to_tree(),
                         "output": self._mark,
-                        "labels_output": None,
+                        "labels_output": self._record_mark,
                         "journal": None,
                     }
                 )
+            for delivery in (self._delivery, self._record):
+                if isinstance(delivery, Delivery):
+                    delivery.confirm()
 
 
 @contextmanager
@@ -201,7 +255,7 @@ def open_run(
 ) -> Iterator[Run]:
     """A run over a file, "-", a query or a frame. Settings not `given` are saved or default."""
     with ExitStack() as cleanup:
-        saved = None
+        saved = unzoned = None
         if run_options.state is not None:
             cleanup.enter_context(locked(run_options.state))
             if job_type.answers_rows:
@@ -211,6 +265,9 @@ def open_run(
             form = TableFormat.from_tree(saved["format"])
             given = as_in_header(given, saved["intake"]["columns"])
             job = job_type.from_tree(saved["settings"]).continued(given, str(run_options.state))
+            if (stamps := saved["intake"]["stamps"]) and stamps["time_zone"] != job.time_zone:
+                unzoned = StampFormat.from_tree(stamps)
+                stamps["time_zone"] = job.time_zone
         else:
             job, form = job_type(**given), None
         source_types: dict[str, str] = {}
@@ -222,6 +279,8 @@ def open_run(
             table = frame_table(source, options, form)
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
         check_kind(run_options.state, saved, job)
+        if run_options.labels is not None and job.target not in table.columns:
+            table = cast(Table, WithEmptyTarget(table, job.target))
         table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
         if table.reshaped:  # The start of a step is a date, whatever the rows' times were.
             source_types = {
@@ -229,7 +288,7 @@ def open_run(
                 for name, kind in source_types.items()
                 if name not in job.time or kind.endswith(("date", "timestamp"))
             }
-        run = Run(job, table, saved, run_options, cleanup)
+        run = Run(job, table, saved, run_options, cleanup, unzoned)
         run.source_types = source_types
         yield run
         run.finish()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -34,10 +34,11 @@ class Fleet:
     ) -> None:
         self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
         self._resumable, self._is_calendar = resumable, is_calendar
+        self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
 
     def advance(self, batch: ParsedRows, progress: Callable[[float], None]) -> RowArrays:
         """The series' answers, one for each row of the batch, and blank where none was given."""
-        groups = self._groups(batch)
+        groups, self.label_records = self._groups(batch), []
         answers: RowArrays = {}
         answered = np.zeros(len(batch), dtype=bool)
         done = 0
@@ -100,9 +101,11 @@ class Fleet:
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
         )
         features, numbers = take(batch.features, rows), batch.facts["number"][rows]
-        ids = batch.facts["id"][rows] if "id" in batch.facts else None
+        ids, joined = (
+            batch.facts[name][rows] if name in batch.facts else None for name in ("id", "joined")
+        )
         return SeriesRows(
-            instants, ties, offsets, targets, features, self._is_calendar, numbers, ids
+            instants, ties, offsets, targets, features, self._is_calendar, numbers, ids, joined
         )
 
     def _record(
@@ -115,6 +118,10 @@ class Fleet:
             account.stopped = True
         else:
             account.take(answer, series)
+            if answer.labels is not None:
+                self.label_records.append((account, answer.labels))
+        if self._job.id_column is not None:
+            self._store.index_ids(account.number, cast(Any, series).named_rows)
         account.started = True
         self._store.check_in(account.number, series)
 

@@ -11,6 +11,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from driftline._checks import one_of
 from driftline.models.options import Bounds
 from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
@@ -22,6 +23,7 @@ from driftline.runs.summary import Summary, summarize
 from driftline.streams.predictions.job import PredictJob
 from driftline.tables.databases.out_table import as_output
 from driftline.tables.databases.query import Query, as_source
+from driftline.tables.options import BAD_ROWS
 from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.sources.frames import collected
 
@@ -34,6 +36,11 @@ def run_table(
     ignore: Names = None,
     categories: Names = None,
     missing: float | str | Iterable[float | str] = (),
+    id: str | int | None = None,
+    keep: Names = None,
+    labels: Any = None,
+    labels_out: str | PathLike[str] | None = None,
+    bad_rows: str = "stop",
     time: Names = None,
     time_format: str | None = None,
     time_zone: str | None = None,
@@ -81,6 +88,13 @@ def run_table(
         The only columns to use, columns to leave out, and numeric columns that hold categories.
     missing
         Numbers or words that stand for a missing value.
+    id, keep
+        A column that names each row, and columns to copy to the output. Neither is a feature.
+    labels, labels_out, window
+        A frame or a file with the targets, by id or nearest time; a file for a record of each
+        label; and for how many rows a target can still be given or corrected.
+    bad_rows
+        With "skip", a row that cannot be read gets an empty answer and a warning.
     time, time_format, time_zone, step, calendar, holidays
         The clock. `time` may name a pandas `DatetimeIndex`, which is "index" if it has no name.
     sort, aggregate, gaps, long, wide
@@ -121,7 +135,7 @@ def run_table(
     >>> bool((rows["mean"] - frame["y"]).tail(100).abs().max() < 0.5)
     True
     """
-    keywords = dict(locals()) | {"id": None, "keep": None}
+    keywords = dict(locals())
     frame = collected(frame)
     source = as_source(frame, query)
     if isinstance(source, str | Path):
@@ -129,6 +143,7 @@ def run_table(
     given, options = predict_settings(keywords), read_options(keywords)
     shaping: dict[str, Any] = {"sort": sort, "aggregate": aggregate, "gaps": gaps, "wide": wide}
     options = replace(options, **shaping, long=column_names(long) or ())
+    options = replace(options, skip_bad_lines=one_of("`bad_rows`", bad_rows, BAD_ROWS) == "skip")
     # The rows are handed over only at the end, so that is the only time to save.
     run_options = RunOptions(
         state=None if state is None else Path(state),
@@ -136,11 +151,14 @@ def run_table(
         cluster=cluster,
         max_memory=max_memory,
         save_every=None,
+        labels=None if labels is None else collected(labels),
     )
     sink = as_output(out, out_table)
     with open_run(PredictJob, given, source, options, run_options) as run:
         if sink is not None:
             run.send_to(sink, run.output_names, append=append)
+        if labels_out is not None:
+            run.record_labels_to(Path(labels_out), append=append)
         parts = []
         for part in run.answers():
             run.write(part)
@@ -163,7 +181,10 @@ def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:
     backend = nw.get_native_namespace(source)
     # From the end, as an index of times stands before the frame's own columns.
     originals = dict(zip(reversed(run.table.columns), reversed(source.columns), strict=False))
-    copied = {run.job.label_name(name): originals.get(name) for name in run.job.label_columns}
+    copied = {
+        run.job.label_name(name): originals.get(name)
+        for name in (*run.job.label_columns, *run.job.copied_columns)
+    }
     columns = []
     for name in run.output_names:
         if name not in copied:
@@ -177,7 +198,9 @@ def _as_frame(native: Any, run: Run, answers: RowArrays) -> Any:
 
 
 def _as_reshaped_frame(native: Any, run: Run, answers: RowArrays) -> Any:
-    copied = {run.job.label_name(name): name for name in run.job.label_columns}
+    copied = {
+        run.job.label_name(name): name for name in (*run.job.label_columns, *run.job.copied_columns)
+    }
     columns = {
         name: label_series(native, run.table, copied[name], answers.get(name, np.empty(0, object)))
         if name in copied

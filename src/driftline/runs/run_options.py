@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from driftline._checks import real_number, whole_number
 from driftline.parallel.workers import MAX_WORKERS
@@ -9,7 +10,7 @@ from driftline.parallel.workers import MAX_WORKERS
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """How a job is run. None of this changes a prediction."""
+    """How a job is run, and where its labels are."""
 
     state: Path | None = None
     workers: int | None = None
@@ -18,6 +19,8 @@ class RunOptions:
     """Megabytes for a fleet's models, and half as much again for the rows in hand."""
     save_every: float | None = 30.0
     signals: bool = False
+    labels: Any = None
+    """A file or a frame that holds the targets."""
 
     def __post_init__(self) -> None:
         if self.workers is not None:

@@ -29,6 +29,7 @@ def describe_run(run: Run) -> Summary:
         "target": run.job.target,
         "rows": run.rows,
         "skipped": intake.skipped,
+        "bad_rows": intake.bad_rows.count,
         "features": list(intake.roles.features),
         "format": run.table.format.describe() + (intake.stamps.describe() if intake.stamps else []),
         "warnings": run.warnings(),
@@ -50,6 +51,8 @@ def summarize(run: Run) -> Summary:
     assert isinstance(job, PredictJob)
     summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
     summary |= _pooled([account.run_sums for account in accounts])
+    summary["skipped"] = max(0, summary["skipped"] - summary["late"] - summary["conflicting"])
+    summary["warnings"] += _label_warnings(summary, has_ids=job.id is not None)
     if run.run_options.state is not None:
         summary["total"] = totals(accounts)
     if job.by is not None:
@@ -63,6 +66,20 @@ def summarize(run: Run) -> Summary:
             f"no value of {job.target!r} has been learned, so these predictions mean nothing yet"
         )
     return summary
+
+
+def _label_warnings(summary: Summary, *, has_ids: bool) -> list[str]:
+    causes = {
+        "late": "rows came after later ones had been answered, so they are not learned; to take "
+        "them in, go back before them with driftline rewind",
+        "conflicting": "rows have the time of an earlier row but other values, so they are not "
+        "learned; if the clocks went back, pass `time_zone`",
+        "unmatched": "targets belong to no row, as none "
+        + ("has their id" if has_ids else "lies within half a step of them"),
+        "refuted": "targets lay far from their predictions and were not confirmed by the next, so "
+        "they are not learned; `labels_out` lists them",
+    }
+    return [f"{summary[name]:,} of the {cause}" for name, cause in causes.items() if summary[name]]
 
 
 def series_scores(accounts: list[Account], *, total: bool = False) -> list[Summary]:
@@ -107,6 +124,11 @@ def series_details(series: Predictor) -> Summary:
             if lag * step < job.wait.microseconds
         ]
     status = series.log.column("status")
+    warnings += [
+        f"the target of row {number} lies far from its prediction, so it is held until the next "
+        "one confirms it"
+        for number in series.log.column("number")[status == Status.HELD].tolist()
+    ]
     in_window = status[series.history.floor - series.log.first :]
     return model_details(series.model) | {
         "step": step,

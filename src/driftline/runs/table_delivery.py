@@ -21,7 +21,10 @@ _OWN_TYPES = {"row": "integer", "step": "integer", "alarm": "text"}
 
 def output_types(job: Job, source_types: dict[str, str], names: tuple[str, ...]) -> dict[str, str]:
     """The types that an output's first rows may not show. A copied column keeps a query's type."""
-    types = {job.label_name(name): source_types.get(name, "text") for name in job.label_columns}
+    types = {
+        job.label_name(name): source_types.get(name, "text")
+        for name in (*job.label_columns, *job.copied_columns)
+    }
     if len(job.time) == 1:
         types.setdefault("origin", source_types.get(job.time[0], "text"))
     if "predicted" in job.outputs:

@@ -13,7 +13,7 @@ from driftline.streams.clock import Span
 from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.times.parts import check_count
 
-# The tie of a label that belongs to whichever row is nearest in time.
+# The tie of a label that belongs to the row of its id, or else to the nearest in time.
 NEAREST = -1
 
 
@@ -34,6 +34,8 @@ class SeriesRows:
     numbers: Integers | None = None
     """A new row's number in the output. For a row seen before, that of the last new row ahead."""
     ids: np.ndarray | None = None
+    joined: Floats | None = None
+    """Labels for new rows from a table of their own, which outrank the rows' `targets`."""
 
     def __len__(self) -> int:
         return len(self.targets)

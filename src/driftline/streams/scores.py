@@ -11,7 +11,16 @@ from driftline.numerics.arrays import Floats
 from driftline.tables.row_arrays import RowArrays
 
 # What became of labels and rows, besides being learned.
-_EVENTS = ("corrected", "retracted", "refuted", "expired", "late", "unmatched", "input_alarms")
+_EVENTS = (
+    "corrected",
+    "retracted",
+    "refuted",
+    "expired",
+    "late",
+    "unmatched",
+    "conflicting",
+    "input_alarms",
+)
 # What a row adds to its series' sums, in the order of the columns of `score_terms`.
 TERMS = (
     "learned",

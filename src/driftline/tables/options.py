@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from driftline._checks import whole_number
 
 STATISTICS = ("sum", "mean", "min", "max", "first", "last", "count")
+BAD_ROWS = ("stop", "skip")
+SKIP_ADVICE = "; `bad_rows='skip'` passes over such rows"
+
 _SEPARATOR_WORDS = {
     "tab": "\t",
     "\\t": "\t",

@@ -11,6 +11,7 @@ from driftline.tables.cells.kinds import is_blank, is_status, is_word, quoted, t
 from driftline.tables.format import TableFormat
 from driftline.tables.header import Heading, Record, column_names, filled, is_rule, tidied
 from driftline.tables.limits import check_width
+from driftline.tables.options import SKIP_ADVICE
 
 # Among records, None marks a moment when a live pipe has nothing more to give.
 Records = Iterable[Record | None]
@@ -28,7 +29,7 @@ class BadLine(list[str]):
 
     def __init__(self, problem: ValueError, form: TableFormat) -> None:
         if not form.options.skip_bad_lines:
-            raise problem from None
+            raise ValueError(f"{problem}{SKIP_ADVICE}") from None
         self.problem = problem
 
 

@@ -4,11 +4,13 @@ Each defaults to None, which leaves it to the state file, or else to the job's o
 """
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from driftline._checks import one_of
 from driftline.cli.options.tables import read_options
 from driftline.cli.printing.terminal import column_names, comma_list
 
@@ -111,6 +113,10 @@ Out = Annotated[
         "Write the rows here: .csv, .tsv, .jsonl or a database's URL; - is standard output.",
     ),
 ]
+BadRows = Annotated[
+    str | None,
+    _option("--bad-rows", "stop|skip", "With skip, warn of a row that cannot be read, and go on."),
+]
 Append = Annotated[
     bool, typer.Option("--append", help="Add the new rows to --out instead of replacing it.")
 ]
@@ -123,6 +129,7 @@ def prepare(
 ) -> tuple[dict[str, Any], "ReadOptions", "RunOptions"]:
     """What `open_run` needs, from a command's `arguments` by name and the settings of its own."""
     from driftline.runs.run_options import RunOptions
+    from driftline.tables.options import BAD_ROWS
 
     def chosen(*names: str) -> dict[str, Any]:
         return {name: arguments[name] for name in names}
@@ -137,9 +144,15 @@ def prepare(
         **own_settings,
     )
     options = read_options(**chosen(*_READING, *_SHAPING))
+    if arguments["bad_rows"] is not None:
+        skips = one_of("--bad-rows", arguments["bad_rows"], BAD_ROWS) == "skip"
+        options = replace(options, skip_bad_lines=skips)
+    labels = {name: arguments.get(name) for name in ("labels", "labels_out")}
     on_main_thread = threading.current_thread() is threading.main_thread()
-    run_options = RunOptions(**_given(**chosen(*_OPERATING)), signals=on_main_thread)
-    _check_paths(**chosen("file", "out", "append", "state", "plot"))
+    run_options = RunOptions(
+        **_given(**chosen(*_OPERATING)), signals=on_main_thread, labels=labels["labels"]
+    )
+    _check_paths(**chosen("file", "out", "append", "state", "plot"), **labels)
     return settings, options, run_options
 
 
@@ -148,19 +161,26 @@ def _given(**settings: Any) -> dict[str, Any]:
 
 
 def _check_paths(
-    file: str, *, out: str | None, append: bool, state: Path | None, plot: Path | None
+    file: str,
+    *,
+    out: str | None,
+    append: bool,
+    state: Path | None,
+    plot: Path | None,
+    labels: Path | None,
+    labels_out: Path | None,
 ) -> None:
     """Refuse, before any work, outputs that could not be written or would destroy something."""
-    if append and out is None:
+    if append and out is None and labels_out is None:
         raise ValueError("--append needs --out, to name the file that it adds to")
     from driftline.tables.databases.connection import Database, is_url
 
-    if out is not None and not is_url(out):
+    for written in filter(None, (None if is_url(out) else out, labels_out)):
         from driftline.tables.output import RowWriter
 
-        RowWriter(out)  # Refuses a format that it cannot write.
-        if not Path(out).parent.is_dir():
-            raise ValueError(f"{out}: the folder {Path(out).parent} does not exist")
+        RowWriter(written)  # Refuses a format that it cannot write.
+        if not Path(written).parent.is_dir():
+            raise ValueError(f"{written}: the folder {Path(written).parent} does not exist")
     if plot is not None:
         from driftline.plots.figures import check_figure_path
 
@@ -171,6 +191,7 @@ def _check_paths(
         owners = {source.resolve(): "--out"} if isinstance(source, Path) else {}
         source = None
     paths = {"the input": source, "--out": sink, "--state": state, "--plot": plot}
+    paths |= {"--labels": labels, "--labels-out": labels_out}
     for option, path in paths.items():
         if (
             path not in (None, "-")

@@ -106,20 +106,35 @@ def rows_line(summary: Summary) -> str:
         f"{summary['learned']:,} learned",
         back_filled and f"{counted(back_filled, 'target')} filled in later",
         summary.get("waiting") and f"{summary['waiting']:,} waiting for the delay",
+        summary.get("bad_rows") and f"{summary['bad_rows']:,} bad",
         summary.get("skipped") and f"{summary['skipped']:,} skipped as read before",
     )
+
+
+def labels_line(summary: Summary) -> str:
+    phrases = {
+        "corrected": "corrected",
+        "retracted": "retracted",
+        "held": "held in doubt",
+        "refuted": "refuted",
+        "expired": "never came within the window",
+    }
+    return joined(*(summary.get(k) and f"{summary[k]:,} {words}" for k, words in phrases.items()))
 
 
 def alarms_line(summary: Summary) -> str:
     return f"{counted(summary['outliers'], 'outlier')}, {counted(summary['changes'], 'change')}"
 
 
-def score_table(summary: Summary) -> str:
+def score_table(summary: Summary, *, with_recent: bool = False) -> str:
     """The scores beside the baseline's, and over all runs too if there were earlier ones."""
     total = summary.get("total")
     has_earlier = total is not None and total["scored"] > summary["scored"]
     rows = []
-    for scores, suffix in ((summary, ""), *([(total, ", all runs")] if has_earlier else [])):
+    periods = [(summary, ""), *([(total, ", all runs")] if has_earlier else [])]
+    if with_recent and (recent := summary.get("recent")) and recent["scored"] < summary["scored"]:
+        periods.append((recent, f", last {recent['scored']:,}"))
+    for scores, suffix in periods:
         if scores and scores["scored"]:
             for name, each in (
                 ("Driftline", scores),

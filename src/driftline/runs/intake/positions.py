@@ -1,5 +1,7 @@
 """Each row's place in its series, and from that whether an earlier run has answered it."""
 
+from typing import Protocol
+
 import numpy as np
 
 from driftline.numerics.arrays import Integers
@@ -7,6 +9,7 @@ from driftline.runs.intake.repeated_hour import Readings, begins_in_second_pass,
 from driftline.runs.intake.roles import Problems, read_leniently
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import BEFORE_ALL, Account
+from driftline.streams.job import NEAREST
 from driftline.tables.opening import Block
 from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.times.stamps import StampFormat
@@ -15,6 +18,18 @@ from driftline.tables.times.stamps import StampFormat
 SKIPPED, SEEN, NEW, REFUSED = range(4)
 
 Place = tuple[int, int]
+
+
+class Lines(Protocol):
+    """What a block's lines say of themselves, besides their times."""
+
+    def recall(self, index: int, *, is_timed: bool) -> Place | None:
+        """The place of the earlier row that this line is about, if its id tells."""
+
+    def is_label(self, index: int, *, goes_back: bool) -> bool:
+        """Whether a line that does not move time on only brings an earlier row's target."""
+
+    def note(self, index: int, place: Place, *, is_new: bool) -> None: ...
 
 
 class PositionTracker:
@@ -28,41 +43,52 @@ class PositionTracker:
         stamps: StampFormat | None,
         *,
         is_fleet: bool,
-        earlier_rows: int = 0,
         begins_alike: bool = False,
+        by_id: bool = False,
     ) -> None:
-        """The table before had `earlier_rows`, and this one `begins_alike` if with its first."""
+        """This table `begins_alike` if with the first row of the table before."""
         self._stamps, self._is_fleet = stamps, is_fleet
-        self._earlier_rows, self._begins_alike = earlier_rows, begins_alike
-        self._among_old_rows = True
+        self._begins_alike, self._by_id = begins_alike, by_id
+        self._read: tuple[Block | None, RowArrays, Problems] = None, {}, {}
         self.last: dict[int, Place] = {}
 
-    def place(self, block: Block, accounts: list[Account], problems: Problems) -> RowArrays:
-        """Also moves each account on to its last new row, and adds bad stamps to `problems`."""
-        if self._stamps is None:
-            offsets = np.zeros(len(block), np.int64)
-            places = [self._count_on(account) for account in accounts]
-        else:
+    def read_stamps(self, block: Block) -> tuple[RowArrays, Problems]:
+        if self._read[0] is not block:
+            problems: Problems = {}
             stamps = read_leniently(block, np.arange(len(block)), self._read_stamps, problems)
-            places = self._follow(block, accounts, stamps, problems)
-            offsets = stamps["offset"] + stamps["instant"] - [instant for instant, _ in places]
-        statuses = []
-        for index, (account, place) in enumerate(zip(accounts, places, strict=True)):
-            if index in problems:
-                statuses.append(self._status_without_place(int(block.rows[index])))
-            elif place > (account.instant, account.tie):
-                account.instant, account.tie = place
-                statuses.append(NEW)
-                self._among_old_rows = False
+            self._read = block, stamps, problems
+        return self._read[1:]
+
+    def place(
+        self, block: Block, accounts: list[Account], problems: Problems, lines: Lines
+    ) -> RowArrays:
+        """Also moves each account on to its last new row. Rows among `problems` are refused."""
+        stamps, unreadable = self.read_stamps(block) if self._stamps else ({}, {})
+        numbers = np.array([-1 if at in unreadable else a.number for at, a in enumerate(accounts)])
+        places, statuses = [], []
+        for index, account in enumerate(accounts):
+            place = lines.recall(index, is_timed=bool(stamps)) if self._by_id else None
+            if place is None and index in unreadable:
+                problems.setdefault(index, unreadable[index])
+            if place is None and not stamps:
+                place = self._count_on(account)
+            elif place is None and index not in problems:
+                place = self._follow(block, index, account, numbers, problems, lines)
+            if place is None:
+                status = REFUSED
+            elif place[1] != NEAREST and place > (account.instant, account.tie):
+                (account.instant, account.tie), status = place, NEW
             else:
-                statuses.append(SEEN if place[0] >= account.open_since else SKIPPED)
-        instants, ties = np.array(places, np.int64).T
-        return {
-            "instant": instants,
-            "tie": ties,
-            "offset": offsets,
-            "status": np.array(statuses, np.int8),
-        }
+                is_open = place[0] >= account.open_since or not account.started
+                status = SEEN if is_open else SKIPPED
+            if self._by_id and place is not None and place[1] != NEAREST and index not in problems:
+                lines.note(index, place, is_new=status == NEW)
+            places.append(place or (0, 0))
+            statuses.append(status)
+        instants, ties = np.array(places, np.int64).reshape(-1, 2).T
+        walls = stamps["offset"] + stamps["instant"] if stamps else instants
+        facts = {"instant": instants, "tie": ties, "offset": walls - instants}
+        return facts | {"status": np.array(statuses, np.int8)}
 
     def ends_early(self, account: Account) -> bool:
         """Whether the series' stamps in this table all lie before the last one that it has seen."""
@@ -79,11 +105,6 @@ class PositionTracker:
             return False
         return bool(stamps["instant"][0] + stamps["repeat"][0] > account.instant)
 
-    def _status_without_place(self, row: int) -> int:
-        """A row with a bad stamp is old if it lies among the rows that the last run read."""
-        is_old = self._is_fleet and self._among_old_rows and 0 < row <= self._earlier_rows
-        return SKIPPED if is_old else REFUSED
-
     def _read_stamps(self, block: Block) -> RowArrays:
         assert self._stamps is not None
         stamps = self._stamps.parse(block)
@@ -91,36 +112,40 @@ class PositionTracker:
 
     def _count_on(self, account: Account) -> Place:
         last = self.last.get(account.number)
-        place = self.last[account.number] = (account.origin if last is None else last[0] + 1, 0)
-        return place
+        instant = account.origin if last is None else last[0] + 1
+        if self._by_id:  # An id that is not known is that of a new row.
+            instant = max(account.instant + 1, 0)
+        self.last[account.number] = instant, 0
+        return instant, 0
 
     def _follow(
-        self, block: Block, accounts: list[Account], stamps: RowArrays, problems: Problems
-    ) -> list[Place]:
+        self,
+        block: Block,
+        index: int,
+        account: Account,
+        numbers: Integers,
+        problems: Problems,
+        lines: Lines,
+    ) -> Place | None:
         assert self._stamps is not None
-        instants, repeats = stamps["instant"].tolist(), stamps["repeat"].tolist()
-        numbers = np.array(
-            [-1 if at in problems else each.number for at, each in enumerate(accounts)]
-        )
-        places = []
-        for index, (account, instant) in enumerate(zip(accounts, instants, strict=True)):
-            last, tie = self.last.get(account.number, (BEFORE_ALL, 0))
-            if repeats[index] and (
-                self._begins_in_second_pass(account, numbers, stamps)
-                if last == BEFORE_ALL
-                else turns_back(last, instant, hourly=self._stamps.hourly)
-            ):
-                instant += repeats[index]
-            places.append((instant, tie + 1 if instant == last else 0))
-            if index in problems:
-                continue
-            if instant < last:
-                problems[index] = self._step_back(block.take([index]), last - instant)
-                continue
-            if last == BEFORE_ALL:
-                account.origin = instant
-            self.last[account.number] = places[-1]
-        return places
+        stamps = self._read[1]
+        instant, repeat = stamps["instant"].item(index), stamps["repeat"].item(index)
+        last, tie = self.last.get(account.number, (BEFORE_ALL, 0))
+        if instant <= last and lines.is_label(index, goes_back=instant + repeat < last):
+            return instant + repeat * (instant + repeat <= last), NEAREST
+        if repeat and (
+            self._begins_in_second_pass(account, numbers, stamps)
+            if last == BEFORE_ALL
+            else turns_back(last, instant, hourly=self._stamps.hourly)
+        ):
+            instant += repeat
+        if instant < last:
+            problems[index] = self._step_back(block.take([index]), last - instant)
+            return None
+        if last == BEFORE_ALL:
+            account.origin = instant
+        place = self.last[account.number] = instant, tie + 1 if instant == last else 0
+        return place
 
     def _begins_in_second_pass(
         self, account: Account, numbers: Integers, stamps: RowArrays
@@ -139,7 +164,7 @@ class PositionTracker:
         assert stamps is not None
         written = " ".join(row.cells(name)[0].strip() for name in stamps.columns)
         amount = describe_step(microseconds, is_calendar=stamps.is_calendar)
-        remedy = "; sort the rows by time"
+        remedy = "; sort the rows by time, as `sort` does"
         if not self._is_fleet:
             remedy += ", or pass `by` if they are several series"
         remedy += stamps.remedy_for_step_back(microseconds)

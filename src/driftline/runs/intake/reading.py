@@ -1,6 +1,7 @@
 """From a table's blocks to parsed rows, each known by its series and as new, seen or refused.
 
-With one series a bad row raises its error. In a fleet it is refused, and the rest go on.
+With one series a bad row raises its error, unless bad rows are skipped. In a fleet it is refused,
+and the rest go on.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,9 +12,14 @@ from functools import cache
 import numpy as np
 
 from driftline._text import listed
-from driftline.runs.intake.positions import NEW, REFUSED, SEEN, SKIPPED, PositionTracker
+from driftline.numerics.arrays import Integers
+from driftline.runs.intake.bad_rows import BadRows
+from driftline.runs.intake.far_stamps import FarStamps
+from driftline.runs.intake.lines import BlockLines, IdIndex
+from driftline.runs.intake.positions import NEW, SEEN, SKIPPED, PositionTracker
 from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently, read_numbers
-from driftline.streams.fleets.ledger import Ledger
+from driftline.streams.fleets.ledger import Account, Ledger
+from driftline.streams.fleets.store import Store
 from driftline.streams.job import Job
 from driftline.streams.keys import join_key
 from driftline.tables.opening import Block, Table
@@ -47,8 +53,12 @@ class Intake:
         job: Job,
         table: Table,
         ledger: Ledger,
+        store: Store,
         known_columns: tuple[str, ...] = (),
         known_stamps: StampFormat | None = None,
+        refused: Integers | None = None,
+        *,
+        begins_alike: bool = False,
     ) -> None:
         self._job, self._table, self._ledger = job, table, ledger
         self.roles = Roles(job, table, known_columns)
@@ -56,45 +66,89 @@ class Intake:
         self.is_calendar = self.stamps is not None and self.stamps.is_calendar
         job.check_table(is_calendar=self.is_calendar, features=self.roles.features)
         self.skipped, self.answers_rows = 0, job.answers_rows
-        self._tracker = PositionTracker(self.stamps, is_fleet=job.by is not None)
+        is_fleet, by_id = job.by is not None, job.id_column is not None
+        self._tracker = PositionTracker(
+            self.stamps, is_fleet=is_fleet, begins_alike=begins_alike, by_id=by_id
+        )
+        self.ids = IdIndex(ledger, store)
+        self.bad_rows = BadRows(
+            np.empty(0, np.int64) if refused is None else refused,
+            is_fleet=is_fleet,
+            skips=table.format.options.skip_bad_lines,
+        )
+        self._far = FarStamps(self._tracker, self._accounts, job.time)
+        self._old_rows = 0
 
     def batches(self, size: int, stop: Callable[[], bool]) -> Iterator[ParsedRows]:
         """One batch for each block, without the rows that no series needs."""
         for block in self._table.blocks(size, stop=stop):
-            yield self._take_in(block, self._tracker)
+            yield self._take_in(*self._sifted(block), self._tracker)
             if stop():
-                return
+                break
+        if (held := self._far.release()) is not None:
+            yield self._take_in(held, self._accounts(held), {}, self._tracker)
 
     def warnings(self) -> list[str]:
-        stamps = self.roles.unused_stamps
-        if not stamps or self._job.time:
-            return []
-        return [
-            f"the times in {listed(stamps)} are not used; for gaps and calendar terms, "
-            f"pass `time={list(stamps[:2])}`"
-        ]
+        warnings = self.bad_rows.warnings() + self._far.warnings + self._far.held_warnings()
+        if (stamps := self.roles.unused_stamps) and not self._job.time:
+            warnings.append(
+                f"the times in {listed(stamps)} are not used; for gaps and calendar terms, "
+                f"pass `time={list(stamps[:2])}`"
+            )
+        return warnings
 
     def _keys(self, block: Block) -> list[str]:
         columns = [map(str.strip, block.cells(name)) for name in self._job.keys]
         return list(map(cache(join_key), zip(*columns, strict=True))) or [""] * len(block)
 
-    def _take_in(self, block: Block, tracker: PositionTracker) -> ParsedRows:
-        job, accounts = self._job, list(map(self._ledger.account, self._keys(block)))
-        problems: Problems = {}
-        facts = tracker.place(block, accounts, problems)
+    def _accounts(self, block: Block) -> list[Account]:
+        keys, accounts = self._keys(block), self._ledger.accounts
+        if (
+            self._job.keys
+            and (self._table.format.bad_rows or self._job.id_column)
+            and (accounts or any(keys))
+        ):
+            # A torn line has no key, and a label's line needs none. Neither opens a series.
+            torn, ids = self._table.format.bad_rows, self._job.id_column
+            names = block.cells(ids) if ids else [""] * len(block)
+            stand_in = accounts[0].key if accounts else next(filter(None, keys))
+            for at, (row, name) in enumerate(zip(block.rows.tolist(), names, strict=True)):
+                if not keys[at] and (row in torn or name):
+                    keys[at] = stand_in
+        return list(map(self._ledger.account, keys))
+
+    def _sifted(self, block: Block) -> tuple[Block, list[Account], Problems]:
+        accounts = self._accounts(block)
+        if self.stamps is None:
+            return block, accounts, {}
+        sifted, strays = self._far.sifted(block, accounts)
+        return sifted, accounts if sifted is block else self._accounts(sifted), strays
+
+    def _take_in(
+        self, block: Block, accounts: list[Account], problems: Problems, tracker: PositionTracker
+    ) -> ParsedRows:
+        job, torn = self._job, self._table.format.bad_rows
+        if torn:
+            problems |= {
+                at: torn.pop(row) for at, row in enumerate(block.rows.tolist()) if row in torn
+            }
+        context = job, block, self.roles.features, accounts, problems, self.ids
+        lines = BlockLines(*context, is_live=self._table.live, old_rows=self._old_rows)
+        facts = tracker.place(block, accounts, problems, lines)
         status = facts["status"]
         readable = np.flatnonzero((status == SEEN) | (status == NEW))
+        readable = np.setdiff1d(readable, list(problems)) if problems else readable
         values = read_leniently(block, readable, self._values, problems)
-        for index, problem in sorted(problems.items()):
-            if job.by is None:
-                raise problem
-            if status[index] >= NEW:
-                accounts[index].refuse(str(problem))
-            status[index] = REFUSED if status[index] >= NEW else SKIPPED
+        self.bad_rows.settle(block, accounts, status, problems)
+        if job.id_column is not None:
+            facts["id"] = lines.as_array()
         facts["target"] = values.pop(job.target)
-        facts["series"] = np.array([account.number for account in accounts])
+        facts["series"] = np.array([account.number for account in accounts], np.int64)
         facts["table_row"] = block.rows
-        labels = {name: np.array(block.cells(name), dtype=object) for name in job.label_columns}
+        labels = {
+            name: np.array(block.cells(name), dtype=object)
+            for name in (*job.label_columns, *job.copied_columns)
+        }
         return ParsedRows(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
 
     def _values(self, block: Block) -> RowArrays:

@@ -39,8 +39,8 @@ _BLANK = {
     "position": ("<i8", 0),
     "weight": ("<f8", 1.0),
     "label": ("<f8", math.nan),
-    "offered": ("<f8", math.nan),  # the label as a table last gave it
-    "joined": ("i1", 0),  # from a time near the row's own
+    "offered": ("<f8", math.nan),  # the label as its row in a table last gave it
+    "joined": ("<f8", math.nan),  # and as a line of its own last did
     "status": ("i1", Status.OPEN),
     "accepted": ("i1", 0),  # by the user, and so beyond doubt
     "given_after": ("<i8", -1),  # rows that the series had when the label was given

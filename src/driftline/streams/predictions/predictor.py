@@ -73,6 +73,9 @@ class Predictor:
             facts = {"instant": part.instants, "tie": part.ties, "offset": part.offsets}
             facts |= {"number": numbers if part.numbers is None else part.numbers}
             facts |= {"position": positions, "label": part.targets, "offered": part.targets}
+            if part.joined is not None:
+                labels = np.where(np.isnan(part.joined), part.targets, part.joined)
+                facts |= {"joined": part.joined, "label": labels}
             for name, values in facts.items():
                 log.facts[name][at] = values
             features = {self.feature_name(name, values.dtype == object): values
@@ -260,9 +263,10 @@ class Predictor:
         names = np.where(is_kept, "accepted" if accepted else "corrected", "retracted").tolist()
         self.outcomes.amend(indices, -1)
         log.facts["label"][indices], log.facts["accepted"][indices] = values, accepted
-        offered = log.facts["offered"][indices]
+        offers = {name: log.facts[name][indices] for name in ("offered", "joined")}
         log.erase_labels(indices[~is_kept])
-        log.facts["offered"][indices] = offered  # or the next export would give them again
+        for name, offered in offers.items():  # or the next export would give them again
+            log.facts[name][indices] = offered
         for row in (log.first + indices[is_kept & (orders < 0)]).tolist():
             self.player.judge(row)
         if (orders >= 0).any():

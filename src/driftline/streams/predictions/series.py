@@ -9,23 +9,23 @@ import numpy as np
 from driftline.models import late
 from driftline.models.base import OnlineRegressor
 from driftline.models.row_by_row import RowByRow
-from driftline.numerics.arrays import Floats, Integers
+from driftline.numerics.arrays import Floats
 from driftline.state.checked import Saved
 from driftline.state.shapes import FARTHEST
 from driftline.streams.clock import Span
-from driftline.streams.job import NEAREST, Answer, SeriesRows
+from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.log.events import EventLog, Status
 from driftline.streams.predictions.history import History, Snapshot
 from driftline.streams.predictions.learner import Learner
 from driftline.streams.predictions.playing import Player
 from driftline.streams.predictions.predictor import Predictor
+from driftline.streams.predictions.rereading import differ, look_again
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.predictions.timeline import Timeline
 from driftline.tables import row_arrays
+from driftline.tables.row_arrays import RowArrays
 
 Tree = dict[str, Any]
-
-_NONE = -1
 
 
 class PredictSeries(Predictor):
@@ -69,11 +69,14 @@ class PredictSeries(Predictor):
         if seen.numbers is not None and new.numbers is not None:
             ahead = np.searchsorted(new.numbers, seen.numbers, side="right")
         parts, done = [], 0
+        if not self.log.end and not len(new):
+            self.outcomes.counts["unmatched"] += len(seen)
+            return self.report()
         for count in [*np.unique(ahead).tolist(), None]:
             if len(rows := new[done:count]):
                 parts.append(self.add_rows(rows))
             if count is not None:
-                self._look_again(seen[ahead == count])
+                look_again(self, seen[ahead == count], self.complete_after)
                 done = count
         return self.report(row_arrays.join(parts, [len(part["mean"]) for part in parts]))
 
@@ -87,6 +90,20 @@ class PredictSeries(Predictor):
 
     def future_since(self) -> None:
         return None
+
+    def places_by_id(self) -> dict[str, tuple[int, int]]:
+        log, facts = self.log, self.log.facts
+        return {
+            name: (facts["instant"].item(row - log.first), facts["tie"].item(row - log.first))
+            for name, row in self.named_rows(0)[2]
+        }
+
+    def conflicts(self, name: str, features: RowArrays) -> bool:
+        """Whether these are not the features of the row with this id."""
+        row = self.row_named(name)
+        return row is not None and bool(
+            differ(self.log, np.array([row - self.log.first]), features)[0]
+        )
 
     def named_rows(self, since: int) -> tuple[int, int, list[tuple[str, int]]]:
         """The window's first row and its end, and the (id, row) pairs from the row `since` on."""
@@ -112,71 +129,6 @@ class PredictSeries(Predictor):
             self.complete_after -= offset_of(self.complete_after)
         move(self.timeline)
         self.history.move_times(move)
-
-    def _look_again(self, seen: SeriesRows) -> None:
-        """Take the labels that a table gives for the first time, or gives anew."""
-        log, counts = self.log, self.outcomes.counts
-        found = self._find(seen)
-        is_joined, has_label = found == _NONE, ~np.isnan(seen.targets)
-        found[is_joined & has_label] = self._nearest(seen[is_joined & has_label])
-        is_lost = (found == _NONE) & (seen.instants > self.complete_after)
-        counts["late"] += int((is_lost & (seen.ties != NEAREST)).sum())
-        counts["unmatched"] += int((is_lost & (seen.ties == NEAREST)).sum())
-        usable = np.flatnonzero((found != _NONE) & has_label)
-        # A row's own label outranks one from a time nearby, and otherwise the last stands.
-        usable = usable[np.argsort(~is_joined[usable], kind="stable")]
-        sources = np.sort(list(dict(zip(found[usable].tolist(), usable, strict=True)).values()))
-        sources = sources.astype(np.int64)
-        sources = sources[seen.targets[sources] != log.facts["offered"][found[sources]]]
-        for source in sources.tolist():
-            at = found.item(source)
-            if log.facts["status"][at] == Status.OPEN:
-                counts["back_filled"] += 1
-                if not is_joined[source]:
-                    self._complete_features(at, seen[source : source + 1])
-        indices, values = found[sources], seen.targets[sources]
-        # Corrections first, so that they share one replay, and no new label is judged by them.
-        order = np.argsort(log.facts["status"][indices] == Status.OPEN, kind="stable")
-        self.label(zip((log.first + indices[order]).tolist(), values[order].tolist(), strict=True))
-        log.facts["offered"][indices], log.facts["joined"][indices] = values, is_joined[sources]
-
-    def _complete_features(self, at: int, row: SeriesRows) -> None:
-        """A label brings the features beside it, as the row may have been half written before."""
-        for name, values in row.features.items():
-            if not row_arrays.is_missing(values)[0]:
-                name = self.feature_name(name, values.dtype == object)
-                self.log.features.put_many(slice(at, at + 1), {name: values})
-
-    def _find(self, seen: SeriesRows) -> Integers:
-        """The log's index of each row, if it is within the window."""
-        instants, ties = self.log.column("instant"), self.log.column("tie")
-        found = np.full(len(seen), _NONE)
-        low, high = (np.searchsorted(instants, seen.instants, side) for side in ("left", "right"))
-        low = low.clip(self.history.floor - self.log.first)
-        alone = np.flatnonzero(high - low == 1)
-        found[alone] = np.where(ties[low[alone]] == seen.ties[alone], low[alone], _NONE)
-        for index in np.flatnonzero(high - low > 1).tolist():
-            for at in np.flatnonzero(ties[low[index] : high[index]] == seen.ties[index])[:1]:
-                found[index] = low[index] + at
-        found[seen.ties == NEAREST] = _NONE
-        return found
-
-    def _nearest(self, labels: SeriesRows) -> Integers:
-        """The log's index of the row within half a step of each, unless it has its own label."""
-        log, facts = self.log, self.log.facts
-        rows = np.flatnonzero(log.column("status") != Status.FORGOTTEN)
-        rows = rows[rows >= self.history.floor - log.first]
-        if not len(rows):
-            return np.full(len(labels), _NONE)
-        instants = facts["instant"][rows]
-        later = np.searchsorted(instants, labels.instants, side="right")
-        pair = np.stack([later - 1, later]).clip(0, len(rows) - 1)
-        distances = np.abs(instants[pair] - labels.instants)
-        found = rows[np.take_along_axis(pair, distances.argmin(axis=0)[None], axis=0)[0]]
-        is_free = np.isnan(facts["offered"][found]) | (facts["joined"][found] == 1)
-        is_free |= labels.ties == NEAREST
-        is_near = distances.min(axis=0) <= self.timeline.clock.step // 2
-        return np.where(is_free & is_near, found, _NONE)
 
     def to_tree(self) -> Tree:
         log, learner = self.log, self.player.learner.to_tree()

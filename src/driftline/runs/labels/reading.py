@@ -1,0 +1,134 @@
+"""A table of labels, each for the row of an id or for the row nearest a time."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftline._text import listed
+from driftline.runs.intake.roles import Problems, faults, read_leniently, read_numbers
+from driftline.streams.job import Job
+from driftline.streams.keys import join_key
+from driftline.tables.cells.column_format import ColumnFormat
+from driftline.tables.header import header_spelling
+from driftline.tables.opening import Block, ReadOptions, Table, frame_table, open_table
+from driftline.tables.options import SKIP_ADVICE
+from driftline.tables.row_arrays import RowArrays
+from driftline.tables.times.stamps import StampFormat
+
+# An id, or a series' key and an instant.
+Address = str | tuple[str, int]
+
+_BLOCK_ROWS = 16_384
+
+
+class LabelTable:
+    """The last line for an address stands, and an empty value there retracts its label."""
+
+    def __init__(self, source: Any, job: Job, stamps: StampFormat | None, options: ReadOptions):
+        self._source, self._job, self._stamps = source, job, stamps
+        self._options = ReadOptions(missing=options.missing, skip_bad_lines=options.skip_bad_lines)
+        self._version: tuple[int, int] | None = None
+        self._known: dict[Address, float] = {}
+        self.warnings: dict[str, None] = {}
+
+    def news(self) -> dict[Address, float]:
+        """The labels that differ from those last read. A file is read again once it has changed."""
+        is_path = isinstance(self._source, str | Path)
+        status = Path(self._source).stat() if is_path else None
+        version = (status.st_mtime_ns, status.st_size) if status else (0, 0)
+        if version == self._version:
+            return {}
+        with ExitStack() as cleanup:
+            if is_path:
+                table = cleanup.enter_context(open_table(self._source, self._options))
+            else:
+                table = frame_table(self._source, self._options)
+            labels = self._read(table)
+        known, self._known, self._version = self._known, labels, version
+        return {k: v for k, v in labels.items() if k not in known or repr(known[k]) != repr(v)}
+
+    def _read(self, table: Table) -> dict[Address, float]:
+        job, labels = self._job, {}
+        target = self._column(table, job.target)
+        name = job.id_column and header_spelling(job.id_column, table.columns)
+        by_id = name in table.columns
+        if not by_id and self._stamps is None:
+            raise ValueError(
+                f"`labels` needs `id` or `time`, to name a column that {table.name} shares with "
+                f"the rows; it has {listed(table.columns)}"
+            )
+        stamps = None if by_id or not len(table.sample) else self._stamp_format(table)
+
+        def read(block: Block) -> RowArrays:
+            instants = {} if stamps is None else {"instant": stamps.parse(block).instants}
+            return {"value": read_numbers(block, target)} | instants
+
+        for block in table.blocks(_BLOCK_ROWS):
+            rows = enumerate(block.rows.tolist())
+            torn = table.format.bad_rows
+            problems: Problems = {at: torn.pop(row) for at, row in rows if row in torn}
+            sound = np.setdiff1d(np.arange(len(block)), list(problems))
+            columns = read_leniently(block, sound, read, problems)
+            addresses: list[Address]
+            if by_id:
+                addresses = [cell.strip() for cell in block.cells(str(name))]
+            else:
+                cells = [map(str.strip, block.cells(self._column(table, by))) for by in job.keys]
+                keys = list(map(join_key, zip(*cells, strict=True))) or [""] * len(block)
+                addresses = list(zip(keys, columns["instant"].tolist(), strict=True))
+            for at, pair in enumerate(zip(addresses, columns["value"].tolist(), strict=True)):
+                if at not in problems:
+                    labels[pair[0]] = pair[1]
+                elif self._options.skip_bad_lines:
+                    self.warnings[f"skipped {problems[at]}"] = None
+                else:
+                    raise ValueError(f"{problems[at]}{SKIP_ADVICE}")
+        return labels
+
+    def _stamp_format(self, table: Table) -> StampFormat:
+        """The rows' own format if it reads the labels' times, as few dates may not show theirs."""
+        job, own = self._job, self._stamps
+        assert own is not None
+        columns = tuple(header_spelling(name, table.columns) for name in own.columns)
+        if not set(columns) <= set(table.columns):
+            timed = [name for name, kind in table.format.kinds.items() if kind == "stamp"]
+            columns = (timed[0] if len(timed) == 1 else self._column(table, own.columns[0]),)
+        alike = replace(own, columns=columns)
+        if 2 * len(faults(table.sample, alike.parse)) < len(table.sample):
+            return alike
+        found = StampFormat.decide(table.sample, columns, None, job.time_zone)
+        if not found.counts_like(own):
+            raise ValueError(
+                f"`labels`: {table.name} has {found.describe()[0]}, but the rows have "
+                f"{own.describe()[0]}; write them alike, or pass `time_zone`"
+            )
+        return found
+
+    @staticmethod
+    def _column(table: Table, name: str) -> str:
+        if (spelt := header_spelling(name, table.columns)) not in table.columns:
+            raise ValueError(
+                f"`labels`: {table.name} has no column {name!r}; it has {listed(table.columns)}"
+            )
+        return spelt
+
+
+class WithEmptyTarget:
+    """A table without the target's column, as if that stood first and were empty."""
+
+    def __init__(self, table: Table, target: str) -> None:
+        self._table, self._target = table, target
+        table.format.columns.setdefault(target, ColumnFormat("empty"))
+        self.columns, self.sample = (target, *table.columns), self._widened(table.sample)
+
+    def blocks(self, size: int, **options: Any) -> Any:
+        return map(self._widened, self._table.blocks(size, **options))
+
+    def _widened(self, block: Block) -> Block:
+        return replace(block, data={self._target: np.full(len(block), np.nan)} | block.data)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._table, name)
