@@ -221,7 +221,7 @@ class Stream:
             return before - desk.rows
 
     def summary(self, key: str | None = None) -> Record:
-        """What `driftline inspect --json` would say: settings, counts, scores and effects."""
+        """What `driftline inspect` would say, as a dict: settings, counts, scores and effects."""
         with self._lock:
             desk = self._open_desk()
             kind = "stream" if desk.job.by is None else "fleet"

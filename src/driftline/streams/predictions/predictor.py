@@ -152,8 +152,12 @@ class Predictor:
         changes = (log.issued.column("alarm")[: len(log)][is_dropped] == CHANGE).sum()
         self.outcomes.amend_counts(changes=-changes)
         log.erase_labels(np.flatnonzero(is_later))
+        # Those that the next row's time let through wait again, as that row may now be another.
+        moments, wait = self._moments()
+        is_early = moments[: len(log)] + wait > moments[max(0, rows - 1 - log.first)]
+        waits_again = (log.column("after") > rows) | ((log.column("after") == rows) & is_early)
         for name, value in (("status", Status.WAITING), ("order", -1), ("after", -1)):
-            log.column(name)[log.column("after") > rows] = value
+            log.column(name)[waits_again] = value
         self.timeline = self.history.rewind(rows)
         later = slice(self.history.snapshots[-1].rows - log.first, len(log))
         if later.start < later.stop:
