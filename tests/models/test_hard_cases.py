@@ -146,10 +146,7 @@ def test_twin_features_with_little_noise_spoil_no_covariance(noise, rows, effort
 
 @pytest.mark.parametrize(
     "part",
-    [
-        missed(part, id=name, reason=f"{ratio} times")
-        for part, name, ratio in [(0, "in all", 1.00004), (1, "during", 1.15), (2, "after", 1.001)]
-    ],
+    [0, missed(1, reason="2.7 times"), 2],
 )
 def test_outages_cost_no_more_than_repeating_the_last_value(part):
     assert outage_ratios()[part] <= 1.0
@@ -174,7 +171,7 @@ def first_hits():
 
 
 @pytest.mark.parametrize(
-    ("first", "last"), [(2, 3), (4, 10), (11, 20), missed(21, 50, reason="covers 94%")]
+    ("first", "last"), [(2, 3), (4, 10), (11, 20), missed(21, 50, reason="covers 93%")]
 )
 def test_the_first_intervals_are_honest(first, last):
     shares = first_hits()[:, first - 1 : last].mean(axis=1)

@@ -12,7 +12,7 @@ from driftline.online.experts.spec import Spec
 from driftline.online.inputs.places import PROJECTED, VALUES
 from driftline.online.pending import MAX_EXPERTS
 
-LINEAR = Spec(most_slots=8, dense_up_to=8, given=VALUES)
+LINEAR = Spec(most_slots=8, dense_up_to=8, given=VALUES, caution=0)
 
 
 def engine_of(experts, width, *, memory=False):

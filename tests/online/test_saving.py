@@ -60,7 +60,7 @@ def assert_as_good(now, then, slack=1.1):
 def remodel(monkeypatch):
     """Add an expert in front, and change another's size and version."""
     changed = [
-        each._replace(version=each.version + 1, hidden=12) if each.name == "silu 16" else each
+        each._replace(version=each.version + 1, hidden=12) if each.name == "static" else each
         for each in spec.SPECS["default"]
     ]
     monkeypatch.setitem(spec.SPECS, "default", [NEWCOMER, *changed])
@@ -72,13 +72,13 @@ def test_a_new_and_a_changed_expert_spoil_no_file(saved, monkeypatch):
     assert_as_good(go_on(pickle.loads(saved)), before)
     model = from_tree(pickle.loads(saved))
     networks = to_tree(model)["state"]["networks"]
-    assert (networks["silu 16"]["version"], networks["silu 16"]["spec"]["hidden"]) == (2, 12)
+    assert (networks["static"]["version"], networks["static"]["spec"]["hidden"]) == (2, 12)
     assert networks["linear"]["mean"].tobytes() == (
         pickle.loads(saved)["state"]["networks"]["linear"]["mean"].tobytes()
     )
     X, y = stream()
     issued = late.pending_to_tree(model, late.issue(model, X[LATER], y[LATER])[1])
-    for name in ("new", "silu 16"):
+    for name in ("new", "static"):
         at = issued["experts"].index(name)
         assert rmse(issued["fields"]["means"][:, at], y[LATER]) < 0.6 * y[LATER].std()
         assert issued["fields"]["weights"][0, at] < 0.02
@@ -97,11 +97,13 @@ def test_they_spoil_no_file_of_format_1(monkeypatch):
 
 def test_an_expert_keeps_its_saved_spec_until_it_is_retired(saved, monkeypatch):
     before = go_on(pickle.loads(saved))
-    fewer = [each._replace(hidden=2) for each in spec.SPECS["default"] if each.name != "level"]
+    fewer = [
+        each._replace(hidden=2) for each in spec.SPECS["default"] if each.name != "autoregression"
+    ]
     monkeypatch.setitem(spec.SPECS, "default", fewer[::-1])
     assert np.array_equal(go_on(pickle.loads(saved)).upper, before.upper)
-    monkeypatch.setattr(spec, "RETIRED", {"level"})
-    assert "level" not in to_tree(from_tree(pickle.loads(saved)))["state"]["networks"]
+    monkeypatch.setattr(spec, "RETIRED", {"autoregression"})
+    assert "autoregression" not in to_tree(from_tree(pickle.loads(saved)))["state"]["networks"]
     assert_as_good(go_on(pickle.loads(saved)), before)
 
 

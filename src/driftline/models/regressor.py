@@ -89,7 +89,9 @@ class Regressor(OnlineRegressor):
         self._engine: Engine | CountEngine = (
             CountEngine(effort, **options)
             if self._counts
-            else Engine(spec.for_rows(effort, memory=self._memory), **options)
+            else Engine(
+                spec.for_rows(effort, memory=self._memory), window=spec.WINDOWS[effort], **options
+            )
         )
         self._first_rows = young.FirstRows()
 

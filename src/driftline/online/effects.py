@@ -5,7 +5,7 @@ import math
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.vectors import add_multiple, copy, fill
-from driftline.online.experts import collection
+from driftline.online.experts import collection, regression
 from driftline.online.experts.collection import Experts
 from driftline.online.experts.networks import kalman, link, network, selection
 from driftline.online.experts.networks.storage import Filter, filter_of
@@ -62,6 +62,7 @@ def _expert_moments(experts: Experts, number: int, feature: int) -> tuple[float,
         else 1.0
     )
     slope, variance = _slope(filter_of(experts.networks, expert), expert, direction)
+    variance /= regression.caution_factor(expert)
     slope, variance = stretch * slope, stretch**2 * variance
     return slope, slope * slope + _VARIANCE_PER_SCALE * max(variance, unseen)
 

@@ -30,7 +30,10 @@ class Engine:
         bounds: tuple[float, float],
         false_alarm_rate: float,
         seed: int,
+        window: int = 0,
     ) -> None:
+        """`window` is the number of rows among which neighbours are sought."""
+        self._window = window
         self._memory, self._false_alarm_rate, self._seed = memory, false_alarm_rate, seed
         self._bounds = np.array(bounds)
         self.start(specs, 0)
@@ -45,7 +48,10 @@ class Engine:
         self.specs = specs
         self.experts = allocation.new_experts(specs, features, self._seed)
         stages = new_stages(
-            len(specs), memory=self._memory, false_alarm_rate=self._false_alarm_rate
+            [spec.name for spec in specs],
+            memory=self._memory,
+            window=self._window,
+            false_alarm_rate=self._false_alarm_rate,
         )
         self.stages = widened_stages(stages, features)
 

@@ -4,25 +4,37 @@ from driftline.numerics.arrays import Record, record_type
 from driftline.numerics.jit import kernel
 
 MAX_EXPERTS = 16
-COVARIATES = 5
+
+# The proposed shifts of the blend: to the neighbours' targets, by its errors there, and back
+# into the range of past targets.
+NEAR_TARGET, NEAR_ERROR, INTO_RANGE, SHIFTS = range(4)
+# The signs of a large error, which the scale is regressed on.
+CONSTANT, RECENT_ERROR, USUAL_ERROR, DISAGREEMENT, LEVEL, LEAP, LAST_LEAP, AGE = range(8)
+NEAR_SIZE, NEAR_SPREAD, NEAR_MISS, SIGNS = range(8, 12)
+# The plain forecasts that guard the mean: the running mean, and then the last target.
+BASELINES = 2
 
 PENDING = record_type(
     time=float,
     ahead=float,  # steps from the last row learned
     seen=float,  # targets known then
     ready=float,  # 1 if the experts made the prediction, 0 if the target had not yet varied
-    # The experts are the experts, and last the repetition of the last target. In the user's units:
+    # For each network, and last for the repetition of the last target. In the user's units:
     means=MAX_EXPERTS,
     scales=MAX_EXPERTS,
     weights=MAX_EXPERTS,
     blend=float,  # the experts' weighted mean
     blend_scale=float,
     disagreement=float,  # the experts' spread about the blend
-    covariates=COVARIATES,  # what the scale was regressed on
+    repeated=float,  # the part of the error that was expected to come back
+    shifts=SHIFTS,
+    signs=SIGNS,
     # A forecast from outside the experts, which the caller sets, and the location without it:
     has_offer=float,
     offered=float,
     unmixed=float,
+    baselines=BASELINES,
+    departures=BASELINES,  # of the mean from each, before its guard
     location=float,
     scale=float,
     noise_share=float,  # of the variance

@@ -51,6 +51,32 @@ def _at_usual_weight(pending: Record, row: Record) -> float:
     return pending.location + error / widening(pending.noise_share, row.precision)
 
 
+@kernel
+def _predict(
+    experts: Experts,
+    later: Stages,
+    bounds: Floats,
+    features: Floats,
+    row: Record,
+    pending: Record,
+    line: Floats,
+) -> None:
+    warp, lower, upper = later.warp, bounds[0], bounds[1]
+    calibrator.fill_warp(later.calibrator, warp)
+    collection.issue(experts, pending, row)
+    if pending.ready:
+        stages.combine(later, experts, pending, row, features)
+    else:
+        pending.noise_share = 1.0
+        _fit_within(pending, bounds)
+    mean, std = warped.censored_moments(warp, pending.location, pending.scale, -math.inf, math.inf)
+    if pending.ready:
+        mean = stages.guard_mean(later.guards, pending, mean, experts.target[0].scale)
+    if lower > -math.inf or upper < math.inf:
+        mean, std = warped.censored_moments(warp, pending.location, pending.scale, lower, upper)
+    line[report.MEAN], line[report.STD] = mean, std
+
+
 @entry
 def process(
     experts: Experts,
@@ -69,16 +95,7 @@ def process(
         row, pending, line = rows[i], pending_rows[i % len(pending_rows)], table[i]
         assembly.clean_features(experts.inputs, experts.scalers, features[i])
         if action & report.PREDICT and not action & report.REPEAT:
-            collection.issue(experts, pending, row)
-            if pending.ready:
-                stages.combine(later, pending, target, features[i])
-            else:
-                _fit_within(pending, bounds)
-            pending.noise_share = collection.shares_of_variance(experts, pending)[0]
-            calibrator.fill_warp(later.calibrator, later.warp)
-            line[report.MEAN], line[report.STD] = warped.censored_moments(
-                later.warp, pending.location, pending.scale, bounds[0], bounds[1]
-            )
+            _predict(experts, later, bounds, features[i], row, pending, line)
         row.precision = recent.precision_of(clock, row.weight)
         if action & report.DESCRIBE:
             if not action & report.PREDICT:
@@ -99,11 +116,13 @@ def process(
         elif target.scale > 0.0:
             if not action & report.PREDICT:
                 collection.forecast(experts, row)
+                stages.look_up(later, experts, pending)
             collection.learn(experts, row)
             usual = _at_usual_weight(pending, row)
             if pending.ready:
                 line[report.EFFECTIVE_SIZE] = blend.effective_size(later.blend[0], pending)
-                line[report.CHANGE] = stages.learn(later, pending, features[i], usual, clock)
+                line[report.CHANGE] = stages.learn(later, experts, pending, row, features[i], usual)
             if row.precision < 1.0:  # Later rows must not take its noise for news.
                 actual = usual
         observing.observe(experts, features[i], row, actual, actual - pending.location)
+        stages.follow_scales(later, experts)

@@ -1,5 +1,6 @@
-"""The stages after the experts, in order: blend → scale → corrections → calibrator → monitor."""
+"""The stages after the experts: blend → corrections → scale → calibrator → guards → monitor."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,41 +10,61 @@ from driftline.numerics import monitor
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import kernel
 from driftline.numerics.laws import warped
+from driftline.numerics.vectors import clip, fill
 from driftline.online.combining import (
     autoregression,
     blend,
     calibrator,
+    corrections,
+    guard,
     offer,
     offsets,
-    scale_regression,
+    scale,
 )
 from driftline.online.combining.autoregression import limited, steps_between
-from driftline.online.pending import surprise
+from driftline.online.experts.collection import Experts, shares_of_variance
+from driftline.online.experts.neighbours import numbers
+from driftline.online.experts.neighbours.numbers import Neighbours
+from driftline.online.inputs import recent
+from driftline.online.inputs.places import LAST_STEP
+from driftline.online.pending import AGE, INTO_RANGE, LAST_LEAP, LEAP, LEVEL, surprise
+
+_WIDEST = 2.0  # the 90% interval, over the range of past targets
+_FURTHEST_SHIFT = 10.0  # scales
+_FEW_TARGETS = 16.0  # So few show only part of the range.
 
 
 class Stages(NamedTuple):
     blend: Records
-    scale_regression: Records
     autoregression: Records  # none in a model without memory
     offsets: Records  # likewise
+    neighbours: Neighbours
+    guide: int  # the expert whose features the neighbours use
+    corrections: Records
+    scale: Records
     offer: Records
     calibrator: Floats
+    guards: Records  # one for each baseline that the model may use
     monitor: Records
     warp: Floats
 
 
-def new_stages(experts: int, *, memory: bool, false_alarm_rate: float) -> Stages:
+def new_stages(experts: list[str], *, memory: bool, window: int, false_alarm_rate: float) -> Stages:
     scores = np.zeros(1, blend.BLEND)
-    scores["experts"] = experts + memory
+    scores["experts"], scores["squares"] = len(experts) + memory, 1.0
     return Stages(
-        scores,
-        scale_regression.new_scale_regression(1),
-        np.zeros(int(memory), autoregression.AUTOREGRESSION),
-        np.zeros(0, offsets.OFFSETS),
-        np.zeros(1, offer.OFFER),
-        np.zeros(warped.BINS),
-        monitor.new_monitor(false_alarm_rate),
-        np.zeros(warped.BINS + 1),
+        blend=scores,
+        autoregression=np.zeros(int(memory), autoregression.AUTOREGRESSION),
+        offsets=np.zeros(0, offsets.OFFSETS),
+        neighbours=numbers.new_neighbours(0, window),
+        guide=experts.index("linear") if "linear" in experts else 0,
+        corrections=corrections.new_corrections(),
+        scale=scale.new_scale(),
+        offer=np.zeros(1, offer.OFFER),
+        calibrator=np.zeros(warped.BINS),
+        guards=np.zeros(1 + memory, guard.GUARD),
+        monitor=monitor.new_monitor(false_alarm_rate),
+        warp=np.zeros(warped.BINS + 1),
     )
 
 
@@ -51,7 +72,8 @@ def widened_stages(old: Stages, features: int) -> Stages:
     count = min(features, offsets.MOST_FEATURES) if len(old.autoregression) else 0
     tables = np.zeros(count, offsets.OFFSETS)
     tables[: len(old.offsets)] = old.offsets
-    return old._replace(offsets=tables)
+    neighbours = numbers.widened_neighbours(old.neighbours, features)
+    return old._replace(offsets=tables, neighbours=neighbours)
 
 
 @kernel
@@ -60,18 +82,80 @@ def _lead(pending: Record) -> int:
 
 
 @kernel
-def combine(stages: Stages, pending: Record, target: Record, features: Floats) -> None:
-    """From the experts' forecasts to one location and scale."""
-    has_memory = len(stages.autoregression) > 0
+def look_up(stages: Stages, experts: Experts, pending: Record) -> None:
+    """Find the neighbours of the row whose inputs were last assembled."""
+    near, target = stages.neighbours, experts.target[0]
+    if len(near.errors):
+        selection = experts.networks.experts[stages.guide].selection
+        level = scaling.standardise(target, pending.blend)
+        numbers.look_up(near, experts.inputs, selection, level, len(stages.autoregression) > 0)
+
+
+@kernel
+def follow_scales(stages: Stages, experts: Experts) -> None:
+    if len(stages.neighbours.errors):
+        selection = experts.networks.experts[stages.guide].selection
+        numbers.follow(stages.neighbours.window, selection, experts.scalers, experts.target[0])
+
+
+@kernel
+def _use_the_past(stages: Stages, experts: Experts, pending: Record, features: Floats) -> None:
+    expected = autoregression.predict(stages.autoregression[0], _lead(pending))
+    pending.repeated = pending.blend_scale * (expected + offsets.predict(stages.offsets, features))
+    pending.baselines[1] = last = pending.means[len(experts.predictions)]
+    step = experts.inputs.values[LAST_STEP] * experts.target[0].scale
+    pending.signs[LEAP] = scale.log_excess(pending.blend - last, pending.blend_scale)
+    pending.signs[LAST_LEAP] = scale.log_excess(step, pending.blend_scale)
+
+
+@kernel
+def combine(
+    stages: Stages, experts: Experts, pending: Record, row: Record, features: Floats
+) -> None:
+    """From the experts' forecasts to one location and scale, for the warp in `stages`."""
+    clock, target = experts.history.clock[0], experts.target[0]
+    has_memory, age = len(stages.autoregression) > 0, recent.relative_age(experts.history, row)
     blend.combine(stages.blend[0], pending, has_memory and scaling.expects_to_last(target))
-    level = (pending.blend - target.centre) / target.scale
-    scale_regression.set_scale(stages.scale_regression[0], pending, level)
-    pending.location = pending.blend
+    fill(pending.signs, 0.0)
+    fill(pending.shifts, 0.0)
+    pending.repeated, pending.baselines[0] = 0.0, clock.mean
     if has_memory:
-        expected = autoregression.predict(stages.autoregression[0], _lead(pending))
-        expected += offsets.predict(stages.offsets, features)
-        pending.location += pending.blend_scale * expected
+        _use_the_past(stages, experts, pending, features)
+    look_up(stages, experts, pending)
+    unaged = scale.unaged_scale(stages.scale[0], pending, age)
+    numbers.propose(stages.neighbours, pending, unaged)
+    location = pending.blend + pending.repeated
+    reach = _FURTHEST_SHIFT * blend.judging_scale(stages.blend[0], pending)
+    back = clip(location, clock.lowest, clock.highest) - location
+    pending.shifts[INTO_RANGE] = clip(back, -reach, reach)
+    pending.location = location + corrections.total(stages.corrections[0], pending)
+    pending.signs[LEVEL] = scaling.standardise(target, pending.blend)
+    pending.noise_share = shares_of_variance(experts, pending)[0]
+    pending.signs[AGE] = (1.0 - 1.0 / max(age, 0.5)) * (1.0 - pending.noise_share)
+    scale.set_scale(stages.scale[0], pending, unaged)
     offer.mix(stages.offer[0], pending)
+    _limit_scale(stages.warp, pending, clock, age)
+
+
+@kernel
+def _limit_scale(warp: Floats, pending: Record, clock: Record, age: float) -> None:
+    """Binds only while the experts are lost. An interval far wider than the range says nothing."""
+    span = max(clock.highest, pending.location) - min(clock.lowest, pending.location)
+    widest = _WIDEST * span * (1.0 + _FEW_TARGETS / clock.targets) * math.sqrt(max(age, 1.0))
+    if 0.0 < widest < 1000.0 * pending.scale:
+        width = warped.quantile(warp, 0.95) - warped.quantile(warp, 0.05)
+        pending.scale = min(pending.scale, widest / width)
+
+
+@kernel
+def guard_mean(guards: Records, pending: Record, mean: float, unit: float) -> float:
+    """The law's `mean` after each guard in turn. The whole law moves with it."""
+    guarded = mean
+    for number in range(len(guards)):
+        departure = pending.departures[number] = guarded - pending.baselines[number]
+        guarded -= (1.0 - guard.kept_share(guards[number], departure / unit)) * departure
+    pending.location += guarded - mean
+    return guarded
 
 
 @kernel
@@ -81,21 +165,41 @@ def pass_time(stages: Stages, time: float, elapsed: float) -> None:
 
 
 @kernel
-def learn(stages: Stages, pending: Record, features: Floats, actual: float, clock: Record) -> bool:
+def _learn_repeats(
+    stages: Stages, pending: Record, features: Floats, actual: float, clock: Record
+) -> None:
+    error = limited((actual - pending.blend) / pending.blend_scale)
+    left = limited(error - pending.repeated / pending.blend_scale)
+    age = steps_between(pending.time, clock.time)
+    autoregression.learn(stages.autoregression[0], _lead(pending), age, error, left)
+    if clock.targets == pending.seen:  # Otherwise it knows errors that it did not then.
+        offsets.learn(stages.offsets, features, error, left, clock.targets)
+
+
+@kernel
+def learn(
+    stages: Stages, experts: Experts, pending: Record, row: Record, features: Floats, actual: float
+) -> bool:
     """Let each stage learn from the prediction that was issued. True when a change begins."""
-    z = surprise(pending, actual)
+    clock, target, z = experts.history.clock[0], experts.target[0], surprise(pending, actual)
     calibrator.fill_warp(stages.calibrator, stages.warp)
     overlap = 1.0 + clock.targets - pending.seen
     changed = monitor.watch(stages.monitor[0], warped.cdf(stages.warp, z), overlap)
+    unit = blend.judging_scale(stages.blend[0], pending)
     blend.learn(stages.blend[0], pending, actual)
-    scale_regression.learn(stages.scale_regression[0], pending, actual)
     if len(stages.autoregression):
-        error = limited((actual - pending.blend) / pending.blend_scale)
-        left = limited(error - (pending.unmixed - pending.blend) / pending.blend_scale)
-        age = steps_between(pending.time, clock.time)
-        autoregression.learn(stages.autoregression[0], _lead(pending), age, error, left)
-        if overlap == 1.0:  # Otherwise it knows errors now that it did not when it predicted.
-            offsets.learn(stages.offsets, features, error, left, clock.targets)
+        _learn_repeats(stages, pending, features, actual, clock)
+    if len(stages.neighbours.errors):
+        numbers.learn(stages.neighbours, pending, scaling.clean(target, actual)[0], row.precision)
+    corrections.learn(
+        stages.corrections[0], pending, actual - pending.blend - pending.repeated, unit
+    )
+    scale.learn(stages.scale[0], pending, actual)
     offer.learn(stages.offer[0], pending, actual)
     calibrator.learn(stages.calibrator, z)
+    for number in range(len(stages.guards)):
+        departure, change = pending.departures[number], actual - pending.baselines[number]
+        guard.learn(
+            stages.guards[number], departure / target.scale, change / target.scale, clock.targets
+        )
     return changed

@@ -7,16 +7,18 @@ from driftline.features import scaling
 from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import kernel
 from driftline.numerics.sampling import keyed
+from driftline.numerics.vectors import clip
 from driftline.online.experts import projection, regression
 from driftline.online.experts.networks import filtering, lifecycle, restart, selection
 from driftline.online.experts.networks.storage import Networks, filter_of
 from driftline.online.experts.projection import Projection
 from driftline.online.inputs import assembly, recent
 from driftline.online.inputs.assembly import Inputs
-from driftline.online.inputs.places import PROJECTION
+from driftline.online.inputs.places import PAST, PROJECTION
 from driftline.online.inputs.recent import History
 from driftline.online.likelihoods.student import widening
 
+_MARGIN = 0.1
 _STUCK_FROM = 3  # repeats of the target
 
 
@@ -70,13 +72,17 @@ def is_sound(prediction: Record) -> bool:
 
 
 @kernel
-def _learn_expert(experts: Experts, number: int, target: float, precision: float) -> None:
+def _learn_expert(
+    experts: Experts, number: int, target: float, row: Record, lateness: float
+) -> None:
     clock, networks, key = experts.history.clock[0], experts.networks, key_of(experts, number)
     own, prediction = networks.experts[number], experts.predictions[number]
     fresh, error = not clock.replaying, target - prediction.mean
     if is_sound(prediction):
         # A target that sits on one value, as at night or in a shutdown, says nothing of noise.
         moving = not fresh or clock.same_targets < _STUCK_FROM
+        # A target from before the newest one is blurred by the drift in between.
+        precision = row.precision / (1.0 + lateness * prediction.drift / prediction.noise)
         regression.learn(filter_of(networks, own), own, target, precision, moving)
         error /= widening(prediction.noise / prediction.variance, precision)
         if fresh and own.spec.tested:  # A replayed row has given its evidence already.
@@ -95,8 +101,9 @@ def _learn_expert(experts: Experts, number: int, target: float, precision: float
 def learn(experts: Experts, row: Record) -> None:
     """Learn the row last forecast."""
     standard = scaling.standardise(experts.target[0], row.target)
+    lateness = 0.0 if experts.history.clock[0].replaying else recent.lateness(experts.history, row)
     for number in range(_first_active(experts), len(experts.predictions)):
-        _learn_expert(experts, number, standard, row.precision)
+        _learn_expert(experts, number, standard, row, lateness)
     if len(experts.projection.means) and _first_active(experts) == 0:
         projection.learn(
             experts.projection, standard - experts.inputs.values[PROJECTION], row.precision
@@ -115,6 +122,25 @@ def _add_last_target(experts: Experts, pending: Record, row: Record) -> None:
 
 
 @kernel
+def _rein_in(networks: Records, pending: Record, clock: Record) -> None:
+    """Beyond the range of past targets a curve knows nothing, so it goes no further than a line.
+
+    That line is in the features alone, as one in past targets overshoots at every turn.
+    """
+    margin = _MARGIN * (clock.highest - clock.lowest)
+    lowest, highest = clock.lowest - margin, clock.highest + margin
+    for number in range(len(networks)):
+        spec = networks[number].spec
+        if spec.hidden == 0 and not (spec.given | spec.tested) & PAST:
+            lowest, highest = (
+                min(lowest, pending.means[number]),
+                max(highest, pending.means[number]),
+            )
+    for number in range(len(networks)):
+        pending.means[number] = clip(pending.means[number], lowest, highest)
+
+
+@kernel
 def issue(experts: Experts, pending: Record, row: Record) -> None:
     """Note each expert's forecast of a row that lies ahead of the clock."""
     clock, target = experts.history.clock[0], experts.target[0]
@@ -122,9 +148,9 @@ def issue(experts: Experts, pending: Record, row: Record) -> None:
     pending.time, pending.ahead, pending.seen = row.time, row.elapsed, row.seen
     pending.ready = target.scale > 0.0
     if not pending.ready:
-        # The one value seen is the only hint of the units.
+        # The one value seen is the only hint of the units, and each repeat makes it surer.
         pending.location = target.centre
-        pending.scale = (abs(target.centre) or 1.0) / max(1.0, clock.targets + clock.repeats)
+        pending.scale = (abs(target.centre) or 1.0) / max(1.0, clock.targets + clock.repeats) ** 3
         return
     forecast(experts, row)
     # A handful of values underrate the target's spread.
@@ -134,6 +160,7 @@ def issue(experts: Experts, pending: Record, row: Record) -> None:
         sound = is_sound(prediction)
         pending.means[number] = target.centre + target.scale * (prediction.mean if sound else 0.0)
         pending.scales[number] = unit * (math.sqrt(prediction.variance) if sound else 1e6)
+    _rein_in(experts.networks.experts, pending, clock)
     _add_last_target(experts, pending, row)
     pending.scales[len(experts.predictions)] *= unit / target.scale
 

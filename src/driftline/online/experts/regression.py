@@ -1,4 +1,9 @@
-"""A network as an expert on numbers: its output, plus a noise that depends on the row."""
+"""A network as an expert on numbers: its output, plus a noise that depends on the row.
+
+Student's noise follows the typical row. In a quiet spell it becomes tiny, and a filter that
+believed it would learn each row exactly, and be far off when the spell ends. So the filter adds a
+share of its recent squared error to the noise of each row that it learns.
+"""
 
 import math
 
@@ -16,7 +21,10 @@ PREDICTION = record_type(mean=float, variance=float, noise=float, drift=float)
 
 _REACH = 3.0
 _SLOPE_RATE = 0.003
-_SLOPE_KEEP = 1.0 - 0.05 * _SLOPE_RATE
+_SLOPE_KEEP = 1.0 - 0.15 * _SLOPE_RATE
+_LOG_FACTOR_RANGE = (-2.0, 3.0)
+_QUICK, _SLOW = 0, 1
+_POWER_RATES = (0.01, 0.001)
 _OUTPUT_EMPHASIS = 3.0  # Noise grows with the level more often than with any one input.
 
 
@@ -31,7 +39,9 @@ def _noise(expert: Record, values: Floats) -> float:
     exponent = expert.noise_slopes[MAX_SLOTS] * _limited(expert.output.mean)
     for slot in range(len(values)):
         exponent += expert.noise_slopes[slot] * _limited(values[slot])
-    return math.exp(expert.steering.log_noise + exponent)
+    return math.exp(
+        expert.steering.log_noise + clip(exponent, _LOG_FACTOR_RANGE[0], _LOG_FACTOR_RANGE[1])
+    )
 
 
 @kernel
@@ -41,6 +51,25 @@ def _learn_noise_slopes(expert: Record, values: Floats, score: float) -> None:
         slopes[slot] = _SLOPE_KEEP * slopes[slot] + step * _limited(values[slot])
     slopes[MAX_SLOTS] *= _SLOPE_KEEP
     slopes[MAX_SLOTS] += step * _OUTPUT_EMPHASIS * _limited(expert.output.mean)
+
+
+@kernel
+def _floor(expert: Record) -> float:
+    return 0.01 * expert.spec.caution * expert.error_powers[_QUICK]
+
+
+@kernel
+def caution_factor(expert: Record) -> float:
+    """How much larger its caution has left the weights' covariance."""
+    return 1.0 + _floor(expert) / math.exp(expert.steering.log_noise)
+
+
+@kernel
+def _note_error(expert: Record, square: float, age: int) -> None:
+    for pace in (_QUICK, _SLOW):
+        rate = max(_POWER_RATES[pace], 2.0 / (age + 2.0))
+        # One wild target must not slow the learning for long.
+        expert.error_powers[pace] += rate * (min(square, 1.0) - expert.error_powers[pace])
 
 
 @kernel
@@ -62,12 +91,17 @@ def learn(own: Filter, expert: Record, target: float, precision: float, shows_no
     """Learn the row last forecast, whose noise has this `precision` relative to the usual."""
     output, age = expert.output, expert.age
     if expert.spec.linked:
+        if link.makes_room(expert.link, target):
+            return
         target = link.transform(expert.link, target)
-    noise = output.noise / precision + output.borrowed
-    update = student.update(target - output.mean, noise, output.uncertainty, not expert.spec.hidden)
+    noise, error = output.noise / precision + output.borrowed, target - output.mean
+    floor = _floor(expert)
+    update = student.update(error, noise, output.uncertainty, not expert.spec.hidden, floor)
     filtering.correct(own, expert, update)
-    if steering.is_jump(expert.steering, update.surprise):
-        own.belief.covariance[network.BIAS] += update.error**2
+    usual = math.sqrt(max(noise + output.uncertainty, expert.error_powers[_SLOW]))
+    if steering.is_jump(expert.steering, error / usual) and not expert.spec.steady:
+        own.belief.covariance[network.BIAS] += error**2
+    _note_error(expert, error**2 * min(precision, 1.0), age)
     score = student.scale_score(update.surprise) if shows_noise else 0.0
     share = (output.noise / precision + output.drifted) / (noise + output.uncertainty)
     if shows_noise:

@@ -22,13 +22,15 @@ _RESTARTED_KEEPS_WEIGHTS_FROM = 64
 
 
 @kernel
-def _lowest_target(history: recent.History, scaler: Record, first: int) -> float:
-    lowest = scaler.centre
-    for number in range(first, history.clock[0].targets):
+def _retake_extent(history: recent.History, first: int) -> None:
+    """Without the targets that have proved wild. The one at `first` stands for all before it."""
+    clock, before = history.clock[0], first
+    clock.lowest = clock.highest = clock.mean = recent.past_row(history, first).target
+    for number in range(first, clock.targets):
         target = recent.past_row(history, number).target
         if not math.isnan(target):
-            lowest = min(lowest, target)
-    return scaling.standardise(scaler, lowest)
+            recent.note_extent(clock, target, 0 if math.isnan(clock.mean) else before)
+            before += 1
 
 
 @kernel
@@ -82,7 +84,8 @@ def start_over(experts: Experts) -> int:
     _refit(target, history.rows.target, first, last, experts.scratch)
     refit_features(experts, first, last)
     rescaling.take_up_given(experts)
-    lowest = _lowest_target(history, target, first)
+    _retake_extent(history, first)
+    lowest = scaling.standardise(target, history.clock[0].lowest)
     for number in range(len(experts.predictions)):
         expert = experts.networks.experts[number]
         expert.restart.born = 0

@@ -1,12 +1,13 @@
 """Which experts each level of effort runs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driftline.features.series import Design
 from driftline.online.experts.networks.storage import MAX_SLOTS
 from driftline.online.experts.projection import NEEDED_FROM
 from driftline.online.inputs.places import CHANGES, PAST, PROJECTED, VALUES
 
+_LEAST_SLOTS = 10
 _STATIC = VALUES | PROJECTED
 _ALL = VALUES | CHANGES | PAST | PROJECTED
 
@@ -25,72 +26,71 @@ class Spec(NamedTuple):
     hidden: int = 0
     saturating: int = 0
     most_slots: int = 0
+    most_found: int = 0  # Without it, an expert may fill `most_slots`.
     dense_up_to: int = 0
     optional_from: int = 0
     optional_to: int = 0
     given: int = 0
     tested: int = 0
+    caution: int = 10
     restarts: bool = False
     steady: bool = False
     linked: bool = False
 
     def capacity(self, features: int) -> int:
-        kinds = self.given | self.tested
-        each = bool(kinds & VALUES) + bool(kinds & CHANGES)
-        others = 3 * bool(kinds & PAST) + (features >= NEEDED_FROM)
-        return min(self.most_slots, each * features + others)
+        """Room for the inputs that it is given, and a few that it finds."""
+        kinds, projected = self.given | self.tested, features >= NEEDED_FROM
+        most = min(self.most_slots, _count_inputs(kinds, features) + projected)
+        if self.most_found:
+            given = _count_inputs(self.given, min(features, self.dense_up_to))
+            most = min(most, max(given + self.most_found, _LEAST_SLOTS))
+        return most
 
 
-_LEVEL = Spec("level")
-_LINEAR = Spec("linear", most_slots=MAX_SLOTS, dense_up_to=32, given=VALUES, tested=_STATIC)
-_AUTOREGRESSION = Spec("autoregression", most_slots=16, given=PAST, tested=_ALL)
-_DYNAMIC_LINEAR = Spec(
-    "dynamic linear",
-    most_slots=MAX_SLOTS,
-    dense_up_to=20,
-    given=VALUES | CHANGES | PAST,
-    tested=_ALL,
-)
-_RESTARTING = Spec("restarting", hidden=10, saturating=5, most_slots=12, tested=_ALL, restarts=True)
+def _count_inputs(kinds: int, features: int) -> int:
+    return features * (bool(kinds & VALUES) + bool(kinds & CHANGES)) + 3 * bool(kinds & PAST)
 
 
-def _networks(hidden: int, slots: int) -> list[Spec]:
+_EVERYTHING = VALUES | CHANGES | PAST
+_LINE = Spec(most_slots=MAX_SLOTS, tested=_ALL, caution=100)
+_LINEAR = _LINE._replace(name="linear", dense_up_to=32, given=VALUES, tested=_STATIC, caution=0)
+_AUTOREGRESSION = _LINE._replace(name="autoregression", most_slots=16, given=PAST)
+_DYNAMIC_LINEAR = _LINE._replace(name="dynamic linear", dense_up_to=20, given=_EVERYTHING)
+
+
+def _network(name: str, hidden: int, given: int, dense_up_to: int, **fields: Any) -> Spec:
     """Networks that differ in their units and inputs err differently, which a blend can use."""
-    dense = Spec(hidden=hidden, most_slots=slots, dense_up_to=slots - 4, given=VALUES, tested=_ALL)
-    return [
-        dense._replace(name=f"tanh {hidden}", saturating=hidden, tested=_STATIC),
-        dense._replace(name=f"silu {hidden}"),
-        dense._replace(
-            name=f"linked {hidden}", saturating=hidden // 4, given=VALUES | PAST, linked=True
-        ),
-        Spec(
-            f"sparse {hidden}",
-            hidden=hidden,
-            saturating=hidden // 2,
-            most_slots=12,
-            tested=_ALL & ~PROJECTED,
-        ),
-    ]
+    spec = Spec(name, hidden=hidden, saturating=hidden // 3, most_slots=28, most_found=2)
+    return spec._replace(given=given, tested=_ALL, dense_up_to=dense_up_to)._replace(**fields)
 
 
-_LINEAR_EXPERTS = [_LEVEL, _LINEAR, _AUTOREGRESSION, _DYNAMIC_LINEAR]
+_NETWORKS = [
+    _network("static", 8, VALUES, 24, caution=40),
+    _network("dynamic", 6, _EVERYTHING, 12, caution=100, steady=True),
+    _network("linked", 8, VALUES | PAST, 12, linked=True),
+    _network("static linked", 6, VALUES, 24, linked=True),
+    _network("sparse", 16, 0, 0, saturating=8, tested=_EVERYTHING),
+    _network("narrow", 16, VALUES, 4, saturating=16, most_slots=4, tested=_STATIC, caution=40),
+]
+_LARGE_NETWORKS = [
+    _network("large static", 24, VALUES, 16, saturating=24, tested=_STATIC),
+    _network("large dynamic", 16, _EVERYTHING, 12, saturating=0, caution=40),
+    _network("large linked", 16, VALUES | PAST, 22, linked=True),
+    _network("large sparse", 24, 0, 0, saturating=12, most_found=14),
+]
+_RESTARTING = _network("restarting", 10, 0, 0, saturating=5, caution=40, restarts=True)
+_DEFAULT = [_LINEAR, _AUTOREGRESSION, _DYNAMIC_LINEAR, *_NETWORKS]
 SPECS = {
     "fast": [
         _LINEAR,
         _DYNAMIC_LINEAR._replace(given=VALUES | PAST),
-        Spec(
-            "mixed 8",
-            hidden=8,
-            saturating=3,
-            most_slots=10,
-            dense_up_to=8,
-            given=VALUES,
-            tested=_ALL,
-        ),
+        _network("static", 8, VALUES, 8, saturating=3, most_slots=10, caution=40),
     ],
-    "default": [*_LINEAR_EXPERTS, *_networks(16, 16), _RESTARTING],
-    "best": [*_LINEAR_EXPERTS, *_networks(16, 16), *_networks(32, 20), _RESTARTING],
+    "default": [*_DEFAULT, _RESTARTING],
+    "best": [*_DEFAULT, *_LARGE_NETWORKS, _RESTARTING],
 }
+# The rows among which neighbours are sought.
+WINDOWS = {"fast": 0, "default": 2048, "best": 8192}
 
 
 def for_rows(effort: str, *, memory: bool) -> list[Spec]:
@@ -127,7 +127,7 @@ def for_series(effort: str, design: Design) -> list[Spec]:
         ]
 
     linear = [
-        _LEVEL,
+        Spec("level"),
         starting_with("linear", design.linear, MAX_SLOTS),
         starting_with("steady linear", design.linear, MAX_SLOTS, steady=True),
     ]

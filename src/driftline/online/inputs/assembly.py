@@ -8,7 +8,14 @@ from driftline.numerics.arrays import Floats, Record, Records
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import copy, fill
 from driftline.online.inputs.places import LAST_STEP, LAST_TARGET, place_of
-from driftline.online.inputs.recent import History, holds, last_target, past_features, staleness
+from driftline.online.inputs.recent import (
+    History,
+    holds,
+    last_target,
+    newest,
+    past_features,
+    staleness,
+)
 
 
 class Inputs(NamedTuple):
@@ -38,14 +45,15 @@ def recall_features(inputs: Inputs, features: Floats) -> None:
 
 @kernel
 def _fill_features(inputs: Inputs, scalers: Records, history: History, seen: int) -> None:
-    before = past_features(history, seen - 1)
+    number = newest(history, seen)
+    before = past_features(history, number)
     for feature in range(len(inputs.cleaned)):
         place, scaler = place_of(feature), scalers[feature]
         value = scaling.standardise(scaler, inputs.cleaned[feature])
         change = value - scaling.standardise(scaler, before[feature])
         if math.isnan(value):
             value, inputs.doubts[place] = 0.0, 1.0
-        if math.isnan(change) or not holds(history, seen - 1):
+        if math.isnan(change) or not holds(history, number):
             change = 0.0
         inputs.values[place], inputs.values[place + 1] = value, change
         inputs.doubts[place + 1] = inputs.doubts[place] + _leverage(scaler, change)
@@ -62,8 +70,11 @@ def _fill_past(inputs: Inputs, target: Record, history: History, row: Record) ->
         stale = (staleness(history, row) / target.scale) ** 2
         inputs.doubts[LAST_TARGET] = stale + _leverage(target, last)
     limit = scaling.WILD * max(history.clock[0].step_size, target.scale)
+    seen = row.seen
     for back in range(2):
-        step = last_target(history, row.seen - back) - last_target(history, row.seen - back - 1)
+        step = last_target(history, seen)
+        seen = newest(history, seen)
+        step -= last_target(history, seen)
         if math.isnan(step):
             step = 0.0
         elif abs(step) > limit:  # A jump carries no momentum.

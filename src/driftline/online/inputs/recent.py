@@ -24,12 +24,16 @@ CLOCK = record_type(
     usual_gap=float,  # running mean of the time from the last known target to the next
     step_size=float,  # running root mean square of the target's steps
     log_weight=float,  # running mean of the rows' log weights
+    in_order_from=int,  # the row after the last one that came later than a newer one
+    # Of all targets, as they were used:
+    lowest=float,
+    highest=float,
+    mean=float,
 )
 
 _RATE = 0.02
 _WEIGHT_MEMORY = 1000.0
 _WEIGHT_REACH = 1e9
-_GAP_SLACK = 1.5
 _IDLE_FROM = 10
 
 
@@ -62,19 +66,54 @@ def holds(history: History, number: int) -> bool:
 
 
 @kernel
+def newest(history: History, seen: int) -> int:
+    """The number of the row that is latest in time among the first `seen`."""
+    found = seen - 1
+    if seen <= history.clock[0].in_order_from:
+        for number in range(seen - 2, max(0, history.clock[0].targets - HISTORY_ROWS) - 1, -1):
+            if past_row(history, number).time > past_row(history, found).time:
+                found = number
+    return found
+
+
+@kernel
 def last_target(history: History, seen: int) -> float:
-    """The last of the first `seen` targets, or NaN if it is not held."""
-    return past_row(history, seen - 1).target if holds(history, seen - 1) else math.nan
+    """The newest of the first `seen` targets, or NaN if it is not held."""
+    number = newest(history, seen)
+    return past_row(history, number).target if holds(history, number) else math.nan
+
+
+@kernel
+def _time_since(history: History, row: Record, seen: int) -> float:
+    number = newest(history, seen)
+    return row.time - past_row(history, number).time if holds(history, number) else 0.0
+
+
+@kernel
+def lateness(history: History, row: Record) -> float:
+    """How far a row lies before the newest one with a target."""
+    return max(0.0, -_time_since(history, row, history.clock[0].targets))
+
+
+@kernel
+def relative_age(history: History, row: Record) -> float:
+    """The age of the last target known at this row, over its usual age."""
+    usual = history.clock[0].usual_gap
+    return abs(_time_since(history, row, row.seen)) / usual if usual > 0.0 else 1.0
 
 
 @kernel
 def staleness(history: History, row: Record) -> float:
     """The deviation that the last known target has gained by being older than it usually is."""
-    clock = history.clock[0]
-    if not holds(history, row.seen - 1) or clock.usual_gap == 0.0:
-        return 0.0
-    gaps = abs(row.time - past_row(history, row.seen - 1).time) / clock.usual_gap
-    return clock.step_size * math.sqrt(max(0.0, gaps - _GAP_SLACK))
+    return history.clock[0].step_size * math.sqrt(max(0.0, relative_age(history, row) - 1.0))
+
+
+@kernel
+def note_extent(clock: Record, target: float, before: int) -> None:
+    """Take in a target that follows `before` others."""
+    clock.lowest = min(clock.lowest, target) if before else target
+    clock.highest = max(clock.highest, target) if before else target
+    clock.mean = clock.mean + (target - clock.mean) / (before + 1) if before else target
 
 
 @kernel
@@ -121,13 +160,16 @@ def remember(history: History, features: Floats, row: Record, target: float) -> 
     step = target - last_target(history, row.seen)
     if not math.isnan(step):
         rate = max(_RATE, 1.0 / clock.targets)
-        gap = abs(row.time - past_row(history, row.seen - 1).time)
+        gap = abs(_time_since(history, row, row.seen))
         most = math.inf if clock.usual_gap == 0.0 else 4.0 * clock.usual_gap
         clock.usual_gap += rate * (min(gap, most) - clock.usual_gap)
         most = math.inf if clock.step_size == 0.0 else scaling.WILD * clock.step_size
         if step != 0.0:
             kept, new = math.sqrt(1.0 - rate), math.sqrt(rate)
             clock.step_size = math.hypot(kept * clock.step_size, new * min(abs(step), most))
+    if lateness(history, row) > 0.0:
+        clock.in_order_from = clock.targets + 1
+    note_extent(clock, target, clock.targets)
     _note_weight(clock, row.weight)
     history.rows[clock.targets % HISTORY_ROWS] = row
     past_row(history, clock.targets).target = target

@@ -7,7 +7,8 @@ from driftline.numerics.laws import student
 from driftline.numerics.laws.student import FREEDOM
 from driftline.online.likelihoods.update import Update
 
-SCALE_INFORMATION = 8.0 / 7.0  # Fisher's, on the log of the scale
+# Fisher's information on the location, in scales, and on the log of the scale.
+LOCATION_INFORMATION, SCALE_INFORMATION = 5.0 / 7.0, 8.0 / 7.0
 
 
 @kernel
@@ -29,16 +30,18 @@ def location_score(surprise: float) -> float:
 
 
 @kernel
-def update(error: float, noise: float, uncertainty: float, is_linear: bool) -> Update:
+def update(
+    error: float, noise: float, uncertainty: float, is_linear: bool, floor: float = 0.0
+) -> Update:
     """Under heavy tails a far target counts as one of more noise.
 
     In a network's unexplored regions it is more likely news, so there the weights' own
-    `uncertainty` keeps its full say.
+    `uncertainty` keeps more of its say. The `floor` is noise that only slows the learning.
     """
     surprise = error / math.sqrt(noise + uncertainty)
     excess = max(1.0, (FREEDOM + surprise * surprise) / (FREEDOM + 1.0))
-    variance = noise * excess + uncertainty * (excess if is_linear else 1.0)
-    return Update(error, variance, noise, surprise, surprise / excess)
+    variance = noise * excess + floor + uncertainty * (excess if is_linear else math.sqrt(excess))
+    return Update(error, variance, noise + floor, surprise, surprise / excess)
 
 
 @kernel

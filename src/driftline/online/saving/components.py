@@ -7,17 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.online.engine import Engine
-from driftline.online.saving.inputs import matches, read_names
+from driftline.online.saving import neighbours
+from driftline.online.saving.inputs import LARGEST_CLEANED, matches, read_names
 from driftline.state.checked import Limits, Saved
-from driftline.state.components import Component, Tree, without
+from driftline.state.components import Component, Tree, ring_order, without
 
 # A newcomer starts at 2% of the best expert's weight. Most of that handicap lies in the merit,
 # which a hundred rows renew.
 _FIRST_MERIT, _FIRST_USE = -3.0, -1.0
+_FIRST_SQUARE = 3.0
 _POSITIVE = (0.0, math.inf)
 # Far wider than anything that the stages reach.
-_SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error"), _POSITIVE)
+_SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error", "recent_scale"), _POSITIVE)
 _SCALE_LIMITS |= dict.fromkeys(("coefficients", "covariance"), (-1e4, 1e4))
+_SHARE_LIMITS = {"coefficients": (0.0, 1.0), "covariance": (-1.0, 1.0)}
 _ERROR_LIMITS = {"errors": (-100.0, 100.0)}
 
 
@@ -55,7 +58,12 @@ def _write_blend(parts: Parts) -> Tree:
         "experts": parts.engine.expert_names[:count],
         "merits": blend["merits"][0, :count].copy(),
         "uses": blend["uses"][0, :count].copy(),
+        "squares": blend["squares"][0, :count].copy(),
+        "error": float(blend["error"][0]),
+        "recent_error": float(blend["recent_error"][0]),
+        "rows": int(blend["rows"][0]),
         "shocked": bool(blend["shocked"][0]),
+        "shock_record": int(blend["shock_record"][0]),
     }
 
 
@@ -63,12 +71,22 @@ def _read_blend(saved: Saved, parts: Parts) -> None:
     blend, names = parts.engine.stages.blend, read_names(saved["experts"])
     today = parts.engine.expert_names[: blend["experts"][0]]
     then, now = matches(names, today)
+    # If all were warmed, they were so on the same rows as these scores.
+    newcomers = parts.warmed if len(parts.warmed) < len(parts.engine.specs) else ()
     for field, first in (("merits", _FIRST_MERIT), ("uses", _FIRST_USE)):
         scores = blend[field][0, : len(today)]
         scores[:] = first
         scores[now] = saved[field].array(float, len(names), within=(-100, 100))[then]
-        scores[[name in parts.warmed for name in today]] = first
-    blend["shocked"] = saved["shocked"].flag()
+        scores[[name in newcomers for name in today]] = first
+    if saved.get("squares"):
+        squares = blend["squares"][0, : len(today)]
+        squares[:] = _FIRST_SQUARE
+        squares[now] = saved["squares"].array(float, len(names), within=(1e-6, 1e6))[then]
+        squares[[name in newcomers for name in today]] = _FIRST_SQUARE
+        blend["error"], blend["rows"] = saved["error"].number(0), saved["rows"].integer()
+        blend["recent_error"] = saved["recent_error"].number(0)
+        blend["shocked"] = saved["shocked"].flag()
+        blend["shock_record"] = saved["shock_record"].integer(-3, 3)
 
 
 def _write_monitor(parts: Parts) -> Tree:
@@ -79,6 +97,24 @@ def _read_monitor(saved: Saved, parts: Parts) -> None:
     saved["record"].fill(parts.engine.stages.monitor)
 
 
+def _write_neighbours(parts: Parts) -> Tree:
+    near = parts.engine.stages.neighbours
+    if not len(near.errors):
+        return {}
+    order = ring_order(int(near.window.count[0]), len(near.errors))
+    rings = {"errors": near.errors[order], "misses": near.misses[order]}
+    return neighbours.write(near.window, near.search) | rings
+
+
+def _read_neighbours(saved: Saved, parts: Parts) -> None:
+    near = parts.engine.stages.neighbours
+    if len(near.errors):
+        neighbours.read(saved, near.window, near.search, (-LARGEST_CLEANED, LARGEST_CLEANED))
+        order = ring_order(int(near.window.count[0]), len(near.errors))
+        near.errors[order] = saved["errors"].array(float, len(order))
+        near.misses[order] = saved["misses"].array(np.float32, len(order), within=(0, 100))
+
+
 def _projection(engine: Engine) -> dict[str, np.ndarray]:
     own = engine.experts.projection
     return {"summary": own.summary, "mean": own.means, "covariance": own.covariances}
@@ -87,9 +123,12 @@ def _projection(engine: Engine) -> dict[str, np.ndarray]:
 COMPONENTS: dict[str, Component[Parts]] = {
     "projection": plain(1, _projection, by_column=True),
     "blend": Component(1, _write_blend, _read_blend),
-    "scale_regression": plain(
-        1, lambda engine: {"record": engine.stages.scale_regression}, _SCALE_LIMITS
+    "scale": plain(1, lambda engine: {"record": engine.stages.scale}, _SCALE_LIMITS),
+    "corrections": plain(1, lambda engine: {"record": engine.stages.corrections}, _SHARE_LIMITS),
+    "neighbours": Component(
+        1, _write_neighbours, _read_neighbours, lambda _, parts: not parts.columns_moved
     ),
+    "guards": plain(1, lambda engine: {"records": engine.stages.guards}, {"rows": _POSITIVE}),
     "autoregression": plain(
         1, lambda engine: {"record": engine.stages.autoregression}, _ERROR_LIMITS
     ),

@@ -27,7 +27,7 @@ _ROW_LIMITS = {
     "weight": (5e-324, MAX_WEIGHT),
     "precision": (1e-9, 1e9),
 }
-_LARGEST_CLEANED = 1e3 * LARGEST_VALUE
+LARGEST_CLEANED = 1e3 * LARGEST_VALUE
 
 
 def input_names(columns: list[str]) -> list[str]:
@@ -84,7 +84,7 @@ def read(saved: Saved, experts: Experts, columns: list[str]) -> list[str]:
     rows = history.rows[order]
     saved["rows"].fill(rows, _ROW_LIMITS)
     for values in (features, rows["target"]):
-        saved.require(not (np.abs(values) > _LARGEST_CLEANED).any(), "holds too large a value")
+        saved.require(not (np.abs(values) > LARGEST_CLEANED).any(), "holds too large a value")
     history.rows[order] = rows
     history.features[order[:, None], now] = features[:, then]
     return saved_columns

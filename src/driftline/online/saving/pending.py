@@ -16,7 +16,7 @@ from driftline.state.components import Tree
 # there. It is then taken to have agreed with the blend, without any weight.
 _BY_EXPERT = {"means": "blend", "scales": "blend_scale", "weights": None}
 REQUIRED = {"time": (0, LATEST_TIME), "ahead": (0, LATEST_TIME), "seen": (0, MOST_COUNT)}
-_LARGEST_COVARIATE = 100.0
+_LARGEST_SIGN = 100.0
 
 
 class Form(NamedTuple):
@@ -55,7 +55,7 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
     # A row that is not ready still teaches the experts, and leaves the later stages alone.
     scales = np.minimum(records["scale"], records["blend_scale"])
     sound = np.isfinite(pending_rows).all(axis=1) & (scales > 0.0)
-    sound &= np.abs(records["covariates"]).max(axis=1) <= _LARGEST_COVARIATE
+    sound &= np.abs(records["signs"]).max(axis=1) <= _LARGEST_SIGN
     records["ready"][~sound] = 0.0
     return pending_rows
 

@@ -71,11 +71,10 @@ SPEC_FIELDS = {
 } | {"restarts": "spare", "linked": "bent"}
 
 _LINEAR = ["level", "linear", "autoregression", "dynamic linear"]
-_NETWORKS = [
-    f"{kind} {units}" for units in (16, 32) for kind in ("tanh", "silu", "linked", "sparse")
-]
+_NETWORKS = ["static", "dynamic", "linked", "sparse"]
+_NETWORKS += [f"large {name}" for name in _NETWORKS]
 ROW_EXPERTS = {
-    "fast": ["linear", "dynamic linear", "mixed 8"],
+    "fast": ["linear", "dynamic linear", "static"],
     "default": [*_LINEAR, *_NETWORKS[:4], "restarting"],
     "best": [*_LINEAR, *_NETWORKS, "restarting"],
 }

@@ -7,6 +7,7 @@ check the values and warm whatever has changed since.
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import append_fields
 
 from driftline.state.checked import Saved
 from driftline.state.migrations import model_types as types
@@ -107,9 +108,7 @@ def _engine(state: Saved, experts: list[str], columns: list[str]) -> Tree:
             "experts": [*experts, "last target"][:blended],
             "merits": ensemble["merits"][:blended],
             "uses": ensemble["uses"][:blended],
-            "shocked": bool(ensemble["shocked"]),
         },
-        "scale_regression": {"record": stages["spread"].array(types.SPREAD, 1)},
         "autoregression": {"record": stages["echo"].array(types.ECHO, None)},
         "offsets": {"tables": stages["kins"].array(types.KIN, None)},
         "calibrator": {"counts": stages["calibrator"].array(float, 26)},
@@ -127,14 +126,24 @@ def _inputs(filters: Saved, columns: list[str]) -> Tree:
     seen = Saved(table[:, 1], history["rows"].path).array(float, None, within=(0, 2**53))
     rows["time"], rows["seen"], rows["target"] = table[:, 0], seen, table[:, 2]
     scalers = filters["scalers"].array(types.SCALER, len(columns))
+    target = filters["target"].array(types.SCALER, 1)
     return {
         "columns": columns,
         "scalers": _rooted(scalers, "variance", "spread"),
-        "target": _rooted(filters["target"].array(types.SCALER, 1), "variance", "spread"),
-        "clock": _rooted(clock, "step_power", "step_size"),
+        "target": _rooted(target, "variance", "spread"),
+        "clock": _with_extent(_rooted(clock, "step_power", "step_size"), target, rows["target"]),
         "rows": rows,
         "features": table[:, 3:],
     }
+
+
+def _with_extent(clock: np.ndarray, scaler: np.ndarray, recent: np.ndarray) -> np.ndarray:
+    """Format 1 kept no range of the targets. That of the rows it forgot is judged by the scaler."""
+    centre, scale, extent, mean = scaler[["centre", "scale", "extent", "mean"]].item()
+    reach = max(extent, 3.0 * scale) if clock["targets"].item() > len(recent) else 0.0
+    known = [centre - reach, centre + reach, *recent[~np.isnan(recent)].tolist()]
+    fields = [[min(known)], [max(known)], [mean]]
+    return append_fields(clock, ("lowest", "highest", "mean"), fields, usemask=False)
 
 
 def _size(hidden: int, slots: int) -> int:

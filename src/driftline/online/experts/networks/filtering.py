@@ -7,6 +7,7 @@ from driftline.online.experts.networks import kalman, link, network, steering
 from driftline.online.experts.networks.steering import LEVEL, WEIGHTS, drift_rate
 from driftline.online.experts.networks.storage import Filter
 from driftline.online.inputs.assembly import Inputs
+from driftline.online.inputs.places import LAST_TARGET
 from driftline.online.likelihoods.update import Update
 
 _EFFECT_RATE = 0.005
@@ -38,9 +39,12 @@ def forecast(own: Filter, expert: Record, inputs: Inputs, elapsed: float) -> Non
     output.uncertainty, output.drifted = kalman.project(belief)
     output.borrowed = 0.0
     for slot in range(len(values)):
-        doubt = inputs.doubts[expert.selection.places[slot]]
-        if doubt > 0.0:
-            output.borrowed += doubt * _slope(own, expert, slot) ** 2
+        place = expert.selection.places[slot]
+        if inputs.doubts[place] > 0.0:
+            slope = _slope(own, expert, slot)
+            if expert.spec.linked and place == LAST_TARGET:
+                slope *= link.slope(expert.link, inputs.values[place])
+            output.borrowed += inputs.doubts[place] * slope**2
 
 
 @vector_kernel

@@ -103,3 +103,5 @@ def convert_input(
 def convert_output(networks: Networks, expert: Record, stretch: float, shift: float) -> None:
     kalman.convert_output(filter_of(networks, expert).belief, expert.spec.hidden, stretch, shift)
     expert.steering.log_noise -= 2.0 * math.log(stretch)
+    for pace in range(2):
+        expert.error_powers[pace] /= stretch**2

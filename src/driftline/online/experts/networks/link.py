@@ -1,7 +1,7 @@
 """A link like the logarithm, for targets whose causes multiply.
 
 An expert with a link models asinh((z − origin)/unit), where z is the standardised target and the
-origin lies just under the lowest of the first targets. Above the origin that is a logarithm, and
+origin lies just under the lowest of the targets. Above the origin that is a logarithm, and
 unlike one it is defined for any later value. The origin comes from the data, so the model's
 predictions still do not depend on where the user's units have their zero.
 """
@@ -16,6 +16,7 @@ from driftline.online.inputs.places import LAST_STEP, LAST_TARGET, PROJECTION, S
 LINK = record_type(origin=float, unit=float, gain=float)
 
 _MARGIN = 1.05
+_ROOM = 1.3
 _LEAST_DEPTH = 0.1
 _UNIT = 0.04  # of the origin's depth below the centre
 _AT_CENTRE = math.asinh(1.0 / _UNIT)
@@ -27,6 +28,16 @@ def anchor(link: Record, lowest: float) -> None:
     """Near the target's centre, the link is then close to the identity."""
     depth = _MARGIN * max(-lowest, _LEAST_DEPTH)
     link.origin, link.unit, link.gain = -depth, _UNIT * depth, depth
+
+
+@kernel
+def makes_room(link: Record, z: float) -> bool:
+    """Move the origin down if `z` reaches it. Below it the link would be steep beyond use."""
+    if z >= link.origin + link.unit:
+        return False
+    lowest = min(link.origin, -_LEAST_DEPTH)
+    anchor(link, max(_ROOM * min(z, lowest), 2.0 * lowest))
+    return True
 
 
 @kernel

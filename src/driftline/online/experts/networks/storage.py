@@ -27,8 +27,9 @@ SPEC = record_type(
     optional_to=int,
     given=int,  # the kinds of input that it uses untested
     tested=int,  # the kinds of input that it takes up once they prove relevant
+    caution=int,  # the percentage of its recent squared error that it adds to a row's noise
     restarts=int,  # whether it starts afresh when its errors rise; only the last expert may
-    steady=int,  # whether its drift is held low
+    steady=int,  # whether its drift is held low, and its level never jumps
     linked=int,  # whether it sees the target through a `link`
 )
 LAYOUT = record_type(
@@ -59,6 +60,7 @@ NETWORK = record_type(
     restart=RESTART,
     age=int,  # targets since it last started
     starts=int,
+    error_powers=2,  # running mean squares of its errors, a quick and a slow one
     noise_slopes=MAX_SLOTS + 1,  # of the log noise, in each slot and last in the output
 )
 
