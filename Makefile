@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := build/lowest
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test bounds lint docs package lowest
+.PHONY: demo test bounds fuzz lint docs package lowest
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py out
@@ -16,6 +16,14 @@ test: .venv/installed
 # The tests of the models, with each index that a kernel uses checked against its array.
 bounds: .venv/installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(IN_PARALLEL) tests/models
+
+# Searches for inputs that break the table readers, for FUZZ_SECONDS each.
+FUZZ_SECONDS ?= 60
+fuzz: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[fuzz]"
+	for target in table numbers times shaping; do \
+		$(BIN)/python fuzz/readers.py $$target --seconds $(FUZZ_SECONDS) || exit; \
+	done
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """Oldest first: reversing a table that runs backwards, and sorting any other."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -75,7 +75,7 @@ def sorted_table(
         problems: Problems = {}
         found = read_stamps(block, stamps, problems)
         instants = found["instants"]
-        twice = np.flatnonzero(found["repeats"])
+        twice = np.flatnonzero(found["repeats"]).tolist()
         for index, key in zip(twice, series_keys(block.take(twice), series), strict=True):
             # A local time of autumn's repeated hour is in its second pass when it comes again.
             place = key, int(instants[index])
@@ -101,10 +101,12 @@ def spooled(table: Table, keys: Callable[[Block], Integers], cleanup: ExitStack)
         spool.add(block, found)
 
     def parts(_: Callable[[], bool]) -> Iterator[Part]:
-        blocks, leading = spool.blocks(), []
-        with suppress(StopIteration):
-            while sum(map(len, leading)) < table.sample_rows:
-                leading.append(next(blocks))
+        blocks = spool.blocks()
+        leading: list[Block] = []
+        for block in blocks:
+            leading.append(block)
+            if sum(map(len, leading)) >= table.sample_rows:
+                break
         if leading:
             yield joined(leading), None
         yield from ((block, None) for block in blocks)

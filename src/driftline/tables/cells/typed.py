@@ -80,7 +80,7 @@ def period_starts(ordinals: np.ndarray, frequency: str) -> np.ndarray:
     if unit == "W":
         return (7 * ordinals + _WEEKDAYS.index(end or "SUN") - 10).astype("datetime64[D]")
     if unit == "B":
-        return np.busday_offset("1970-01-01", ordinals)
+        return np.busday_offset(np.datetime64("1970-01-01"), ordinals)
     if unit not in _PERIOD_UNITS:
         raise ValueError(f"periods of the frequency {frequency!r} cannot be read")
     return ordinals.astype(f"datetime64[{_PERIOD_UNITS[unit]}]")
