@@ -1,6 +1,8 @@
 """Options that every model takes."""
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -38,3 +40,11 @@ def bounds_option(bounds: tuple[float, float]) -> Bounds:
     """Checked bounds as a user would write them."""
     lower, upper = (None if math.isinf(bound) else bound for bound in bounds)
     return None if lower is None and upper is None else (lower, upper)
+
+
+def checked_input_lags(lags: Any) -> tuple[int, ...]:
+    """One lag or several, in steps; sorted, and each once."""
+    given = lags if isinstance(lags, Iterable) and not isinstance(lags, str) else [lags]
+    checked = {whole_number("each of `input_lags`", lag, least=1, most=10_000) for lag in given}
+    whole_number("the number of `input_lags`", len(checked), most=32)
+    return tuple(sorted(checked))

@@ -55,7 +55,7 @@ def _fit(table: Floats, gaps: Floats, correlation: float) -> _Fits:
     return _Fits(evidence, levels, weights, noises, eigenvalues, eigenvectors)
 
 
-def _standard(terms: Floats, effects: Records) -> Floats:
+def standard(terms: Floats, effects: Records) -> Floats:
     scales = np.where(effects["scale"] > 0.0, effects["scale"], np.inf)
     with np.errstate(over="ignore"):
         return np.nan_to_num((terms - effects["centre"]) / scales).clip(-REACH, REACH)
@@ -97,7 +97,7 @@ def refit(response: Response, scalers: Records) -> None:
     response.weights[:] = effects["gain_std"] = effects["dead_time"] = 0.0
     if unit == 0.0 or not len(effects):
         return
-    terms, targets = _standard(response.terms[order], effects), (targets - centre) / unit
+    terms, targets = standard(response.terms[order], effects), (targets - centre) / unit
     chosen = _most_telling(terms, targets, gaps / usual_gap)
     priors = np.outer(response.tent_relevance, effects["relevance"][chosen])
     priors = np.sqrt(priors / priors.sum())
@@ -112,7 +112,7 @@ def refit(response: Response, scalers: Records) -> None:
     response.weights[:, chosen] = unit * priors * weights
     fit["level"] += unit * (shares * [each.levels for each in fits]).sum()
     fit["fading"] = (shares.sum(axis=1) @ _CORRELATIONS) ** (1.0 / usual_gap)
-    anchor_terms = _standard(response.anchor_terms, effects)
+    anchor_terms = standard(response.anchor_terms, effects)
     fit["residual"] = fit["anchor"] - fit["level"] - (response.weights * anchor_terms).sum()
     best, penalty = np.unravel_index(evidence.argmax(), evidence.shape)
     _describe(response, chosen, priors, unit, fits[best], int(penalty))

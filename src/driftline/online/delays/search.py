@@ -8,12 +8,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from driftline.numerics.arrays import Floats, Records, Singles, record_type
+from driftline.numerics.arrays import Floats, Records, record_type
 from driftline.numerics.jit import kernel, vector_kernel
 from driftline.numerics.vectors import clip
 from driftline.online.delays import ring
 from driftline.online.delays.ring import LONGEST_FOUND
+
+Singles = NDArray[np.float32]
 
 REVIEW_EVERY = 32  # targets; four times as many once there have been `_SETTLED`
 SERIES = record_type(last=float, mean=float, power=float, cross=float, news_power=float, count=int)

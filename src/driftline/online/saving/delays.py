@@ -76,7 +76,10 @@ def read(saved: Saved | None, front: Front, features: int) -> None:
 
 def _read_sources(saved: Saved, front: Front, features: int) -> np.ndarray:
     sources = saved.array(np.int64, None, 2)
-    pairs, given = set(map(tuple, sources.tolist())), set(map(tuple, front.lookback.sources.tolist()))
+    pairs, given = (
+        set(map(tuple, sources.tolist())),
+        set(map(tuple, front.lookback.sources.tolist())),
+    )
     found = pairs - given
     saved.require(
         len(pairs) == len(sources)
