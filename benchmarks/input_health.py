@@ -22,9 +22,7 @@ RUNS = 20
 
 
 def alarms(features: np.ndarray, rate: float = 1e-4) -> list[tuple[int, int, str]]:
-    health = InputHealth(rate)
-    health.widen(features.shape[1])
-    return health.check(np.ascontiguousarray(features))
+    return InputHealth(rate).check(np.ascontiguousarray(features))
 
 
 def detection(fault: str, smoothness: float) -> tuple[object, ...]:

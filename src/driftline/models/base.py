@@ -13,6 +13,7 @@ from driftline.features.batch import (
 )
 from driftline.features.columns import Columns
 from driftline.features.rows import Name, many_rows, number, numbers
+from driftline.models import shapley
 from driftline.models.online_model import RUN, OnlineModel
 from driftline.models.options import Bounds, bounds_option, checked_bounds
 from driftline.models.predictive import Law, Predictive, central
@@ -31,10 +32,14 @@ class Effect(NamedTuple):
 
 
 def effects_of(columns: Columns, table: Floats) -> list[Effect]:
-    """From each column's slope, its standard deviation and the column's scale."""
+    """From each column's slope, its standard deviation and the column's scale.
+
+    A fourth number is the size of the effect, where that is more than the slope times the scale.
+    """
+    sizes = table[:, 3] if table.shape[1] > 3 else np.abs(table[:, 0]) * table[:, 2]
     slopes = table.tolist()
     return [
-        Effect(label, slopes[at][0], slopes[at][1], abs(slopes[at][0]) * slopes[at][2])
+        Effect(label, slopes[at][0], slopes[at][1], sizes.item(at))
         for label, at in columns.labels().items()
     ]
 
@@ -139,10 +144,56 @@ class OnlineRegressor(OnlineModel):
     def importance(self) -> list[Effect]:
         """(feature, slope, std, size) at the last row learned, the largest size first.
 
-        The size is how far the prediction moves when the feature moves by its usual spread.
+        The size is how far the prediction moves when the feature moves by its usual spread,
+        at once or after a dead time.
         """
         with self._lock:
             return sorted(self._effects(self._latest), key=lambda effect: -effect.size)
+
+    def gains(self, x: Any = None) -> dict[Name, tuple[float, float]]:
+        """How far the target settles after each feature rises by 1 for good, and the deviation.
+
+        Where a feature acts after a dead time, or slowly, this is more than its slope in `effects`.
+        By default it is taken at the last row learned.
+        """
+        with self._lock:
+            features = self._latest if x is None else self._asking(x, 1.0).features[0]
+            self._predicted = None
+            table = self._gains(features).tolist()
+            return {
+                name: (table[at][0], table[at][1]) for name, at in self._columns.labels().items()
+            }
+
+    def explain(self, x: Any) -> dict[Name, float]:
+        """Each feature's share of the prediction at `x`, less the usual prediction.
+
+        The usual one is made with every feature at its recent mean, and the same recent targets.
+        The shares are Shapley values, and a feature's includes the effect of its past values.
+        """
+        with self._lock:
+            predict = self._masked_predictor(self._asking(x, 1.0).features[0])
+            self._predicted, names = None, self._columns.names
+            owners = np.empty(self._columns.width, np.int64)
+            for owner, name in enumerate(names):
+                levels = self._columns.levels.get(name)
+                owners[list(levels.values()) if levels else self._columns.numeric[name]] = owner
+            shares = shapley.shares(lambda flags: predict(flags[:, owners]), len(names))
+            return dict(zip(names, shares.tolist(), strict=True))
+
+    def _gains(self, features: Floats) -> Floats:
+        """For each column: the settled gain, which without memory is the slope, and its doubt."""
+        return self._slopes(features)
+
+    def _masked_predictor(self, features: Floats) -> shapley.Predictor:
+        """Predicts this row with some columns at their usual values, as it takes missing ones."""
+
+        def predict(flags: np.ndarray) -> Floats:
+            rows = np.ascontiguousarray(np.where(flags, features, math.nan))
+            batch = self._batch(rows, np.full(len(rows), math.nan), np.ones(len(rows)))
+            self._pass(report.PREDICT, batch)
+            return batch.report[:, report.MEAN]
+
+        return predict
 
     def _target(self, y: Any) -> float:
         return number("y", y)
@@ -179,4 +230,4 @@ class OnlineRegressor(OnlineModel):
         batch, missing, outliers = self._describe(
             action, X, y, elapsed, probabilities, keep_pending=keep_pending, weight=weight
         )
-        return trace_of(batch, missing, outliers, level, asked), batch.pending_rows
+        return trace_of(batch, missing, outliers, level, asked, self._faults), batch.pending_rows

@@ -1,6 +1,7 @@
 """What a classifier predicted for each row of a run, before it learned that row."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from driftline._notebook import to_frame
 from driftline.features.batch import Batch
 from driftline.features.labels import Label
+from driftline.models.trace import InputFault, alarms_of
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Integers
 from driftline.online.classes.pipeline import FIRST_CLASS, THRESHOLD
@@ -33,11 +35,14 @@ class ClassTrace:
     tail
         The probability of a class no likelier than the actual one.
     alarm
-        "outlier" for one surprising row, "change" where a lasting shift is found, or "".
+        "outlier" for one surprising row, "change" where a lasting shift is found, "input" where a
+        feature is found at fault, or "".
     evidence
         The log of the actual label's probability, which is −∞ for a class's first row.
     missing
         How many of the features seen so far the row lacks.
+    faults
+        (row, feature, kind) for each feature found at fault.
     """
 
     classes: tuple[Label, ...]
@@ -50,6 +55,7 @@ class ClassTrace:
     evidence: Floats
     missing: Integers
     level: float | None
+    faults: tuple[InputFault, ...] = ()
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -110,6 +116,7 @@ def class_trace_of(
     missing: Integers,
     outliers: np.ndarray,
     level: float | None,
+    faults: Sequence[InputFault] = (),
 ) -> ClassTrace:
     table = batch.report
     probabilities = table[:, FIRST_CLASS:].copy()
@@ -122,8 +129,9 @@ def class_trace_of(
         actual=actual,
         in_set=members_of_sets(probabilities, table[:, THRESHOLD]),
         tail=table[:, report.TAIL].copy(),
-        alarm=np.where(table[:, report.CHANGE] == 1, "change", np.where(outliers, "outlier", "")),
+        alarm=alarms_of(table, outliers, faults),
         evidence=table[:, report.EVIDENCE].copy(),
         missing=missing,
         level=level,
+        faults=tuple(faults),
     )

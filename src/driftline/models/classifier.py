@@ -222,7 +222,9 @@ class Classifier(OnlineModel):
             batch, missing, outliers = self._describe(
                 action, X, labels, elapsed, levels, keep_pending=keep_pending, weight=weight
             )
-            trace = class_trace_of(batch, self.classes, labels, missing, outliers, level)
+            trace = class_trace_of(
+                batch, self.classes, labels, missing, outliers, level, self._faults
+            )
         return trace, batch.pending_rows
 
     def _targets(self, y: Any) -> np.ndarray:
@@ -277,6 +279,7 @@ class Classifier(OnlineModel):
         if action & report.LEARN and self._first_rows.is_whole:
             issued = None if action & report.PREDICT else batch.pending_rows
             self._first_rows.add(batch.features, batch.rows, issued)
+        self._check_inputs(action, batch)
         self._engine.run(action, batch)
 
     def _widen(self, width: int) -> None:

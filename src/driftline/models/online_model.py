@@ -20,8 +20,10 @@ from driftline.features.columns import Columns
 from driftline.features.rows import Name, Rows, many_rows, one_row
 from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import checked_seed
+from driftline.models.trace import InputFault
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
+from driftline.online.inputs.health import InputHealth
 from driftline.state.checked import Saved
 from driftline.state.container import write_state
 
@@ -38,6 +40,9 @@ class OnlineModel(ABC):
         self._false_alarm_rate = probability("false_alarm_rate", false_alarm_rate)
         self._seed = checked_seed(seed)
         self._columns = Columns()
+        self._health = InputHealth(self._false_alarm_rate)
+        self._announced: list[tuple[int, int, str]] = []  # by the last pass
+        self._faults: list[InputFault] = []  # by the last `_feed`
         self._rows_learned = 0
         self._latest = np.empty(0)
         self._predicted: tuple[bytes, float] | None = None  # the row of the last pass, if one
@@ -78,19 +83,29 @@ class OnlineModel(ABC):
         """The features seen so far, in the order that an array without names must follow."""
         return tuple(self._columns.names)
 
+    def faulty_inputs(self) -> dict[Name, str]:
+        """The features that are at fault now: "frozen", "dead", "unit" or "relation"."""
+        with self._lock:
+            faults = self._health.faults()
+            return {name: faults[at] for name, at in self._columns.labels().items() if at in faults}
+
     def save(self, path: str | Path) -> None:
         """Write the model to a file, atomically. `driftline.load` reads it."""
         write_state(path, {"kind": "model", "model": self.__getstate__()})
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            return envelope(self) | {"latest": self._latest.copy(), "state": self._state_tree()}
+            tree = envelope(self) | {"latest": self._latest.copy(), "state": self._state_tree()}
+            # A young model is its rows, which are checked again when it is loaded.
+            return tree if "young" in tree["state"] else tree | {"health": self._health.to_tree()}
 
     def __setstate__(self, tree: dict[str, Any]) -> None:
         saved = open_envelope(self, tree)
         self._fit_buffers()
         saved["latest"].fill(self._latest)
         self._adopt_state(saved["state"])
+        if health := saved.get("health"):
+            self._health.read(health, self._columns.width)
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
@@ -109,6 +124,19 @@ class OnlineModel(ABC):
             self._pass(RUN | report.REPEAT if repeats else RUN, single)
             self._rows_learned += weight > 0.0 and not math.isnan(target)
             self._latest[:] = single.features[0]
+
+    def _check_inputs(self, action: int, batch: Batch) -> None:
+        """For `_pass`. A row whose target comes late was checked when it first passed."""
+        if action & RUN == RUN:
+            self._announced = self._health.check(batch.features)
+
+    def _next_faults(self) -> list[InputFault]:
+        """Those that the next row will announce."""
+        return self._named([(0, *fault) for fault in self._health.next_faults], 0)
+
+    def _named(self, faults: list[tuple[int, int, str]], first_row: int) -> list[InputFault]:
+        names = {at: name for name, at in self._columns.labels().items()} if faults else {}
+        return [InputFault(first_row + row, names[at], kind) for row, at, kind in faults]
 
     def _asking(self, x: Any, elapsed: float) -> Batch:
         single, steps = self._single, checked_elapsed(elapsed)
@@ -157,14 +185,16 @@ class OnlineModel(ABC):
         whole.rows["weight"] = weights_of_rows(weight, rows.size)
         teaches, missing = _teaching(whole), np.zeros(rows.size, np.int64)
         with self._lock:
-            self._predicted = None
+            self._predicted, self._faults = None, []
             learns = action & report.LEARN
             for start, features in self._columns.parts(
                 rows, on_growth=self._grow if learns else None
             ):
                 part = slice(start, start + len(features))
                 missing[part] = self._columns.count_missing(features)
+                self._announced = []
                 self._pass(action, whole.part(features, part))
+                self._faults += self._named(self._announced, start)
                 if learns:
                     self._rows_learned += int(np.count_nonzero(teaches[part]))
                     self._latest[:] = features[-1]

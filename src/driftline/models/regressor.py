@@ -1,23 +1,26 @@
 """The default model."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from driftline._checks import one_of
 from driftline.features.batch import Batch
-from driftline.features.rows import count, counts
+from driftline.features.rows import Name, count, counts
 from driftline.models.base import OnlineRegressor
 from driftline.models.calibrated import CalibratedLaw
-from driftline.models.options import Bounds, checked_bounds, checked_memory
+from driftline.models.options import Bounds, checked_bounds, checked_input_lags, checked_memory
 from driftline.models.predictive import Law
+from driftline.models.shapley import Predictor
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
-from driftline.online import effects
 from driftline.online.counts.engine import CountEngine, whole_bounds
+from driftline.online.delays import attribution
+from driftline.online.delays.front import Front
 from driftline.online.engine import Engine, pending_of
 from driftline.online.experts import spec
-from driftline.online.saving import pending, whole, young
+from driftline.online.saving import delays, pending, whole, young
 from driftline.online.saving.latent import counts as count_saving
 from driftline.state.checked import Saved, as_damage
 
@@ -47,6 +50,8 @@ class Regressor(OnlineRegressor):
     seed
         One seed gives the same numbers by row, in bulk and after a restart, with one version of
         Driftline on one kind of processor.
+    input_lags
+        Past values of every feature to use, in steps, besides those that the model finds.
 
     Examples
     --------
@@ -70,6 +75,7 @@ class Regressor(OnlineRegressor):
         memory: bool = True,
         false_alarm_rate: float = 1e-4,
         seed: int = 0,
+        input_lags: int | Iterable[int] = (),
     ) -> None:
         if kind == "class":
             raise ValueError("kind must be number or count; for classes, use Classifier")
@@ -93,7 +99,16 @@ class Regressor(OnlineRegressor):
                 spec.for_rows(effort, memory=self._memory), window=spec.WINDOWS[effort], **options
             )
         )
+        searches = self._memory and effort != "fast" and not self._counts
+        self._front = Front(self._engine, checked_input_lags(input_lags), searches=searches)
         self._first_rows = young.FirstRows()
+
+    def dead_times(self) -> dict[Name, list[int]]:
+        """The steps after which features were found to act, for each the strongest first."""
+        with self._lock:
+            self._predicted = None
+            lags = attribution.dead_times(self._front, self._question(self._latest))
+            return {name: lags[at] for name, at in self._columns.labels().items() if at in lags}
 
     def _target(self, y: Any) -> float:
         return count("y", y) if self._counts else super()._target(y)
@@ -105,7 +120,8 @@ class Regressor(OnlineRegressor):
         if action & report.LEARN and self._first_rows.is_whole:
             issued = None if action & report.PREDICT else batch.pending_rows
             self._first_rows.add(batch.features, batch.rows, issued)
-        self._engine.run(action, batch)
+        self._check_inputs(action, batch)
+        self._front.run(action, batch)
 
     def _law(self, batch: Batch) -> Law:
         self._pass(report.PREDICT, batch)
@@ -115,36 +131,44 @@ class Regressor(OnlineRegressor):
         return CalibratedLaw(location, scale, self._engine.stages.warp.copy())
 
     def _slopes(self, features: Floats) -> Floats:
-        batch = self._batch(features[None, :].copy(), np.full(1, np.nan), np.ones(1))
-        self._pass(report.PREDICT, batch)
-        if isinstance(self._engine, CountEngine):
-            return self._engine.slopes(batch)
-        table = np.empty((len(features), 3))
-        effects.slopes(self._engine.experts, pending_of(batch), table)
-        return table
+        return attribution.slopes(self._front, self._question(features))
+
+    def _gains(self, features: Floats) -> Floats:
+        return attribution.gains(self._front, self._question(features))
+
+    def _masked_predictor(self, features: Floats) -> Predictor:
+        return attribution.masked_predictor(self._front, self._question(features))
+
+    def _question(self, features: Floats) -> Batch:
+        return self._batch(features[None, :].copy(), np.full(1, np.nan), np.ones(1))
 
     def _widen(self, width: int) -> None:
-        self._engine.widen(width)
+        self._front.widen(width)
 
     def _own_options(self) -> dict[str, Any]:
         kind = {"kind": "count"} if self._counts else {}
-        return kind | {"effort": self._effort, "memory": self._memory}
+        lags = {"input_lags": list(self._front.given_lags)} if self._front.given_lags else {}
+        return kind | {"effort": self._effort, "memory": self._memory} | lags
 
     def _state_tree(self) -> dict[str, Any]:
         if self._first_rows.is_whole:
             names, form = self._engine.expert_names, self._PENDING_FORM
             return {"young": self._first_rows.write(self._columns.width, names, form)}
+        columns = self._front.column_names(self._columns.saved_names())
+        past = {"delays": delays.write(self._front)}
         if isinstance(self._engine, CountEngine):
-            return count_saving.write(self._engine, self._columns.saved_names())
-        return whole.write(self._engine, self._columns.saved_names())
+            return count_saving.write(self._engine, columns) | past
+        return whole.write(self._engine, columns) | past
 
     def _adopt_state(self, saved: Saved) -> None:
         if not (first_rows := saved.get("young")):
             self._first_rows.is_whole = False
+            delays.read(saved.get("delays"), self._front, self._columns.width)
+            columns = self._front.column_names(self._columns.saved_names())
             if isinstance(self._engine, CountEngine):
-                count_saving.read(saved, self._engine, self._columns.saved_names())
+                count_saving.read(saved, self._engine, columns)
             else:
-                whole.read(saved, self._engine, self._columns.saved_names())
+                whole.read(saved, self._engine, columns)
             return
         log = young.read(
             first_rows, self._columns.width, self._engine.expert_names, self._PENDING_FORM
@@ -152,6 +176,6 @@ class Regressor(OnlineRegressor):
         with as_damage("first rows"):
             self._targets(log.rows["target"])
         for action, batch in log.passes():
-            if batch.features.shape[1] > len(self._engine.experts.scalers):
+            if batch.features.shape[1] > self._front.features:
                 self._widen(batch.features.shape[1])
             self._pass(action, batch)

@@ -33,7 +33,7 @@ def _exact(predict: Predictor, features: int) -> Floats:
 
 
 def _sampled(predict: Predictor, features: int) -> Floats:
-    """Features are brought in one by one. An order and its reverse split any pair's effect evenly."""
+    """Features come in one by one. An order and its reverse split any pair's effect evenly."""
     generator, found = np.random.default_rng(0), np.zeros(features)
     pairs = max(1, _BUDGET // (2 * features))
     parts = np.array_split(np.arange(features + 1), 1 + features // _PART)

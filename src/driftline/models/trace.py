@@ -1,14 +1,16 @@
 """What a model predicted for each row of a run, before it learned that row."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftline._notebook import to_frame
 from driftline.charts.bands import draw_trace
 from driftline.features.batch import Batch
+from driftline.features.rows import Name
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats, Integers
 
@@ -25,6 +27,12 @@ TRACE_COLUMNS = (
     "alarm",
     "missing",
 )
+
+
+class InputFault(NamedTuple):
+    row: int
+    feature: Name
+    kind: str  # "frozen", "dead", "unit" or "relation"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,7 +56,8 @@ class Trace:
     tail
         The two-sided tail probability of the actual value.
     alarm
-        "outlier" for one surprising row, "change" where a lasting shift is found, or "".
+        "outlier" for one surprising row, "change" where a lasting shift is found, "input" where a
+        feature is found at fault, or "".
     crps
         The continuous ranked probability score of the prediction.
     missing
@@ -58,6 +67,8 @@ class Trace:
     effective_size
         The effective number of experts behind the prediction; for `BootstrapRegressor`, that of
         particles after weighing them by the row.
+    faults
+        (row, feature, kind) for each feature found at fault.
     """
 
     actual: Floats
@@ -76,6 +87,7 @@ class Trace:
     effective_size: Floats
     level: float | None
     probabilities: tuple[float, ...]
+    faults: tuple[InputFault, ...] = ()
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -103,12 +115,20 @@ class Trace:
         return draw_trace({name: getattr(self, name) for name in TRACE_COLUMNS}, self.level, ax)
 
 
+def alarms_of(table: Floats, outliers: np.ndarray, faults: Sequence[InputFault]) -> np.ndarray:
+    """A faulty input goes first, as it explains the other two."""
+    alarms = np.where(table[:, report.CHANGE] == 1, "change", np.where(outliers, "outlier", ""))
+    alarms[[fault.row for fault in faults]] = "input"
+    return alarms
+
+
 def trace_of(
     batch: Batch,
     missing: Integers,
     outliers: np.ndarray,
     level: float | None,
     probabilities: tuple[float, ...],
+    faults: Sequence[InputFault] = (),
 ) -> Trace:
     """From a report whose quantiles are at `probabilities` and then at the interval's ends."""
     columns = batch.report.T.copy()
@@ -123,11 +143,12 @@ def trace_of(
         noise=columns[report.NOISE],
         drift=columns[report.DRIFT],
         tail=columns[report.TAIL],
-        alarm=np.where(columns[report.CHANGE] == 1, "change", np.where(outliers, "outlier", "")),
+        alarm=alarms_of(batch.report, outliers, faults),
         crps=columns[report.CRPS],
         missing=missing,
         evidence=columns[report.EVIDENCE],
         effective_size=columns[report.EFFECTIVE_SIZE],
         level=level,
         probabilities=probabilities,
+        faults=tuple(faults),
     )

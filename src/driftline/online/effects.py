@@ -14,6 +14,7 @@ from driftline.online.inputs import places
 _STEP = 1e-3  # standard deviations of the feature
 # Filters work with the scale of t(4), which for normal noise is this much less than the variance.
 _VARIANCE_PER_SCALE = 1.45
+_LEAST_ROOM = 0.01  # between 1 and the slope in the last target
 
 
 @kernel
@@ -85,3 +86,53 @@ def slopes(experts: Experts, pending_rows: Records, table: Floats) -> None:
         units = experts.target[0].scale / scale
         table[feature, 0] = units * mean
         table[feature, 1] = units * math.sqrt(max(square - mean * mean, 0.0))
+
+
+@kernel
+def _slope_along(experts: Experts, expert: Record, moves: Floats) -> tuple[float, float]:
+    """As `_slope`, when each place moves by its entry of `moves`."""
+    direction, weights = experts.scratch, experts.projection.means
+    for slot in range(expert.selection.slots):
+        place = expert.selection.places[slot]
+        direction[slot] = moves[place]
+        if place == places.PROJECTION and len(weights):
+            for feature in range(len(experts.scalers)):
+                direction[slot] += weights[1 + feature] * moves[places.place_of(feature)]
+            if expert.spec.linked:
+                direction[slot] *= link.slope(expert.link, experts.inputs.values[place])
+    return _slope(filter_of(experts.networks, expert), expert, direction)
+
+
+@kernel
+def _expert_gain(experts: Experts, number: int, moves: Floats) -> tuple[float, float, float]:
+    """The gain b / (1 − a), with a the slope in the last target; its variance; and its trust."""
+    expert, prediction = experts.networks.experts[number], experts.predictions[number]
+    direct = _slope_along(experts, expert, moves)[0]
+    moves[places.LAST_TARGET] = 1.0
+    room = 1.0 - (_slope_along(experts, expert, moves)[0] - direct)
+    gain = moves[places.LAST_TARGET] = direct / max(room, _LEAST_ROOM)
+    variance = _slope_along(experts, expert, moves)[1]
+    moves[places.LAST_TARGET] = 0.0
+    unseen = prediction.variance / min(expert.age + 1.0, selection.MEMORY)
+    stretch = 1.0 / link.slope(expert.link, prediction.mean) if expert.spec.linked else 1.0
+    variance = max(stretch**2 * variance, unseen) / max(room, _LEAST_ROOM) ** 2
+    # An expert that carries the last target over whole says nothing of where it settles.
+    trust = max(0.0, room) ** 4 / (room**4 + (2.0 * _LEAST_ROOM) ** 4)
+    return stretch * gain, _VARIANCE_PER_SCALE * variance, trust
+
+
+@entry
+def settled_gain(experts: Experts, pending_rows: Records, moves: Floats) -> tuple[float, float]:
+    """For the row just predicted: the target's lasting move and its doubt, in standard units."""
+    total = mean = square = 0.0
+    for number in range(len(experts.predictions)):
+        if collection.is_sound(experts.predictions[number]):
+            gain, variance, trust = _expert_gain(experts, number, moves)
+            # An expert without memory sees only the first part of a slow response, and lags behind.
+            weight = trust * pending_rows[0].weights[number] ** 2
+            total += weight
+            mean += weight * gain
+            square += weight * (gain * gain + variance)
+    if total == 0.0:
+        return 0.0, math.inf
+    return mean / total, math.sqrt(max(square / total - (mean / total) ** 2, 0.0))

@@ -37,6 +37,7 @@ def _regressor() -> None:
     model = Regressor()
     model.run(inputs, targets)
     model.importance()
+    model.gains()
     older = persist.to_tree(model)
     del older["state"]["calibrator"]
     persist.from_tree(older)  # It warms what the file lacks.

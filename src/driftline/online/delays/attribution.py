@@ -9,6 +9,7 @@ from driftline.features.batch import Batch
 from driftline.numerics import report
 from driftline.numerics.arrays import Floats
 from driftline.online import effects
+from driftline.online.counts.engine import CountEngine
 from driftline.online.delays import fitting
 from driftline.online.delays.front import Front
 from driftline.online.engine import as_pending, pending_of
@@ -21,13 +22,15 @@ _NUDGE = 1e-3
 def _predicted(front: Front, batch: Batch) -> tuple[Batch, float]:
     """The engine's row, once predicted, and the share that the offered forecast has in it."""
     wide = front.look(batch)
-    pending = pending_of(wide)
     front.engine.run(report.PREDICT, wide)
+    if not front.searches:
+        return wide, 0.0
+    pending = pending_of(wide)
     if not (pending["has_offer"][0] and pending["ready"][0]):
         return wide, 0.0
-    # A far offer is drawn in, so it is nudged from where the prediction lies.
+    # A far offer is drawn in, so it is nudged from where the experts have it.
     offered, nudge, locations = pending["offered"][0], _NUDGE * pending["scale"][0], []
-    for value in (pending["location"][0], pending["location"][0] + nudge, offered):
+    for value in (pending["unmixed"][0], pending["unmixed"][0] + nudge, offered):
         pending["offered"] = value
         front.engine.run(report.PREDICT, wide)
         locations.append(pending["location"][0])
@@ -48,24 +51,26 @@ def _mix(table: Floats, share: float, means: Floats, stds: Floats) -> None:
 
 
 def _column_slopes(front: Front, wide: Batch) -> Floats:
+    if isinstance(front.engine, CountEngine):
+        return front.engine.slopes(wide)
     table = np.empty((wide.features.shape[1], 3))
     effects.slopes(front.engine.experts, pending_of(wide), table)
     return table
 
 
 def slopes(front: Front, batch: Batch) -> Floats:
-    """For each feature: the slope in its present value, that slope's deviation, and a size.
+    """For each feature: the slope in its present value, its deviation, the scale and a size.
 
     The size is the prediction's change when the feature moves by its spread, summed over its lags.
     """
     wide, share = _predicted(front, batch)
     columns, (features, lags) = _column_slopes(front, wide), front.lookback.sources.T
-    table, response = columns[lags == 0], front.lookback.response
-    table[:, 2] = np.bincount(features, np.abs(columns[:, 0]) * columns[:, 2], len(table))
+    sizes = np.bincount(features, np.abs(columns[:, 0]) * columns[:, 2], front.features)
+    table, response = np.column_stack([columns[lags == 0], sizes]), front.lookback.response
     if share:
         present = _per_unit(front, _PRESENT_SHARE * response.weights[0])
         _mix(table, share, present, _per_unit(front, response.effects["gain_std"]))
-        table[:, 2] += share * (np.abs(response.weights).sum(axis=0) - table[:, 2])
+        table[:, 3] += share * (np.abs(response.weights).sum(axis=0) - sizes)
     return table
 
 
@@ -73,6 +78,9 @@ def gains(front: Front, batch: Batch) -> Floats:
     """For each feature: how far the target settles after a lasting change of 1, and the doubt."""
     wide, share = _predicted(front, batch)
     experts, features = front.engine.experts, front.lookback.sources[:, 0]
+    if isinstance(front.engine, CountEngine):
+        slope, std, _ = _column_slopes(front, wide).T
+        return np.column_stack([np.bincount(features, slope), np.bincount(features, std**2) ** 0.5])
     table, scales = np.empty((front.features, 2)), experts.scalers["scale"]
     for feature in range(len(table)):
         columns = np.flatnonzero((features == feature) & (scales > 0.0))
@@ -92,14 +100,14 @@ def gains(front: Front, batch: Batch) -> Floats:
 def dead_times(front: Front, batch: Batch) -> dict[int, list[int]]:
     """The lags found for each feature, the strongest first.
 
-    Where a response is fitted, it tells best where the effect lies, and a found lag only sharpens it.
+    A fitted response tells best where the effect lies, and a found lag only sharpens it.
     """
-    columns = _column_slopes(front, _predicted(front, batch)[0])
     sources, found = front.lookback.sources, np.flatnonzero(front.found)
     lags: dict[int, list[int]] = {}
-    sizes = np.abs(columns[:, 0]) * columns[:, 2]
-    for column in found[np.argsort(-sizes[found], kind="stable")].tolist():
-        lags.setdefault(int(sources[column, 0]), []).append(int(sources[column, 1]))
+    if len(found):
+        slope, _, scale = _column_slopes(front, _predicted(front, batch)[0])[found].T
+        for feature, lag in sources[found[np.argsort(-np.abs(slope) * scale)]].tolist():
+            lags.setdefault(feature, []).append(lag)
     for feature, centre in enumerate(front.lookback.response.effects["dead_time"].tolist()):
         if centre:
             near = [lag for lag in lags.get(feature, ()) if abs(lag - centre) <= 1.0 + 0.2 * centre]
@@ -121,7 +129,8 @@ def masked_predictor(front: Front, batch: Batch) -> Callable[[np.ndarray], Float
     def predict(flags: np.ndarray) -> Floats:
         columns = np.ascontiguousarray(np.where(flags[:, features], wide.features, usual[features]))
         pending_rows = np.repeat(wide.pending_rows, len(flags), axis=0)
-        as_pending(pending_rows)["offered"] -= ~flags @ offered
+        if front.searches:
+            as_pending(pending_rows)["offered"] -= ~flags @ offered
         unknown, elapsed = np.full(len(flags), np.nan), wide.rows["elapsed"]
         rows = Batch.of(columns, unknown, elapsed, pending_rows)
         front.engine.run(report.PREDICT, rows)

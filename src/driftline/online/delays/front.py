@@ -10,9 +10,10 @@ import numpy as np
 from driftline.features.batch import Batch
 from driftline.numerics import report
 from driftline.numerics.dispatch import FixedTypes
+from driftline.online.counts.engine import CountEngine
 from driftline.online.delays import fitting, passes, response, ring, search
 from driftline.online.delays.passes import Lookback
-from driftline.online.engine import PENDING_WIDTH, Engine, pending_of
+from driftline.online.engine import PENDING_WIDTH, Engine, as_pending, pending_of
 
 MOST_FOUND = 8
 _look_back, _weigh_errors = FixedTypes(passes.look_back), FixedTypes(passes.weigh_errors)
@@ -20,9 +21,11 @@ _PART = 256  # rows whose columns and notes are held at once
 
 
 class Front:
-    """Without `searches`, it finds no lags of its own and fits no response."""
+    """Without `searches`, it finds no lags of its own and fits no response, as for counts."""
 
-    def __init__(self, engine: Engine, given_lags: tuple[int, ...], *, searches: bool) -> None:
+    def __init__(
+        self, engine: Engine | CountEngine, given_lags: tuple[int, ...], *, searches: bool
+    ) -> None:
         self.engine, self.given_lags, self.searches = engine, given_lags, searches
         self._is_used = searches or bool(given_lags)
         self._has_offered = False
@@ -105,8 +108,9 @@ class Front:
         if self._has_offered and len(batch.pending_rows) < rows:
             wide = wide._replace(pending_rows=np.zeros((rows, PENDING_WIDTH)))
         notes = np.empty((rows, passes.FIRST_STANDARD + len(own.cleaned)))
-        clock, pending = self.engine.experts.history.clock, pending_of(wide)
-        return wide, (clock, batch.features, batch.rows, pending, wide.features, notes)
+        clock, issued = self.engine.experts.history.clock, wide.pending_rows
+        offers = as_pending(issued if self.searches else np.zeros(PENDING_WIDTH))
+        return wide, (clock, batch.features, batch.rows, issued, offers, wide.features, notes)
 
     def _run_part(self, action: int, batch: Batch) -> int:
         wide, arguments = self._prepare(batch)
@@ -123,7 +127,7 @@ class Front:
         """As `_run_part`. The same batch comes again and again, so it is prepared only once."""
         if batch is not self._row_by_row[0]:
             wide, before = self._prepare(batch)
-            after = wide.rows, pending_of(wide), wide.report, before[-1]
+            after = wide.rows, before[-3], wide.report, before[-1]
             look_back = _look_back.select((self.lookback, action, *before))
             weigh = self.searches and _weigh_errors.select((self.search, action, *after))
             self._row_by_row = batch, wide, look_back, before, weigh, after

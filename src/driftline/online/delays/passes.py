@@ -83,15 +83,21 @@ def look_back(
     clock: Records,
     features: Floats,
     rows: Records,
+    issued: Floats,
     pending_rows: Records,
     columns: Floats,
     notes: Floats,
 ) -> int:
-    """Fill the engine's columns and offer it a forecast. Stops after a row that makes work due."""
+    """Fill the engine's columns and offer it a forecast. Stops after a row that makes work due.
+
+    `issued` has the pending predictions as numbers. Those of any engine start with their time.
+    """
     time, is_new = clock[0].time, action & report.PREDICT
     for i in range(len(rows)):
         row, pending = rows[i], pending_rows[i % len(pending_rows)]
-        step = notes[i, STEP] = ring.step_of(time + row.elapsed if is_new else pending.time)
+        step = notes[i, STEP] = ring.step_of(
+            time + row.elapsed if is_new else issued[i % len(issued), 0]
+        )
         _fill_columns(own, step, features[i], columns[i])
         ring.clean(own.ring, features[i], own.cleaned)
         if len(own.response.steps):

@@ -46,7 +46,7 @@ class InputHealth:
         }
         return {"tally": state.tally, "sensors": state.sensors, "scales": state.scales} | matrices
 
-    def widen(self, features: int) -> None:
+    def _widen(self, features: int) -> None:
         old = self._arrays()
         self._start(features)
         for name, array in self._arrays().items():
@@ -54,6 +54,8 @@ class InputHealth:
 
     def check(self, features: Floats) -> list[tuple[int, int, str]]:
         """Take in rows, and give (row, column, kind) for each fault announced on one of them."""
+        if features is not self._row_by_row[0] and features.shape[1] > len(self._state.sensors):
+            self._widen(features.shape[1])
         state, rate = self._state, self._false_alarm_rate
         if features is not self._row_by_row[0]:
             compiled = _check.select((state, rate, features))
@@ -81,11 +83,13 @@ class InputHealth:
         arrays = {name: array.copy() for name, array in self._arrays().items()}
         return arrays | {"version": _VERSION, "next_faults": [list(f) for f in self.next_faults]}
 
-    def read(self, saved: Saved | None, features: int) -> None:
-        """A file without this component, or with a spoilt one, starts to learn what is usual."""
-        self._start(features)
-        if saved is None or not has_version(saved, _VERSION) or not is_finite(saved):
+    def read(self, saved: Saved, most_features: int) -> None:
+        """From a spoilt component, it learns again what is usual."""
+        if not has_version(saved, _VERSION) or not is_finite(saved):
             return
+        features = len(saved["scales"].array(float, None))
+        saved["scales"].require(features <= most_features, "are more than the columns")
+        self._start(features)
         for name, array in self._arrays().items():
             saved[name].fill(array, _LIMITS, name)
         pairs = (fault.items(2) for fault in saved["next_faults"].items(most=features))

@@ -74,7 +74,9 @@ def _note_size(own: Record, size: float, step: float) -> None:
     alike = step > 2.0 * own.step if size > own.size else 2.0 * step < own.step
     begins = is_jump and not own.resized.length
     holds = not is_young and _is_resized(own, size) and (alike or begins)
-    spells.note(own.resized, holds, 0.0 if is_jump or is_young else (own.size / own.step) ** 2)
+    spells.note(
+        own.resized, holds, 0.0 if is_jump or is_young else 4.0 * (1.0 + own.size / own.step) ** 2
+    )
     if not (holds or own.fault):
         step = step if is_young else min(step, 2.0 * _RESIZED * own.step)
         own.step += (step - own.step) / min(own.changes + 1, own.learned + 1, _MEMORY)
@@ -111,7 +113,7 @@ def _note_misfit(own: Record, residual: float, standard: float) -> None:
     square = residual * residual / max(own.usual_misfit, 1.0)
     own.misfit += 0.25 * (min(square, 25.0) - own.misfit)
     # Of two features that have parted, the one that has moved further from its mean is to blame.
-    own.blame += 0.15 * (residual * residual + standard * standard - own.blame)
+    own.blame += 0.15 * (residual * residual + 0.3 * standard * standard - own.blame)
     change, own.residual = (residual - own.residual) ** 2, residual
     own.jolt = max(0.8 * own.jolt, change)
     is_gradual = own.jolt < _JUMP * own.wobble
@@ -174,15 +176,19 @@ def _follow_fault(own: Record, block: Relations, place: int) -> None:
 
 @kernel
 def _most_to_blame(sensors: Records) -> Record:
-    """The others have left their relations only through it, so their spells are wiped."""
     worst = -1
     for i in range(len(sensors)):
         if not sensors[i].fault and (worst < 0 or sensors[i].blame > sensors[worst].blame):
             worst = i
-    for i in range(len(sensors)):
-        if i != worst and not sensors[i].fault:
-            sensors[i].unrelated.length, sensors[i].misfit = 0, 0.0
     return sensors[worst]
+
+
+@kernel
+def _clear_the_others(sensors: Records) -> None:
+    """They have left their relations only through the one that is to blame."""
+    for i in range(len(sensors)):
+        if not sensors[i].fault:
+            sensors[i].unrelated.length, sensors[i].misfit, sensors[i].blame = 0, 0.0, 0.0
 
 
 @kernel
@@ -204,6 +210,9 @@ def _judge(sensors: Records, block: Relations, rate: float) -> None:
             if worst.changes >= _LEAST_CHANGES:
                 _raise(worst, _kind(worst))
             spells.close(worst.unrelated)
+            _clear_the_others(sensors)
+        if own.is_new:
+            _clear_the_others(sensors)
 
 
 @kernel
