@@ -16,20 +16,26 @@ _REACH = 4.0  # scales
 
 
 @kernel
+def _unit(pending: Record) -> float:
+    """The final scale shrinks as offers prove good, and must not then keep them out."""
+    return max(pending.scale, pending.blend_scale)
+
+
+@kernel
 def mix(offer: Record, pending: Record) -> None:
     pending.unmixed = pending.location
     if pending.has_offer:
         share = (offer.cross + _PRIOR_POWER * _PRIOR_SHARE) / (offer.power + _PRIOR_POWER)
         gap = pending.offered - pending.location
         # A far offer is more likely an extrapolation than news.
-        gap = clip(gap, -_REACH * pending.scale, _REACH * pending.scale)
+        gap = clip(gap, -_REACH * _unit(pending), _REACH * _unit(pending))
         pending.location += clip(share, 0.0, 1.0) * gap
 
 
 @kernel
 def learn(offer: Record, pending: Record, target: float) -> None:
     if pending.has_offer:
-        gap = clip((pending.offered - pending.unmixed) / pending.scale, -_REACH, _REACH)
-        error = clip((target - pending.unmixed) / pending.scale, -_REACH, _REACH)
+        gap = clip((pending.offered - pending.unmixed) / _unit(pending), -_REACH, _REACH)
+        error = clip((target - pending.unmixed) / _unit(pending), -_REACH, _REACH)
         offer.cross = _KEEP * offer.cross + gap * error
         offer.power = _KEEP * offer.power + gap * gap
