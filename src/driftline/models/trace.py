@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,7 +87,7 @@ class Trace:
     effective_size: Floats
     level: float | None
     probabilities: tuple[float, ...]
-    faults: tuple[InputFault, ...] = ()
+    faults: tuple[InputFault, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.mean)
