@@ -15,7 +15,7 @@ from driftline._checks import one_of
 from driftline.models.options import Bounds
 from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
-from driftline.runs.keywords import Names, column_names, predict_settings, read_options
+from driftline.runs.keywords import Names, column_names, job_settings, read_options
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.frames import label_series
@@ -140,7 +140,7 @@ def run_table(
     source = as_source(frame, query)
     if isinstance(source, str | Path):
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
-    given, options = predict_settings(keywords), read_options(keywords)
+    given, options = job_settings(keywords), read_options(keywords)
     shaping: dict[str, Any] = {"sort": sort, "aggregate": aggregate, "gaps": gaps, "wide": wide}
     options = replace(options, **shaping, long=column_names(long) or ())
     options = replace(options, skip_bad_lines=one_of("`bad_rows`", bad_rows, BAD_ROWS) == "skip")

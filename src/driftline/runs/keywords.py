@@ -1,4 +1,4 @@
-"""From the keywords of `run_table` and `Stream` to a job's settings."""
+"""From the keywords of `run_table`, `forecast_table` and `Stream` to a job's settings."""
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -9,6 +9,7 @@ import numpy as np
 
 from driftline._checks import real_number, whole_number
 from driftline.models.options import checked_bounds
+from driftline.streams.forecasts.settings import season_lengths
 from driftline.tables.options import ReadOptions
 
 Names = str | int | Iterable[str | int] | None
@@ -16,14 +17,16 @@ Names = str | int | Iterable[str | int] | None
 _AS_GIVEN = ("time_format", "time_zone", "holidays", "method", "effort", "level", "seed", "window")
 
 
-def predict_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
+def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given. The others are the state's, or else the defaults."""
     converters: dict[str, Any] = {
         **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate"), lambda value: value),
         **dict.fromkeys(("target", "id"), column_name),
         **dict.fromkeys(("features", "ignore", "time", "keep"), column_names),
         **dict.fromkeys(("step", "delay"), span_text),
-        "calendar": bool,
+        **dict.fromkeys(("calendar", "backtest", "parts", "rollup"), bool),
+        "horizon": lambda horizon: whole_number("horizon", horizon, least=1),
+        "seasons": lambda seasons: season_lengths(several(seasons)),
         "lags": lambda lags: tuple(whole_number("lags", lag, least=1) for lag in several(lags)),
         "quantiles": lambda levels: tuple(real_number("quantiles", p) for p in several(levels)),
         "by": lambda by: by if isinstance(by, str) else column_names(by),
@@ -31,7 +34,7 @@ def predict_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     settings = {
         name: convert(keywords[name])
         for name, convert in converters.items()
-        if keywords[name] is not None
+        if keywords.get(name) is not None
     }
     ends = zip(("min", "max"), checked_bounds(keywords["bounds"]), strict=True)
     return settings | {name: bound for name, bound in ends if np.isfinite(bound)}

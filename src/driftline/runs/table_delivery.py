@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from driftline.streams.forecasts.settings import ForecastSettings
 from driftline.streams.job import Job
 from driftline.tables.databases.out_table import OutTable, Transaction
 from driftline.tables.databases.query import Batches
@@ -25,6 +26,8 @@ def output_types(job: Job, source_types: dict[str, str], names: tuple[str, ...])
         job.label_name(name): source_types.get(name, "text")
         for name in (*job.label_columns, *job.copied_columns)
     }
+    if isinstance(job, ForecastSettings) and job.rollup:  # A total's key is no number.
+        types |= {job.label_name(name): "text" for name in job.keys}
     if len(job.time) == 1:
         types.setdefault("origin", source_types.get(job.time[0], "text"))
     if "predicted" in job.outputs:

@@ -1,27 +1,25 @@
 """`forecast_table`: what `driftline forecast` does, from a data frame to a data frame."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from driftline._checks import real_number, whole_number
-from driftline.models.options import Bounds, checked_bounds
+from driftline._checks import one_of
+from driftline.models.options import Bounds
 from driftline.runs.driver import open_run
 from driftline.runs.forecasts.collection import Forecasts
 from driftline.runs.forecasts.typed import as_frame, zone_of
 from driftline.runs.frames import issue_warnings
-from driftline.runs.keywords import Names, column_name, column_names, several, span_text
+from driftline.runs.keywords import Names, column_names, job_settings, read_options
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.streams.forecasts.job import ForecastJob
-from driftline.streams.forecasts.settings import season_lengths
 from driftline.tables.databases.out_table import as_output
 from driftline.tables.databases.query import Query, as_source
-from driftline.tables.opening import ReadOptions
+from driftline.tables.options import BAD_ROWS
 from driftline.tables.row_arrays import join
 
 
@@ -40,6 +38,7 @@ def forecast_table(
     ignore: Names = None,
     categories: Names = None,
     missing: float | str | Iterable[float | str] = (),
+    bad_rows: str = "stop",
     sort: bool = False,
     aggregate: str | None = None,
     gaps: str | None = None,
@@ -85,6 +84,8 @@ def forecast_table(
     features, ignore, categories, missing
         Outside inputs, whose future values are the last rows, with the target empty; columns to
         leave out; numeric columns that hold categories; and what stands for a missing value.
+    bad_rows
+        With "skip", a row that cannot be read is left out, with a warning.
     sort, aggregate, gaps, long, wide
         For a table of another shape, such as receipts to be summed by day.
     lags, bounds, effort, level, quantiles, seed
@@ -121,48 +122,17 @@ def forecast_table(
     >>> rows["ds"].dt.strftime("%B %Y").tolist()
     ['January 2024', 'February 2024']
     """
+    keywords = dict(locals())
     source = as_source(frame, query)
     if isinstance(source, str | Path):
         raise TypeError("forecast_table takes a data frame; for a file, use `driftline forecast`")
-    lowest, highest = (bound if np.isfinite(bound) else None for bound in checked_bounds(bounds))
-    times = column_names(time)
-    if time_zone is None and not (state is not None and Path(state).exists()):
-        time_zone = None if isinstance(source, Query) else zone_of(frame, times or ())
-    settings = {
-        "target": column_name(target),
-        "horizon": whole_number("horizon", horizon, least=1),
-        "time": times,
-        "time_format": time_format,
-        "time_zone": time_zone,
-        "step": span_text(step),
-        "seasons": None if seasons is None else season_lengths(several(seasons)),
-        "holidays": holidays,
-        "features": column_names(features),
-        "ignore": column_names(ignore),
-        "lags": None if lags is None else tuple(whole_number("lags", lag) for lag in several(lags)),
-        "min": lowest,
-        "max": highest,
-        "effort": effort,
-        "level": level,
-        "quantiles": None
-        if quantiles is None
-        else tuple(real_number("quantiles", each) for each in several(quantiles)),
-        "seed": seed,
-        "parts": bool(parts),
-        "backtest": None if backtest is None else bool(backtest),
-        "by": by if isinstance(by, str) else column_names(by),
-        "rollup": None if rollup is None else bool(rollup),
-    }
-    given = {name: value for name, value in settings.items() if value is not None}
-    options = ReadOptions(
-        missing=tuple(map(str, several(missing))),
-        categories=column_names(categories) or (),
-        sort=sort,
-        aggregate=aggregate,
-        gaps=gaps,
-        long=column_names(long) or (),
-        wide=wide,
-    )
+    given = job_settings(keywords)
+    is_new = state is None or not Path(state).exists()
+    if is_new and time_zone is None and (zone := zone_of(frame, given.get("time", ()))):
+        given["time_zone"] = zone
+    shaping: dict[str, Any] = {"sort": sort, "aggregate": aggregate, "gaps": gaps, "wide": wide}
+    options = replace(read_options(keywords), **shaping, long=column_names(long) or ())
+    options = replace(options, skip_bad_lines=one_of("`bad_rows`", bad_rows, BAD_ROWS) == "skip")
     run_options = RunOptions(
         state=None if state is None else Path(state),
         workers=workers,

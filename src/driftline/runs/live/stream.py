@@ -15,7 +15,7 @@ from driftline.models.base import OnlineRegressor
 from driftline.models.options import Bounds
 from driftline.runs.checkpoints import check_kind, has_rows, read_saved
 from driftline.runs.inspection import describe_head
-from driftline.runs.keywords import Names, predict_settings, read_options
+from driftline.runs.keywords import Names, job_settings, read_options
 from driftline.runs.live import answers
 from driftline.runs.live.checking import checked_rows, located
 from driftline.runs.live.desk import Desk, recover
@@ -99,7 +99,7 @@ class Stream:
         state: str | PathLike[str] | None = None,
     ) -> None:
         keywords = dict(locals())
-        given, path = predict_settings(keywords), None if state is None else Path(state)
+        given, path = job_settings(keywords), None if state is None else Path(state)
         with ExitStack() as cleanup:
             saved = None
             if path is not None:
