@@ -64,7 +64,24 @@ class TabulatedCountLaw(NamedTuple):
         return np.where(np.isnan(values), np.nan, log_masses)
 
     def moments(self, lower: float, upper: float) -> tuple[float, float]:
+        mean, std = TabulatedCountLaws(self.cumulative[None]).moments(lower, upper)[:, 0].tolist()
+        return mean, std
+
+
+class TabulatedCountLaws(NamedTuple):
+    """Many laws at once. Arguments have a row for each."""
+
+    cumulative: Floats
+
+    def apart(self) -> list[TabulatedCountLaw]:
+        return list(map(TabulatedCountLaw, self.cumulative))
+
+    def quantiles(self, probabilities: Floats) -> Floats:
+        return np.array(list(map(np.searchsorted, self.cumulative, probabilities)), float)
+
+    def moments(self, lower: float, upper: float) -> Floats:
+        """The means and the standard deviations."""
         masses = np.diff(self.cumulative, prepend=0.0)
-        values = np.arange(len(masses), dtype=float).clip(lower, upper)
-        mean = float(masses @ values)
-        return mean, float(masses @ (values - mean) ** 2) ** 0.5
+        values = np.arange(masses.shape[1], dtype=float).clip(lower, upper)
+        means = (masses * values).sum(axis=1)
+        return np.array([means, np.sqrt((masses * (values - means[:, None]) ** 2).sum(axis=1))])

@@ -1,0 +1,1 @@
+"""The member that is a cloud of structural models."""

@@ -1,0 +1,1 @@
+"""The member for counts and intermittent demand."""

@@ -1,0 +1,71 @@
+"""The members' forecasts made one: a law for each step ahead, and joint paths."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.forecasting import blend
+from driftline.forecasting.counts.member import Counts
+from driftline.forecasting.ensemble import Fit
+from driftline.numerics.arrays import Floats
+from driftline.numerics.laws import tabulated
+from driftline.numerics.laws.counts import TabulatedCountLaws
+from driftline.numerics.laws.tabulated import TabulatedLaws
+
+Laws = TabulatedLaws | TabulatedCountLaws
+
+_LEAST_WEIGHT = 0.01  # A member below it is not asked.
+_FEWEST_PATHS = 128  # Fewer would rank too coarsely.
+_LONGEST_TABLE = 2000
+
+
+class Outlook(NamedTuple):
+    laws: Laws
+    weights: dict[str, Floats]  # of each member, by step
+
+
+def look_ahead(fit: Fit, inputs: Floats) -> Outlook:
+    """Members on the real line average their quantiles. Counts are mixed in by probability."""
+    weights, closed = _weights(fit, len(inputs)), fit.survey.closed(inputs)
+    counts, counted = fit.members.get("counts"), weights.get("counts", 0.0)
+    tables = np.zeros((len(inputs), len(tabulated.CHANCES)))
+    for name, member in fit.members.items():
+        if not isinstance(member, Counts) and weights[name].any():
+            shares = weights[name] / np.maximum(1.0 - counted, _LEAST_WEIGHT)
+            tables += shares[:, None] * member.quantiles(inputs)
+    if not isinstance(counts, Counts):
+        if len(weights) > 1:
+            tables = blend.calibrated(fit.knots, tables)
+        tables[closed] = 0.0
+        has_floor = fit.survey.lowest == 0 and fit.survey.zeros * fit.survey.known > 1.5
+        return Outlook(TabulatedLaws(tables.clip(0.0) if has_floor else tables), weights)
+    own = counts.cumulative(inputs, int(np.clip(tables.max(), 0, _LONGEST_TABLE)) + 2)
+    edges = np.broadcast_to(np.arange(own.shape[1]) + 0.5, own.shape)
+    others = TabulatedLaws(tables).each(tabulated.CDF, edges)
+    cumulative = np.minimum(others + weights["counts"][:, None] * (own - others), 1.0)
+    cumulative[closed], cumulative[:, -1] = 1.0, 1.0
+    return Outlook(TabulatedCountLaws(np.maximum.accumulate(cumulative, axis=1)), weights)
+
+
+def sample_paths(fit: Fit, outlook: Outlook, inputs: Floats, count: int, seed: int) -> Floats:
+    """Each path is one member's, with each step's rank mapped onto the blend's law."""
+    generator = np.random.default_rng(seed)
+    shares = np.array([weights.mean() for weights in outlook.weights.values()])
+    chances = []
+    sizes = generator.multinomial(count, shares / shares.sum()).tolist()
+    for member, size in zip(fit.members.values(), sizes, strict=True):
+        if size:
+            raw = member.paths(inputs, max(size, _FEWEST_PATHS), int(generator.integers(2**62))).T
+            ranks = np.empty(raw.shape)
+            np.put_along_axis(ranks, raw.argsort(axis=1), np.arange(raw.shape[1]), axis=1)
+            jitter = generator.uniform(1e-9, 1 - 1e-9, (len(inputs), size))
+            chances.append((ranks[:, :size] + jitter) / raw.shape[1])
+    return generator.permutation(outlook.laws.quantiles(np.hstack(chances)).T)
+
+
+def _weights(fit: Fit, horizon: int) -> dict[str, Floats]:
+    if len(fit.members) == 1:
+        return {name: np.ones(horizon) for name in fit.members}
+    weights = blend.at_horizons(fit.knots, "weights", horizon)
+    weights[weights < _LEAST_WEIGHT] = 0.0
+    return dict(zip(fit.members, weights.T / weights.sum(axis=1), strict=False))
