@@ -319,12 +319,12 @@ def test_skipping_the_intervals_changes_no_mean(make_regressor):
 
 def without_networks(tree):
     """The bytes that are saved besides the networks, which grow until their slots are full."""
-    tree["state"].get("one_step", tree["state"]).pop("networks", None)
+    tree["state"].pop("networks", None)
     return len(state_to_bytes(tree))
 
 
 def test_the_state_does_not_grow_with_the_stream(make):
-    features = np.random.default_rng(0).normal(size=(4200, 2))
+    features = np.random.default_rng(0).normal(size=(4148, 2))
     targets = np.sin(features).sum(axis=1)
     model = learn_many(make(), features[:2100], targets[:2100])
     early = without_networks(to_tree(model))

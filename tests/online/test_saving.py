@@ -8,7 +8,8 @@ from saved_states import FOLDER, NOISE, log
 
 import driftline as dl
 from driftline.features import series
-from driftline.models import forecaster, late
+from driftline.forecasting.networks import member
+from driftline.models import late
 from driftline.models.persist import from_tree, to_tree
 from driftline.online.experts import spec
 from driftline.online.inputs.places import PAST, VALUES
@@ -199,14 +200,15 @@ def test_a_forecaster_outlives_a_change(change, with_inputs, monkeypatch):
     tree, design = to_tree(model), series.choose_terms(None, (12.0,))
     if change == "components":
         for name in ("averages", "horizons", "rehearsals"):
-            del tree["state"][name]
+            del tree["state"]["networks"][name]
+        del tree["state"]["blend"]
     elif change == "expert":
-        del tree["state"]["one_step"]["networks"]["linear"]
+        del tree["state"]["networks"]["one_step"]["networks"]["linear"]
     else:
         terms = design.terms[::-1].copy()
         if change == "replaced":
             terms["lag"][terms["lag"] == 2] = 36
-        monkeypatch.setattr(forecaster, "choose_terms", lambda *_: design._replace(terms=terms))
+        monkeypatch.setattr(member, "choose_terms", lambda *_: design._replace(terms=terms))
     loaded, before = from_tree(tree), model.forecast(24, xs)
     if change == "replaced":  # Every expert is warmed, so it can only match a new forecaster.
         before = seasonal(with_inputs)[0].forecast(24, xs)

@@ -68,7 +68,13 @@ def _refit(knot: Record, prior: Floats, pull: float) -> None:
 
 @kernel
 def _learn_knot(
-    knot: Record, prior: Floats, said: Floats, actual: float, overlap: float, share: float, T: Floats
+    knot: Record,
+    prior: Floats,
+    said: Floats,
+    actual: float,
+    overlap: float,
+    share: float,
+    T: Floats,
 ) -> None:
     """`said` is (members, 3). Errors over long horizons `overlap`, so they count for less."""
     error = inner = outer = 0.0
@@ -97,7 +103,9 @@ def _learn_knot(
 
 
 @entry
-def learn(knots: Records, prior: Floats, step: int, values: Floats, rehearsed: Floats, T: Floats) -> None:
+def learn(
+    knots: Records, prior: Floats, step: int, values: Floats, rehearsed: Floats, T: Floats
+) -> None:
     """`rehearsed` is (members, steps, LANES, 3). A lane counts only if no member is silent."""
     for row in range(len(values)):
         for lane in range(LANES):

@@ -55,7 +55,8 @@ class Ensemble:
 
     @property
     def next_review(self) -> int:
-        return max(FIRST_REVIEW, self.reviewed + min(self.reviewed, self._window))
+        due = FIRST_REVIEW << (self.reviewed // FIRST_REVIEW).bit_length()
+        return due if due <= self._window else (self.reviewed // self._window + 1) * self._window
 
     def learn(self, values: Floats, inputs: Floats) -> None:
         while len(values):
@@ -103,7 +104,9 @@ class Ensemble:
         survey, settings = self.survey(), self.settings
         is_alone = not settings.seasons or settings.lags is not None
         least = _NETWORKS_ALONE_FROM if is_alone else _NETWORKS_FROM
-        return survey.known >= least and not (survey.zeros > 0.1 and _counts_share(survey) > _MOSTLY_COUNTS)
+        return survey.known >= least and not (
+            survey.zeros > 0.1 and _counts_share(survey) > _MOSTLY_COUNTS
+        )
 
     def _learn_fitting(self, values: Floats, inputs: Floats) -> None:
         if not len(values):
@@ -116,7 +119,9 @@ class Ensemble:
             self._teach(fit, self.history.steps, values, inputs, rehearsed)
         self.history.add(values, inputs)
 
-    def _teach(self, fit: Fit, step: int, values: Floats, inputs: Floats, rehearsed: Floats) -> None:
+    def _teach(
+        self, fit: Fit, step: int, values: Floats, inputs: Floats, rehearsed: Floats
+    ) -> None:
         shown = self._shown(step, values, inputs)
         for member, own in zip(fit.members.values(), rehearsed, strict=True):
             member.learn(values if member is self.networks else shown, inputs, own)
@@ -144,7 +149,10 @@ class Ensemble:
         if self.networks:
             members["networks"], shares = self.networks, [1.0 - C["networks"], C["networks"]]
         if survey.is_counts:
-            members["counts"], share = Counts(self.settings, survey, basis, start), _counts_share(survey)
+            members["counts"], share = (
+                Counts(self.settings, survey, basis, start),
+                _counts_share(survey),
+            )
             shares = [*(each * (1.0 - share) for each in shares), share]
         prior = np.array(shares)
         goes_on = self.learned and self.learned[0] == list(members)
@@ -156,7 +164,9 @@ class Ensemble:
                 if member is not self.networks:
                     member.learn(shown, inputs, lanes)
         else:
-            self._teach(fit, start, values, inputs, _room(len(values) * (len(members) > 1), len(members)))
+            self._teach(
+                fit, start, values, inputs, _room(len(values) * (len(members) > 1), len(members))
+            )
         if self.networks:
             self.learned = list(members), knots
         return fit
@@ -170,4 +180,6 @@ def _counts_share(survey: Survey) -> float:
     """The prior weight of the counts: high for few units a step, and for many zeros."""
     if not survey.is_counts:
         return 0.0
-    return C["most"] * (1.0 - (1.0 - 1.0 / (1.0 + (survey.mean / C["counts"]) ** 2)) * (1.0 - survey.zeros) ** 6)
+    return C["most"] * (
+        1.0 - (1.0 - 1.0 / (1.0 + (survey.mean / C["counts"]) ** 2)) * (1.0 - survey.zeros) ** 6
+    )

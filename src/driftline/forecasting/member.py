@@ -1,6 +1,6 @@
 """What every member of the blend does, and the rehearsals in which they all take part."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from driftline.numerics.arrays import Floats
 
@@ -33,8 +33,13 @@ class Member(Protocol):
         shorter than `values`, it is for the last of them, and the lanes rest until then.
         """
 
-    def quantiles(self, inputs: Floats) -> Floats:
-        """For each step ahead, the quantiles at `numerics.laws.tabulated.CHANCES`."""
-
     def paths(self, inputs: Floats, count: int, seed: int) -> Floats:
         """Independent futures, as (count, steps). The blend keeps only their ranks."""
+
+
+@runtime_checkable
+class RealMember(Member, Protocol):
+    """Any member but the counts, whose law is a distribution function on whole numbers."""
+
+    def quantiles(self, inputs: Floats) -> Floats:
+        """For each step ahead, the quantiles at `numerics.laws.tabulated.CHANCES`."""

@@ -7,6 +7,8 @@ import numpy as np
 from driftline.forecasting import blend
 from driftline.forecasting.counts.member import Counts
 from driftline.forecasting.ensemble import Fit
+from driftline.forecasting.member import RealMember
+from driftline.forecasting.networks.member import Networks
 from driftline.numerics.arrays import Floats
 from driftline.numerics.laws import tabulated
 from driftline.numerics.laws.counts import TabulatedCountLaws
@@ -30,7 +32,7 @@ def look_ahead(fit: Fit, inputs: Floats) -> Outlook:
     counts, counted = fit.members.get("counts"), weights.get("counts", 0.0)
     tables = np.zeros((len(inputs), len(tabulated.CHANCES)))
     for name, member in fit.members.items():
-        if not isinstance(member, Counts) and weights[name].any():
+        if isinstance(member, RealMember) and weights[name].any():
             shares = weights[name] / np.maximum(1.0 - counted, _LEAST_WEIGHT)
             tables += shares[:, None] * member.quantiles(inputs)
     if not isinstance(counts, Counts):
@@ -47,9 +49,9 @@ def look_ahead(fit: Fit, inputs: Floats) -> Outlook:
     return Outlook(TabulatedCountLaws(np.maximum.accumulate(cumulative, axis=1)), weights)
 
 
-def sample_paths(fit: Fit, outlook: Outlook, inputs: Floats, count: int, seed: int) -> Floats:
+def sample_paths(fit: Fit, inputs: Floats, count: int, seed: int) -> Floats:
     """Each path is one member's, with each step's rank mapped onto the blend's law."""
-    generator = np.random.default_rng(seed)
+    generator, outlook = np.random.default_rng(seed), look_ahead(fit, inputs)
     shares = np.array([weights.mean() for weights in outlook.weights.values()])
     chances = []
     sizes = generator.multinomial(count, shares / shares.sum()).tolist()
@@ -61,6 +63,14 @@ def sample_paths(fit: Fit, outlook: Outlook, inputs: Floats, count: int, seed: i
             jitter = generator.uniform(1e-9, 1 - 1e-9, (len(inputs), size))
             chances.append((ranks[:, :size] + jitter) / raw.shape[1])
     return generator.permutation(outlook.laws.quantiles(np.hstack(chances)).T)
+
+
+def free_run(fit: Fit, inputs: Floats) -> Floats:
+    """The networks' own dynamics if they lead at one step, and else each step's median."""
+    networks = fit.members.get("networks")
+    if isinstance(networks, Networks) and _weights(fit, 1)["networks"][0] >= 0.5:
+        return networks.free_run(inputs)
+    return look_ahead(fit, inputs).laws.quantiles(np.full((len(inputs), 1), 0.5))[:, 0]
 
 
 def _weights(fit: Fit, horizon: int) -> dict[str, Floats]:

@@ -9,42 +9,40 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of, real_number, whole_number
+from driftline.features.calendar import TERM_PREFIX
 from driftline.features.columns import Columns
-from driftline.features.row_record import new_rows
-from driftline.features.rows import Rows, many_rows, number, numbers, one_row
-from driftline.features.series import choose_terms
-from driftline.forecasting.networks import allocation, saving
-from driftline.forecasting.networks.engine import SeriesEngine
-from driftline.forecasting.networks.horizons import MAX_SEASONS
-from driftline.models.calibrated import CalibratedLaw
+from driftline.features.rows import Name, Rows, many_rows, number, numbers, one_row
+from driftline.forecasting import saving
+from driftline.forecasting.ensemble import Ensemble
+from driftline.forecasting.member import MAX_SEASONS, Settings
+from driftline.forecasting.outlook import free_run, look_ahead, sample_paths
 from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import Bounds, bounds_option, checked_bounds, checked_seed
-from driftline.models.predictive import Predictive
-from driftline.models.steps import Steps
+from driftline.models.steps import Parts, Steps
 from driftline.numerics.arrays import Floats
-from driftline.online.engine import Engine
 from driftline.online.experts import spec
-from driftline.online.saving import young
 from driftline.state.container import write_state
 
 MAX_LAG = 100_000
 MAX_LAGS = 1000
 MAX_HORIZON = 100_000
 MAX_PATH_VALUES = 20_000_000
-_PATHS = 128  # behind each forecast
+_SHOWN = 1000
 
 
 class Forecaster:
     """Forecasts many steps ahead with calibrated intervals, updated by each row without a refit.
 
-    The networks of `Regressor` learn one step of the series from its lags, its seasons and any
-    outside inputs. Sampled paths carry that forward. Forecasts are rehearsed all along the
-    stream, and their errors set each horizon's blend with seasonal averages, and its intervals.
+    It blends a cloud of structural models (trend, seasons and outside inputs that add or
+    multiply), a model of counts while the values are small whole numbers, and, on a long series,
+    the networks of `Regressor` on its lags. Forecasts are rehearsed all along the stream, and
+    their errors set each horizon's weights and intervals.
 
     Parameters
     ----------
     lags
-        None chooses them. A number p means lags 1 to p; a sequence means exactly those.
+        What the networks see. None chooses them. A number p means lags 1 to p; a sequence means
+        exactly those.
     seasons
         Up to four lengths of cycles, in steps. They may be fractional, as 52.18 weeks is.
     effort, bounds, seed
@@ -68,24 +66,17 @@ class Forecaster:
         bounds: Bounds = None,
         seed: int = 0,
     ) -> None:
-        self._lags, self._seasons = _checked_lags(lags), _checked_seasons(seasons)
-        self._effort = one_of("effort", effort, spec.SPECS)
-        self._bounds, self._seed = checked_bounds(bounds), checked_seed(seed)
-        design = choose_terms(self._lags, self._seasons)
+        self._settings = Settings(
+            _checked_lags(lags),
+            _checked_seasons(seasons),
+            one_of("effort", effort, spec.SPECS),
+            checked_bounds(bounds),
+            checked_seed(seed),
+        )
         self._columns = Columns()
         self._rows_learned = 0
         self._lock = threading.RLock()
-        self._first_rows = young.FirstRows()
-        one_step = Engine(
-            spec.for_series(effort, design),
-            memory=False,
-            bounds=self._bounds,
-            false_alarm_rate=0.5,
-            seed=self._seed,
-        )
-        past = allocation.new_past(design.terms, self._seasons, self._seed)
-        self._engine = SeriesEngine(past, one_step)
-        self._widen()
+        self._ensemble = Ensemble(self._settings)
 
     @property
     def rows_learned(self) -> int:
@@ -106,50 +97,58 @@ class Forecaster:
 
         A model that has learned outside inputs needs `xs`, their values at those steps.
         """
-        return [step.mean for step in self.forecast_dist(horizon, xs)]
+        return self.forecast_dist(horizon, xs).means.tolist()
 
-    def forecast_dist(self, horizon: int, xs: Any = None) -> list[Predictive]:
+    def forecast_dist(self, horizon: int, xs: Any = None) -> Steps:
         """The predictive distribution of each of the next `horizon` steps.
 
-        The list also has `to_frame()` and `plot()`.
+        The list also has `to_frame()`, `plot()`, the arrays `means`, `stds` and `quantiles(ps)`,
+        and `members`, the weights in the blend.
         """
         with self._lock:
-            outside, gap = self._future(horizon, xs), int(self._engine.past.averages["gap"][0])
-            outside = np.pad(outside, ((0, gap), (0, 0)), "edge")
-            laws = self._engine.roll(outside, _PATHS, self._seed)[1]
-            recent = allocation.recent(self._engine.past)
-        # After missing values, each step lies further from the last that was known.
-        scales = np.maximum(laws[:horizon, 1], laws[gap:, 1]).tolist()
-        return Steps(
-            (
-                Predictive(CalibratedLaw(float(law[0]), scale, law[2:]), self._bounds)
-                for law, scale in zip(laws, scales, strict=False)
-            ),
-            recent,
-        )
+            inputs = self._future(horizon, xs)
+            outlook = look_ahead(self._ensemble.fit(), inputs)
+            return Steps(outlook, self._settings.bounds, self._ensemble.history.values[-_SHOWN:])
+
+    def parts(self, horizon: int, xs: Any = None) -> Parts:
+        """The forecast as a trend, seasons, each input's effect and the rest, which sum to it."""
+        with self._lock:
+            means, inputs = self.forecast_dist(horizon, xs).means, self._future(horizon, xs)
+            fit = self._ensemble.fit()
+            trend, *terms = fit.cloud.parts(inputs)
+            seasons = dict(zip(fit.basis.seasons, terms, strict=False))
+            by_column = np.zeros((self._columns.width, len(inputs)))
+            for column, term in zip(fit.basis.columns, terms[len(seasons) :], strict=True):
+                by_column[column] = term
+            for column, level in fit.survey.closures:
+                closed = inputs[:, column] == level
+                left = trend + sum(seasons.values()) + by_column.sum(axis=0)
+                by_column[column, closed] -= left[closed]
+            effects = {
+                name: by_column[self._places(name)].sum(axis=0) for name in self._columns.names
+            }
+        other = means - trend - sum(seasons.values()) - by_column.sum(axis=0)
+        return Parts(trend, seasons, effects, other)
 
     def paths(
         self, horizon: int, xs: Any = None, count: int = 100, seed: int = 0, *, noise: bool = True
     ) -> Floats:
         """`count` sampled futures, as an array (count, horizon).
 
-        Each step follows `forecast_dist`, and the steps of a path depend on each other as the
-        learned dynamics say. With `noise=False` every path is those dynamics run freely.
+        Each step follows `forecast_dist`. A path keeps one level, trend and set of parameters from
+        all that are plausible, so sums over its steps are calibrated too. With `noise=False` every
+        path is the learned dynamics run freely.
         """
         count, seed = whole_number("count", count, least=1), checked_seed(seed)
         with self._lock:
-            outside = self._future(horizon, xs)
+            inputs = self._future(horizon, xs)
             whole_number("count × horizon", count * horizon, most=MAX_PATH_VALUES)
-            if not noise:
-                free = self._engine.roll(outside, 1, seed, shake=0.0)[0]
-                return np.repeat(free.clip(*self._bounds), count, axis=0)
-            steps = self.forecast_dist(horizon, xs)
-            # Ranks carry the dependence, and few paths would rank too coarsely.
-            raw = self._engine.roll(outside, max(2 * count, _PATHS), seed)[0]
-        jitter = np.random.default_rng(seed).uniform(1e-9, 1 - 1e-9, (count, horizon))
-        ranks = raw.argsort(axis=0, kind="stable").argsort(axis=0)[::2][:count]
-        chances = (ranks + jitter) / len(raw)
-        return np.column_stack([step.quantile(p) for step, p in zip(steps, chances.T, strict=True)])
+            fit = self._ensemble.fit()
+            if noise:
+                paths = sample_paths(fit, inputs, count, seed)
+            else:
+                paths = np.tile(free_run(fit, inputs), (count, 1))
+        return paths.clip(*self._settings.bounds)
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, atomically. `driftline.load` reads it."""
@@ -157,55 +156,37 @@ class Forecaster:
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            if self._first_rows.is_whole:
-                state = {"young": self._first_rows.write(self._columns.width, [])}
-            else:
-                state = saving.write(self._engine, self._columns.saved_names())
+            state = saving.write(self._ensemble, self._columns.saved_names())
             return envelope(self) | {"state": state}
 
     def __setstate__(self, tree: dict[str, Any]) -> None:
         saved = open_envelope(self, tree)["state"]
-        if not (first_rows := saved.get("young")):
-            self._first_rows.is_whole = False
-            saving.read(saved, self._engine, self._columns.saved_names())
-            return
-        for _, batch in young.read(first_rows, self._columns.width, []).passes():
-            self._engine.widen(batch.features.shape[1])
-            self._teach(batch.rows["target"], batch.features)
+        saving.read(saved, self._ensemble, self._columns.saved_names())
 
     def __repr__(self) -> str:
         return f"Forecaster({', '.join(f'{k}={v!r}' for k, v in self._options().items())})"
 
     def _options(self) -> dict[str, Any]:
-        return {
-            "lags": self._lags,
-            "seasons": self._seasons,
-            "effort": self._effort,
-            "bounds": bounds_option(self._bounds),
-            "seed": self._seed,
-        }
+        return self._settings._asdict() | {"bounds": bounds_option(self._settings.bounds)}
 
-    def _widen(self) -> None:
-        self._engine.widen(self._columns.width)
-
-    def _teach(self, values: Floats, outside: Floats) -> None:
-        if self._first_rows.is_whole:
-            self._first_rows.add(outside, new_rows(values, 1.0))
-        self._engine.learn(values, outside)
+    def _places(self, name: Name) -> list[int]:
+        levels = self._columns.levels.get(name)
+        return list(levels.values()) if levels else [self._columns.numeric[name]]
 
     def _learn(self, values: Floats, rows: Rows) -> None:
         if rows.size != len(values):
             raise ValueError(f"X has {rows.size} rows, but ys has {len(values)}")
         with self._lock:
-            for start, outside in self._columns.parts(rows, on_growth=self._widen):
+            for start, outside in self._columns.parts(rows, on_growth=lambda: None):
                 part = values[start : start + len(outside)]
-                self._teach(part, outside)
+                self._ensemble.learn(part, outside)
                 self._rows_learned += int(np.count_nonzero(~np.isnan(part)))
 
     def _future(self, horizon: int, xs: Any) -> Floats:
         horizon = whole_number("horizon", horizon, least=1, most=MAX_HORIZON)
-        if xs is None and self._columns.width:
-            names = ", ".join(map(repr, self._columns.names[:5]))
+        needed = [name for name in self._columns.names if not str(name).startswith(TERM_PREFIX)]
+        if xs is None and needed:
+            names = ", ".join(map(repr, needed[:5]))
             raise ValueError(f"xs must hold the outside inputs ({names}) for {horizon} steps")
         rows = self._columns.check(many_rows({} if xs is None else xs, size=horizon))
         if rows.size < horizon:

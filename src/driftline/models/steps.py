@@ -1,40 +1,74 @@
 """The distributions of the steps ahead, as a list that can show itself."""
 
-from collections.abc import Iterable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from driftline._notebook import to_frame
 from driftline.charts.fans import FAN_LEVELS, draw_steps
-from driftline.models.predictive import Predictive
+from driftline.features.rows import Name
+from driftline.forecasting.outlook import Outlook
+from driftline.models.predictive import Predictive, central
 from driftline.numerics.arrays import Floats
+
+
+class Parts(NamedTuple):
+    """What `Forecaster.parts` returns. Each array has a value for each step, in the series' units."""
+
+    trend: Floats
+    seasons: dict[float, Floats]  # by their length
+    inputs: dict[Name, Floats]  # beyond their usual values
+    other: Floats  # what is passing, and what the other members add
 
 
 class Steps(list[Predictive]):
     """What `Forecaster.forecast_dist` returns: a list with one `Predictive` for each step."""
 
-    def __init__(self, steps: Iterable[Predictive], recent: Floats) -> None:
-        super().__init__(steps)
-        self._recent = recent
+    def __init__(self, outlook: Outlook, bounds: tuple[float, float], recent: Floats) -> None:
+        super().__init__(Predictive(law, bounds) for law in outlook.laws.apart())
+        self._outlook, self._bounds, self._recent = outlook, bounds, recent
+
+    @cached_property
+    def _moments(self) -> Floats:
+        return self._outlook.laws.moments(*self._bounds)
+
+    @property
+    def means(self) -> Floats:
+        """The mean of each step."""
+        return self._moments[0].copy()
+
+    @property
+    def stds(self) -> Floats:
+        """The standard deviation of each step."""
+        return self._moments[1].copy()
+
+    @property
+    def members(self) -> dict[str, float]:
+        """The weight of each member of the blend, averaged over the steps."""
+        return {name: float(weights.mean()) for name, weights in self._outlook.weights.items()}
+
+    def quantiles(self, probabilities: ArrayLike) -> Floats:
+        """An array (probabilities, steps). Each probability lies strictly between 0 and 1."""
+        chances = np.asarray(probabilities, float).ravel()
+        if not ((chances > 0) & (chances < 1)).all():
+            raise ValueError(f"probabilities must lie between 0 and 1, not {probabilities!r}")
+        each = np.broadcast_to(chances, (len(self._outlook.laws[0]), len(chances)))
+        return self._outlook.laws.quantiles(each).T.clip(*self._bounds)
 
     def to_frame(self, backend: str = "pandas", *, level: float = 0.9) -> Any:
         """A "pandas" or "polars" data frame of step, mean, std, lower and upper."""
-        lower, upper = np.array([step.interval(level) for step in self]).T
-        columns = {
-            "step": np.arange(1, len(self) + 1),
-            "mean": np.array([step.mean for step in self]),
-            "std": np.array([step.std for step in self]),
-            "lower": lower,
-            "upper": upper,
-        }
-        return to_frame(columns, backend)
+        lower, upper = self.quantiles(central(level))
+        steps = np.arange(1, len(lower) + 1)
+        columns = {"step": steps, "mean": self.means, "std": self.stds}
+        return to_frame(columns | {"lower": lower, "upper": upper}, backend)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a fan chart after the last values of the series, and return the axes."""
-        ends = {level: np.array([step.interval(level) for step in self]) for level in FAN_LEVELS}
-        bands = {level: (pairs[:, 0], pairs[:, 1]) for level, pairs in ends.items()}
-        return draw_steps(self._recent, np.array([step.mean for step in self]), bands, ax)
+        ends = {level: self.quantiles(central(level)) for level in FAN_LEVELS}
+        bands = {level: (lower, upper) for level, (lower, upper) in ends.items()}
+        return draw_steps(self._recent, self.means, bands, ax)
 
     def __repr__(self) -> str:
         shown = range(len(self)) if len(self) <= 6 else [0, 1, 2, len(self) - 2, len(self) - 1]

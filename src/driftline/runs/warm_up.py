@@ -10,6 +10,7 @@ import numpy as np
 from driftline import curves
 from driftline.curves.advice.training import LabelledRows
 from driftline.curves.setting import make_setting
+from driftline.forecasting.ensemble import FIRST_REVIEW
 from driftline.models import persist
 from driftline.models.bootstrap import BootstrapRegressor
 from driftline.models.classifier import Classifier
@@ -57,10 +58,14 @@ def _classifier() -> None:
 
 
 def _forecaster() -> None:
-    model = Forecaster(seasons=4)
-    model.learn_many(_rows(2)[1])
-    _ask(model.forecast_dist(2)[0])
-    model.paths(2)
+    values = np.random.default_rng(0).poisson(20.0, FIRST_REVIEW + 1)
+    for series in (values[:20] + 0.5, values):  # the cloud alone, and then every member
+        model = Forecaster()
+        model.learn_many(series)
+        _ask(model.forecast_dist(2)[0])
+        model.parts(2)
+        model.paths(2)
+    model._ensemble.fit().members["networks"].paths(np.empty((2, 0)), 2, 0)
 
 
 def _bootstrap_filter() -> None:

@@ -19,8 +19,8 @@ from driftline.numerics.arrays import Floats, Integers, Records
 from driftline.numerics.dispatch import FixedTypes
 from driftline.numerics.laws.tabulated import CHANCES, NORMAL_SCORES
 
-T = np.array([6, 3, 0.5, 0.998, 10, 100, 0.5, 0.5, 0.3, 0.3, 150, 16, 1.0])
-C = dict(freedom=8.0, width=1.0, young=0.0, growth=0.0, shift=0.1, particles=1, small=24)
+T = np.array([5, 3, 0.5, 0.998, 10, 100, 0.5, 0.5, 0.3, 0.3, 150, 16, 1.0])
+C = dict(freedom=8.0, width=0.9, young=4.0, growth=0.0, shift=0.1, particles=1, small=24)
 _PARTICLES = {"fast": 64, "default": 128, "best": 256}
 _LEAST_WEIGHT = 1e-3  # of the largest
 _PATH_PARTICLES = 32
@@ -34,7 +34,9 @@ class Cloud:
     def __init__(self, settings: Settings, survey: Survey, basis: Basis, first_step: int) -> None:
         self._basis, self._wander = basis, prior.new_wander(basis)
         states = k.CORE + len(self._wander.traits)
-        count = int(_PARTICLES[settings.effort] * C["particles"]) // (1 if states <= C["small"] else 2)
+        count = int(_PARTICLES[settings.effort] * C["particles"]) // (
+            1 if states <= C["small"] else 2
+        )
         may_bend = survey.lowest >= 0 and survey.highest > survey.lowest
         self._particles = prior.new_particles(basis, count, settings.seed, may_bend=may_bend)
         self._lanes = _taken(self._particles, np.zeros(0, np.int64))
@@ -59,7 +61,11 @@ class Cloud:
         _forecast(*filters, self._units, weights, scores, self._loads(inputs), tables, T)
         centre, spread = self._units[["centre", "spread"]].item()
         if C["growth"]:
-            tables = tables[:, 10:11] + (tables - tables[:, 10:11]) * (1 + C["growth"] * np.arange(len(inputs))[:, None] / max(seen, 4)) ** 0.5
+            tables = (
+                tables[:, 10:11]
+                + (tables - tables[:, 10:11])
+                * (1 + C["growth"] * np.arange(len(inputs))[:, None] / max(seen, 4)) ** 0.5
+            )
         # The first few values say little of their own noise, but much of its largest size.
         doubt = (abs(centre) or 1.0) * 0.5 * 0.3 ** max(seen - 1, 0) * (seen < 8)
         if doubt:

@@ -33,7 +33,9 @@ def _describe_lane(lanes: Particles, work: Work, units: Record, lane: int, out: 
 
 
 @kernel
-def _begin_lanes(particles: Particles, lanes: Particles, step: int, work: Work, chosen: Integers) -> None:
+def _begin_lanes(
+    particles: Particles, lanes: Particles, step: int, work: Work, chosen: Integers
+) -> None:
     """A lane is a few particles that are given no more values."""
     weights = work.rows[k.SPARE]
     for lane in range(LANES):
@@ -109,7 +111,9 @@ def forecast(
             within += weights[i] * backward(own, traits[k.POWER, i], means[i] + scales[i])
         for i in range(len(weights)):
             between += weights[i] * (medians[i] - centre) ** 2
-        widening = math.sqrt(1.0 + T[12] * between / (within - centre) ** 2) if within > centre else 1.0
+        widening = (
+            math.sqrt(1.0 + T[12] * between / (within - centre) ** 2) if within > centre else 1.0
+        )
         fill(tables[row], 0.0)
         for i in range(len(weights)):
             for column in range(len(scores)):

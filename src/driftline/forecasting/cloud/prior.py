@@ -12,14 +12,14 @@ from driftline.numerics.sampling import sobol
 
 # The ends of each quantity's log₁₀. Variances are then scaled so that one step's sum to 1.
 RANGES = {
-    "level step": (-2.5, 0.5),
-    "noise": (-1.5, 0.0),
-    "slope step": (-4.5, 0.0),
-    "season step": (-2.5, 0.0),
+    "level step": (-2.2, 0.8),
+    "noise": (-1.3, 0.2),
+    "slope step": (-4.5, -0.3),
+    "season step": (-2.2, 0.2),
     "fast step": (-2.0, 0.3),
     "drift": (-2.5, 0.0),
-    "season": (-1.5, 2.5),
-    "damping": (-1.5, -0.4),  # This and the next three are 1 − the factor of one step.
+    "season": (-2.0, 2.3),
+    "damping": (-1.3, -0.2),  # This and the next three are 1 − the factor of one step.
     "fast memory": (-1.0, 0.0),
     "slow memory": (-2.0, -1.0),
     "discount": (-2.3, -1.3),
@@ -32,7 +32,7 @@ RANGES = {
     "long season": (-1.5, 1.5),
     "long season step": (-3.5, -1.0),
 }
-C = dict(log=1/3, root=1/3, passing=0.25)
+C = dict(log=1 / 3, root=1 / 3, passing=0.4)
 _DIFFUSE = 1e7
 _EXACT_EVERY = 11  # Such particles expect a trend and a season that are far above the noise.
 _EXACT_RANGE = (0.0, 6.0)
@@ -97,7 +97,9 @@ def _without_inputs(
     traits[factors] = 1.0 - traits[factors]
     traits[k.PASSING] = feeds < C["passing"]
     traits[k.LASTING] = 1.0 - traits[k.PASSING]
-    traits[k.POWER] = 1.0 - 0.5 * may_bend * (1.0 * (powers < C["log"]) + (powers < C["log"] + C["root"]))
+    traits[k.POWER] = 1.0 - 0.5 * may_bend * (
+        1.0 * (powers < C["log"]) + (powers < C["log"] + C["root"])
+    )
     return traits, _covariances(traits, drawn, knots), drawn["input"]
 
 

@@ -54,7 +54,9 @@ def meet(particles: Particles, work: Work, value: tuple[float, ...], seen: int, 
         if square > limit and traits[k.ERRORS, i] > _SURE_ERRORS:
             traits[k.RUN, i] = math.copysign(1.0, error) + (run if run * error > 0.0 else 0.0)
             _absorb_outlier(particles, work, i, square / limit - 1.0, T)
-            square = min(square, limit * (1.0 + T[6] * math.log(square / limit)) ** (1.0 + abs(run)))
+            square = min(
+                square, limit * (1.0 + T[6] * math.log(square / limit)) ** (1.0 + abs(run))
+            )
         if seen:
             traits[k.SQUARES, i] = traits[k.DISCOUNT, i] * traits[k.SQUARES, i] + square
             traits[k.ERRORS, i] = traits[k.DISCOUNT, i] * traits[k.ERRORS, i] + 1.0

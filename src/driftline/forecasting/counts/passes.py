@@ -87,7 +87,9 @@ def _learn_weights(
 
 
 @kernel
-def _meet(particle: Record, beliefs: Floats, loads: Floats, count: float, seen: int, T: Floats) -> float:
+def _meet(
+    particle: Record, beliefs: Floats, loads: Floats, count: float, seen: int, T: Floats
+) -> float:
     """Learn a count, and return its log probability."""
     factor, level = _factor(beliefs[0], loads), particle.total / particle.exposure
     mean = max(factor * (level + max(particle.swing, LEAST_SWING * level)), _LEAST_MEAN)
@@ -119,7 +121,9 @@ def learn(
     resting = len(values) - len(rehearsed)
     for row in range(len(values)):
         if row >= resting:
-            _rehearse(particles, beliefs[:, 0], lanes, step + row, loads[row], rehearsed[row - resting])
+            _rehearse(
+                particles, beliefs[:, 0], lanes, step + row, loads[row], rehearsed[row - resting]
+            )
         is_known, best = not math.isnan(values[row]), -math.inf
         for i in range(len(particles)):
             particle = particles[i]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from driftline.forecasting.member import LANE_LENGTHS
 from driftline.forecasting.networks.horizons import CYCLES, KNOT, KNOTS, OUTLOOK
-from driftline.forecasting.networks.rehearsal import AVERAGES, LANE_LENGTHS, LANE_PATHS, Lanes, Past
+from driftline.forecasting.networks.rehearsal import AVERAGES, LANE_PATHS, Lanes, Past
 from driftline.forecasting.networks.rollout import MEMBER, ORIGIN
 from driftline.numerics.arrays import Floats, Records
 from driftline.online.allocation import most_weights

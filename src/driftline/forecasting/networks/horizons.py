@@ -9,6 +9,7 @@ These are learned at horizons 1, 2, 4, … and interpolated between them.
 import math
 
 from driftline.features import series
+from driftline.forecasting.member import MAX_SEASONS
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.laws import warped
@@ -16,7 +17,6 @@ from driftline.numerics.vectors import clip, dot, fill
 from driftline.online.combining import calibrator
 from driftline.online.likelihoods import student
 
-MAX_SEASONS = 4
 KNOTS = 9
 PLAIN = 2 + 4 * MAX_SEASONS
 

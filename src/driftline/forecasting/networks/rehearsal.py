@@ -1,24 +1,19 @@
-"""Forecasts of many steps, and the rehearsals that keep them honest.
-
-A few *lanes* are always in the middle of a forecast. Each row takes every lane one step further
-and scores it, so all horizons are tested out of sample at a constant cost per row, and outside
-inputs are needed only as they arrive.
-"""
+"""The networks' forecasts of many steps, and the lanes in which they rehearse them."""
 
 import math
 from typing import NamedTuple
 
 from driftline.features import scaling, series
+from driftline.forecasting.member import INNER, LANE_LENGTHS, MEDIAN, OUTER
 from driftline.forecasting.networks import horizons, rollout
 from driftline.forecasting.networks.rollout import Paths, Sketch
 from driftline.numerics.arrays import Floats, Record, Records, record_type
 from driftline.numerics.jit import entry, kernel
+from driftline.numerics.laws import warped
 from driftline.numerics.sampling import keyed
 from driftline.online.experts.collection import Experts, is_sound
 from driftline.online.pending import MAX_EXPERTS, surprise
 
-# Primes, so that each lane starts at every phase of any season in turn.
-LANE_LENGTHS = (2, 5, 11, 17, 29, 53, 67, 127, 257)
 LANE_PATHS = 24
 _LANE_STARTS = tuple(sum(LANE_LENGTHS[:lane]) for lane in range(len(LANE_LENGTHS)))
 
@@ -35,7 +30,6 @@ AVERAGES = record_type(
 _RATE = 0.01
 _SCALE_PER_DEVIATION = 0.83  # of the t(4) that best fits a normal law
 LONGEST_GAP = 1000
-_FEWEST_VALUES = 32
 
 
 class Past(NamedTuple):
@@ -84,18 +78,19 @@ def _look(past: Past, origin: Record, paths: Paths, age: int) -> None:
     outlook.base_scale *= 1.0 + 1.85 / len(paths.values)  # Student's 95% point over the normal's
     if age == 0:
         outlook.base, outlook.base_scale = origin.first_location, origin.first_scale
-    # A short series says little about a long horizon, and understates its own persistence.
-    reach = (age + 2.0 * math.sqrt(age)) / origin.step
-    outlook.base_scale *= math.sqrt(1.0 + reach * (3.0 + 50.0 / origin.step))
     horizons.set_offsets(outlook, origin, past.ring, past.seasons)
     horizons.correct(past.knots, outlook)
     outlook.scale = min(outlook.scale, max(outlook.base_scale, rollout.width(origin, age + 1) / 4))
 
 
 @kernel
-def _is_telling(origin: Record) -> bool:
-    """A forecast from few values is wide on purpose, and must not teach later ones to be narrow."""
-    return bool(origin.step >= _FEWEST_VALUES + origin.age)
+def _describe(past: Past, warp: Floats, said: Floats) -> None:
+    outlook = past.outlook[0]
+    horizons.fill_warp(past.knots, outlook.horizon, warp)
+    said[MEDIAN] = outlook.location + outlook.scale * warped.quantile(warp, 0.5)
+    for width, tail in ((INNER, 0.25), (OUTER, 0.05)):
+        reach = warped.quantile(warp, 1.0 - tail) - warped.quantile(warp, tail)
+        said[width] = 0.5 * outlook.scale * reach
 
 
 @kernel
@@ -137,19 +132,24 @@ def rehearse(
     pending_rows: Records,
     outside: Floats,
     actual: float,
+    warp: Floats,
+    rehearsed: Floats,
 ) -> None:
     """Take in the step that was just predicted, before the one-step model learns it."""
     averages, pending, known = past.averages[0], pending_rows[0], not math.isnan(actual)
     for lane in range(len(LANE_LENGTHS)):
         sketch, paths = _lane(lanes, lane)
         origin = sketch.origin[0]
-        if not origin.ready or origin.age >= LANE_LENGTHS[lane]:
+        age = averages.steps % LANE_LENGTHS[lane]
+        if age == 0 or not origin.ready or origin.age >= LANE_LENGTHS[lane]:
             rollout.freeze(sketch, experts, pending, averages, past.ring, past.window)
         if origin.ready:
             seed = keyed.derive(past.seed, -1 - lane)
             rollout.advance(sketch, paths, past.terms, past.ring, outside, seed, 1.0)
-        if origin.ready and known and _is_telling(origin):
+        if origin.ready and known:
             _look(past, origin, paths, origin.age - 1)
+            if origin.age == age + 1:  # in step with the other members
+                _describe(past, warp, rehearsed[lane])
             horizons.learn(past.knots, past.outlook[0], actual)
     if pending.ready and known:
         _update_averages(averages, experts, pending, actual)

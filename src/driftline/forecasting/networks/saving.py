@@ -1,4 +1,4 @@
-"""The forecaster's saved form: the series, the one-step model, and the components listed here."""
+"""The networks' saved form: the series, the one-step model, and the components listed here."""
 
 import math
 from functools import cache
@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.features.series import term_names
+from driftline.forecasting.member import LANE_LENGTHS
 from driftline.forecasting.networks import allocation
-from driftline.forecasting.networks.engine import SeriesEngine
-from driftline.forecasting.networks.rehearsal import LANE_LENGTHS, LONGEST_GAP, Past
+from driftline.forecasting.networks.member import Networks
+from driftline.forecasting.networks.rehearsal import LONGEST_GAP, Past
 from driftline.numerics.arrays import Floats
 from driftline.online.inputs.recent import HISTORY_ROWS
 from driftline.online.saving import whole
@@ -36,7 +37,7 @@ _LEAST_SHARE = 0.1
 class Parts(NamedTuple):
     """An engine, and how it differs from the one that was saved."""
 
-    engine: SeriesEngine
+    engine: Networks
     columns_moved: bool = False
     warmed: frozenset[str] = frozenset()
 
@@ -45,8 +46,8 @@ class Parts(NamedTuple):
         return [spec.name for spec in self.engine.one_step.specs]
 
 
-def write(engine: SeriesEngine, outside: list[str]) -> Tree:
-    past, steps = engine.past, _steps(engine.past)
+def write(engine: Networks, outside: list[str]) -> Tree:
+    past, steps = engine.past, steps_of(engine)
     series = {
         "version": _SERIES_VERSION,
         "steps": steps,
@@ -58,7 +59,7 @@ def write(engine: SeriesEngine, outside: list[str]) -> Tree:
     return {"series": series, "one_step": one_step} | write_components(COMPONENTS, Parts(engine))
 
 
-def read(saved: Saved, engine: SeriesEngine, outside: list[str]) -> None:
+def read(saved: Saved, engine: Networks, outside: list[str]) -> None:
     _read_series(saved["series"], engine.past)
     relearned = cache(lambda: _relearned(engine))
     columns = term_names(engine.past.terms) + outside
@@ -68,8 +69,8 @@ def read(saved: Saved, engine: SeriesEngine, outside: list[str]) -> None:
     read_components(COMPONENTS, saved, parts, lambda: Parts(relearned()))
 
 
-def _steps(past: Past) -> int:
-    return int(past.averages["steps"][0])
+def steps_of(engine: Networks) -> int:
+    return int(engine.past.averages["steps"][0])
 
 
 def _fill_ring(ring: Floats, values: Floats, steps: int) -> None:
@@ -87,10 +88,10 @@ def _read_series(saved: Saved, past: Past) -> None:
         _fill_ring(ring, values, steps)
 
 
-def _relearned(engine: SeriesEngine) -> SeriesEngine:
-    """A blank engine that has learned the recent values, at their own steps."""
+def remembered(engine: Networks) -> tuple[Floats, Floats]:
+    """The recent values, as far back as their outside inputs are known too."""
     past, history = engine.past, engine.one_step.experts.history
-    values, steps = allocation.recent(past), _steps(past)
+    values, steps = allocation.recent(past), steps_of(engine)
     outside = np.full((len(values), history.features.shape[1] - len(past.terms)), np.nan)
     if outside.shape[1]:  # They are kept only beside the last known values.
         order = ring_order(int(history.clock["targets"][0]), HISTORY_ROWS)
@@ -99,12 +100,18 @@ def _relearned(engine: SeriesEngine) -> SeriesEngine:
         outside[places[kept].astype(int)] = history.features[order[kept], len(past.terms) :]
         first = int(places[kept].min(initial=len(values)))
         values, outside = values[first:], outside[first:]
-    blank = allocation.new_past(past.terms, past.seasons.tolist(), past.seed)
-    start = blank.averages["steps"] = steps - len(values)
+    return values, outside
+
+
+def _relearned(engine: Networks) -> Networks:
+    """A blank engine that has learned the recent values, at their own steps."""
+    past, steps, (values, outside) = engine.past, steps_of(engine), remembered(engine)
+    relearned = Networks(engine.settings, steps - len(values))
     filled = past.ring[ring_order(steps, len(past.ring))]
-    _fill_ring(blank.ring, filled[: len(filled) - len(values)], start)
-    relearned = SeriesEngine(blank, engine.one_step.blank())
-    relearned.learn(values, outside)
+    _fill_ring(relearned.past.ring, filled[: len(filled) - len(values)], steps - len(values))
+    relearned.one_step = engine.one_step.blank()
+    relearned.fit_buffers()
+    relearned.learn(values, outside, np.empty(0))
     return relearned
 
 

@@ -74,7 +74,11 @@ def apply(function: int, tables: Floats, arguments: Floats, results: Floats) -> 
 
 @kernel
 def _moments(table: Floats, lower: float, upper: float) -> tuple[float, float]:
-    origin, low, high = clip(table[MIDDLE], lower, upper), _score(table, lower), _score(table, upper)
+    origin, low, high = (
+        clip(table[MIDDLE], lower, upper),
+        _score(table, lower),
+        _score(table, upper),
+    )
     unit = (table[_SEGMENTS] - table[0]) or 1.0  # so that no square overflows or vanishes
     first = second = 0.0
     for bound, score, side in ((lower, low, 1.0), (upper, high, -1.0)):

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from driftline._checks import real_number, whole_number
 from driftline.features.lags import MAX_LAG
-from driftline.forecasting.networks.horizons import MAX_SEASONS
+from driftline.forecasting.member import MAX_SEASONS
 from driftline.models.forecaster import MAX_HORIZON, Forecaster
 from driftline.numerics.arrays import Floats
 from driftline.streams.clock import Span
