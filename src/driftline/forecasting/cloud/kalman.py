@@ -167,3 +167,13 @@ def gather(source: Particles, chosen: Integers, target: Particles, at: int, spar
     _gather_rows(source.traits, chosen, target.traits, at, spare)
     _gather_rows(source.means, chosen, target.means, at, spare)
     _gather_rows(source.covariances, chosen, target.covariances, at, spare)
+
+
+@kernel
+def duplicate(source: Particles, target: Particles) -> None:
+    for row in range(len(source.traits)):
+        copy(target.traits[row], source.traits[row])
+    for row in range(len(source.means)):
+        copy(target.means[row], source.means[row])
+    for row in range(len(source.covariances)):
+        copy(target.covariances[row], source.covariances[row])

@@ -19,9 +19,10 @@ from driftline.numerics.arrays import Floats, Integers, Records
 from driftline.numerics.dispatch import FixedTypes
 from driftline.numerics.laws.tabulated import CHANCES, NORMAL_SCORES
 
-T = np.array([5, 3, 0.5, 0.998, 10, 100, 0.5, 0.5, 0.3, 0.3, 150, 16, 1.0])
-C = dict(freedom=8.0, width=0.9, young=4.0, growth=0.0, shift=0.1, particles=1, small=24)
 _PARTICLES = {"fast": 64, "default": 128, "best": 256}
+_FEW_STATES = 24  # With more, there are half as many particles.
+_YOUTH = 3.0  # Quantiles are wider by this over the number of values, for what no particle models.
+_ZERO_SHIFT = 0.1  # of the mean, added before a root or log if there are zeros
 _LEAST_WEIGHT = 1e-3  # of the largest
 _PATH_PARTICLES = 32
 _LEAST_SPREAD = 1e-6  # of a constant series' value
@@ -34,38 +35,40 @@ class Cloud:
     def __init__(self, settings: Settings, survey: Survey, basis: Basis, first_step: int) -> None:
         self._basis, self._wander = basis, prior.new_wander(basis)
         states = k.CORE + len(self._wander.traits)
-        count = int(_PARTICLES[settings.effort] * C["particles"]) // (
-            1 if states <= C["small"] else 2
-        )
+        count = _PARTICLES[settings.effort] // (1 if states <= _FEW_STATES else 2)
         may_bend = survey.lowest >= 0 and survey.highest > survey.lowest
         self._particles = prior.new_particles(basis, count, settings.seed, may_bend=may_bend)
         self._lanes = _taken(self._particles, np.zeros(0, np.int64))
         self._work, self._lane_work = _work(self._particles), _work(self._lanes)
+        self._ahead = Particles(*map(np.empty_like, self._particles))
         self._ancestors = np.empty(count, np.int64)
-        self._clock = np.array([(first_step, 0, settings.seed)], passes.CLOCK)
+        self._clock = np.array([(first_step, 0, settings.seed, 0)], passes.CLOCK)
         self._units = _units(survey, may_bend)
 
     def learn(self, values: Floats, inputs: Floats, rehearsed: Floats) -> None:
         if len(rehearsed) and not self._lanes.traits.size:
             self._lanes = _taken(self._particles, np.zeros(LANES * passes.LANE_PARTICLES, np.int64))
             self._lanes.means[:], self._lane_work = np.nan, _work(self._lanes)
-        filters = self._particles, self._work, self._lanes, self._lane_work, self._wander
+        filters = (
+            self._particles,
+            self._ahead,
+            self._work,
+            self._lanes,
+            self._lane_work,
+            self._wander,
+        )
         loads = self._loads(inputs)
-        _learn(*filters, self._clock, self._units, self._ancestors, values, loads, rehearsed, T)
+        _learn(*filters, self._clock, self._units, self._ancestors, values, loads, rehearsed)
 
     def quantiles(self, inputs: Floats) -> Floats:
         particles, weights = self._heavy_particles()
         tables, seen = np.empty((len(inputs), len(CHANCES))), int(self._clock["seen"][0])
-        scores = _student_scores(C["freedom"]) * C["width"] * (1 + C["young"] / max(seen, 4))
+        scores = (
+            _student_scores(passes.FORECAST_FREEDOM) * passes.WIDTH * (1 + _YOUTH / max(seen, 4))
+        )
         filters = particles, _work(particles), self._wander
-        _forecast(*filters, self._units, weights, scores, self._loads(inputs), tables, T)
+        _forecast(*filters, self._units, weights, scores, self._loads(inputs), tables)
         centre, spread = self._units[["centre", "spread"]].item()
-        if C["growth"]:
-            tables = (
-                tables[:, 10:11]
-                + (tables - tables[:, 10:11])
-                * (1 + C["growth"] * np.arange(len(inputs))[:, None] / max(seen, 4)) ** 0.5
-            )
         # The first few values say little of their own noise, but much of its largest size.
         doubt = (abs(centre) or 1.0) * 0.5 * 0.3 ** max(seen - 1, 0) * (seen < 8)
         if doubt:
@@ -79,7 +82,9 @@ class Cloud:
         particles = _taken(self._particles, chosen)
         draws = generator.standard_normal((len(inputs), rounds, _PATH_PARTICLES))
         # A path has one scale throughout, as that is no surer than the rest.
-        draws /= np.sqrt(generator.chisquare(C["freedom"], draws.shape[1:]) / C["freedom"])
+        draws /= np.sqrt(
+            generator.chisquare(passes.FORECAST_FREEDOM, draws.shape[1:]) / passes.FORECAST_FREEDOM
+        )
         means = np.repeat(particles.means[None], rounds, axis=0)
         filters = particles, _work(particles), self._wander
         passes.simulate(*filters, self._units, means, self._loads(inputs), draws)
@@ -129,7 +134,7 @@ class Cloud:
 
 def _units(survey: Survey, may_bend: bool) -> Records:
     spread = survey.spread or _LEAST_SPREAD * (abs(survey.centre) or 1.0)
-    shift = 0.0 if survey.lowest > 0 else C["shift"] * survey.mean
+    shift = 0.0 if survey.lowest > 0 else _ZERO_SHIFT * survey.mean
     depth = (survey.centre + shift) / spread if may_bend else 1.0
     return np.array([(survey.centre, spread, depth, 0.0)], UNITS)
 

@@ -12,9 +12,17 @@ from driftline.numerics.jit import entry, kernel
 from driftline.numerics.sampling import keyed, resampling
 from driftline.numerics.vectors import fill
 
-CLOCK = record_type(step=int, seen=int, seed=int)
+CLOCK = record_type(step=int, seen=int, seed=int, age=int)
+_FREEDOM = 5.0
+# No particle is the true model, so each counts only a share of its log likelihood.
+_TEMPER, _LONG_TEMPER = 0.5, 0.2
+# From so many values on, particles are renewed, and are also weighed on forecasts of many steps.
+_LONG_FROM = 100
+_RENEWAL_STEPS, _AHEAD_STEPS = 8, 23
 LANE_PARTICLES = 4
-_INNER_SCORE, _OUTER_SCORE = 0.706, 1.86  # of Student's t with 8 degrees
+# A forecast is Student's t with these degrees, at this share of the errors' root mean square.
+FORECAST_FREEDOM, WIDTH = 8.0, 0.9
+_INNER_SCORE, _OUTER_SCORE = WIDTH * 0.706, WIDTH * 1.86
 
 
 @kernel
@@ -45,9 +53,31 @@ def _begin_lanes(
             k.gather(particles, chosen, lanes, lane * LANE_PARTICLES, weights)
 
 
+@kernel
+def _learn_value(
+    particles: Particles,
+    ahead: Particles,
+    work: Work,
+    loads: Floats,
+    value: tuple[float, ...],
+    seen: int,
+) -> None:
+    freedom, temper = min(seen - 1.0, _FREEDOM), _LONG_TEMPER if seen >= _LONG_FROM else _TEMPER
+    if seen >= _LONG_FROM:
+        k.predict(ahead, loads, work, False)
+        weighing.weigh(particles.traits, work, value, freedom, temper)
+    k.predict(particles, loads, work, True)
+    if freedom >= 2.0:
+        weighing.weigh(particles.traits, work, value, freedom, temper)
+    weighing.meet(particles, work, value, seen)
+    k.correct_means(particles.means, work)
+    k.correct_covariances(particles.covariances, work)
+
+
 @entry
 def learn(
     particles: Particles,
+    ahead: Particles,
     work: Work,
     lanes: Particles,
     lane_work: Work,
@@ -58,8 +88,8 @@ def learn(
     values: Floats,
     loads: Floats,
     rehearsed: Floats,
-    T: Floats,
 ) -> None:
+    """`ahead` is a copy of the particles that is given no values until it is made anew."""
     clock, resting = clocks[0], len(values) - len(rehearsed)
     for row in range(len(values)):
         if row >= resting:
@@ -70,19 +100,21 @@ def learn(
                 _describe_lane(lanes, lane_work, units[0], lane, rehearsed[row - resting, lane])
         clock.step += 1
         is_known = not math.isnan(values[row])
+        if clock.seen >= _LONG_FROM:
+            if clock.age % _AHEAD_STEPS == 0:
+                k.duplicate(particles, ahead)
+            clock.age += 1
+            k.advance(ahead, wander, loads[row])
         if is_known or clock.seen:
             k.advance(particles, wander, loads[row])
-        if not is_known:
-            continue
-        value = forward(units[0], values[row])
-        units[0].top = max(units[0].top, value[0])
-        k.predict(particles, loads[row], work, True)
-        weighing.meet(particles, work, value, clock.seen, T)
-        k.correct_means(particles.means, work)
-        k.correct_covariances(particles.covariances, work)
-        clock.seen += 1
-        if clock.seen >= T[10] and clock.seen % int(T[11]) == 0:
-            weighing.renew(particles, work, ancestors, keyed.derive(clock.seed, clock.seen), T)
+        if is_known:
+            value = forward(units[0], values[row])
+            units[0].top = max(units[0].top, value[0])
+            _learn_value(particles, ahead, work, loads[row], value, clock.seen)
+            clock.seen += 1
+            if clock.seen > _LONG_FROM and clock.seen % _RENEWAL_STEPS == 0:
+                key = keyed.derive(clock.seed, clock.seen)
+                weighing.renew(particles, ahead, work, ancestors, key)
 
 
 @entry
@@ -95,7 +127,6 @@ def forecast(
     scores: Floats,
     loads: Floats,
     tables: Floats,
-    T: Floats,
 ) -> None:
     """Average the particles' quantiles, each widened by how far their medians lie apart."""
     traits, own = particles.traits, units[0]
@@ -111,9 +142,7 @@ def forecast(
             within += weights[i] * backward(own, traits[k.POWER, i], means[i] + scales[i])
         for i in range(len(weights)):
             between += weights[i] * (medians[i] - centre) ** 2
-        widening = (
-            math.sqrt(1.0 + T[12] * between / (within - centre) ** 2) if within > centre else 1.0
-        )
+        widening = math.sqrt(1.0 + between / (within - centre) ** 2) if within > centre else 1.0
         fill(tables[row], 0.0)
         for i in range(len(weights)):
             for column in range(len(scores)):

@@ -28,11 +28,10 @@ RANGES = {
     "level jump": (-3.0, 0.0),
     "fast jump": (-2.0, 0.0),
     "input": (-1.0, 1.0),
-    "input step": (-6.0, -2.0),
+    "input step": (-5.0, -1.0),
     "long season": (-1.5, 1.5),
     "long season step": (-3.5, -1.0),
 }
-C = dict(log=1 / 3, root=1 / 3, passing=0.4)
 _DIFFUSE = 1e7
 _EXACT_EVERY = 11  # Such particles expect a trend and a season that are far above the noise.
 _EXACT_RANGE = (0.0, 6.0)
@@ -95,11 +94,9 @@ def _without_inputs(
     traits[: k.LONG_SEASON_STEP] /= traits[: k.LONG_SEASON_STEP].sum(axis=0)
     factors = [k.DAMPING, k.FAST_MEMORY, k.SLOW_MEMORY, k.DISCOUNT]
     traits[factors] = 1.0 - traits[factors]
-    traits[k.PASSING] = feeds < C["passing"]
+    traits[k.PASSING] = feeds < 0.5
     traits[k.LASTING] = 1.0 - traits[k.PASSING]
-    traits[k.POWER] = 1.0 - 0.5 * may_bend * (
-        1.0 * (powers < C["log"]) + (powers < C["log"] + C["root"])
-    )
+    traits[k.POWER] = 1.0 - 0.5 * may_bend * np.floor(3.0 * (1.0 - powers))
     return traits, _covariances(traits, drawn, knots), drawn["input"]
 
 

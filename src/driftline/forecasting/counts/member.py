@@ -13,16 +13,16 @@ from driftline.numerics.sampling import sobol
 
 # The ends of each quantity's log₁₀.
 RANGES = {
-    "excess": (-1.5, 0.8),  # for counts that come one by one
-    "rate": (-2.5, -0.7),
-    "swing_rate": (-2.0, -0.4),
+    "excess": (-1.5, 0.9),  # for counts that come one by one
+    "rate": (-2.8, -1.0),
+    "swing_rate": (-2.3, -0.6),
     "memory": (-2.0, -0.5),  # 1 − the factor of one step
     "season": (-3.0, 0.0),  # the prior variance of a knot's log
     "input": (-2.5, 0.0),
     "wander": (-3.0, -1.5),
 }
-T = np.array([0.5, 0.998, 5.0])
-C = dict(spreading=1.0, long=0.3, first=0.5)
+_LONGER_SEASONS = 0.1  # their prior variance, over that of the shortest
+_FIRST_EXPOSURE = 0.5  # The level starts as if from so many steps at the mean.
 _PARTICLES = 64
 _LEAST_WEIGHT = 1e-3  # of the largest
 _LONGEST_TABLE = 8 * LARGEST_COUNT
@@ -37,10 +37,10 @@ class Counts:
         # Demand that comes in lots varies as much as a lot is large.
         lot = survey.mean / (1.0 - survey.zeros) if survey.mean else 1.0
         self._particles["excess"] *= 1.0 + survey.zeros * (lot - 1.0)
-        self._particles["exposure"] = C["first"]
-        self._particles["total"] = C["first"] * survey.mean
+        self._particles["exposure"] = _FIRST_EXPOSURE
+        self._particles["total"] = _FIRST_EXPOSURE * survey.mean
         doubts = [
-            np.outer(season_doubts * (C["long"] if index else 1.0), np.ones(knots))
+            np.outer(season_doubts * (_LONGER_SEASONS if index else 1.0), np.ones(knots))
             for index, knots in enumerate(basis.knots)
         ]
         first = np.hstack([*doubts, np.outer(input_doubts, basis.relevance.clip(0.03, 3.0))])
@@ -49,7 +49,7 @@ class Counts:
 
     def learn(self, values: Floats, inputs: Floats, rehearsed: Floats) -> None:
         state = self._particles, self._beliefs, self._lanes, self._step, self._seen
-        passes.learn(*state, values, self._basis.loads(self._step, inputs), rehearsed, T)
+        passes.learn(*state, values, self._basis.loads(self._step, inputs), rehearsed)
         self._step += len(values)
         self._seen += np.count_nonzero(~np.isnan(values))
 
@@ -62,7 +62,7 @@ class Counts:
         means = factors * _level(own["total"] / own["exposure"], own["swing"] * decays)
         # What each error on the way would add to the level, and the doubt about it now.
         echoes = (1.0 / own["exposure"] + own["swing_rate"] * decays) ** 2
-        doubts = 1.0 / own["exposure"] + C["spreading"] * (np.cumsum(echoes, axis=0) - echoes)
+        doubts = 1.0 / own["exposure"] + np.cumsum(echoes, axis=0) - echoes
         excesses = own["excess"] + (1.0 + own["excess"]) * factors * doubts
         usual = self._largest + 6.0 * np.sqrt(means * (1.0 + excesses)) + means + 8.0 * excesses
         length = min(max(int(usual.max()) + 8, least_length), _LONGEST_TABLE)

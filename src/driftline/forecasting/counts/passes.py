@@ -28,6 +28,8 @@ _LEVEL, _SWING, _MEMORY, _EXCESS, LANE_HEAD = range(5)
 
 LARGEST_LOG_FACTOR = 6.0
 LEAST_SWING = -0.95  # of the level
+_TEMPER, _FORGETTING = 0.5, 0.998  # of the log likelihood
+_WILD = 5.0  # standard deviations
 _LEAST_MEAN = 1e-4
 _INNER_SCORE, _OUTER_SCORE = 0.674, 1.645
 
@@ -87,9 +89,7 @@ def _learn_weights(
 
 
 @kernel
-def _meet(
-    particle: Record, beliefs: Floats, loads: Floats, count: float, seen: int, T: Floats
-) -> float:
+def _meet(particle: Record, beliefs: Floats, loads: Floats, count: float, seen: int) -> float:
     """Learn a count, and return its log probability."""
     factor, level = _factor(beliefs[0], loads), particle.total / particle.exposure
     mean = max(factor * (level + max(particle.swing, LEAST_SWING * level)), _LEAST_MEAN)
@@ -98,7 +98,7 @@ def _meet(
     if seen:
         _learn_weights(particle, beliefs, loads, count, mean)
         # A wild count would otherwise hold up the level for many steps.
-        count = min(count, mean + T[2] * math.sqrt((mean + 1.0) * (1.0 + excess)))
+        count = min(count, mean + _WILD * math.sqrt((mean + 1.0) * (1.0 + excess)))
         particle.swing += particle.swing_rate * (count - mean) / max(factor, 1.0)
     particle.total = (1.0 - particle.rate) * particle.total + count
     particle.exposure = (1.0 - particle.rate) * particle.exposure + factor
@@ -115,7 +115,6 @@ def learn(
     values: Floats,
     loads: Floats,
     rehearsed: Floats,
-    T: Floats,
 ) -> None:
     """`beliefs` are (particles, 3, columns): the weights, their variances, and those at first."""
     resting = len(values) - len(rehearsed)
@@ -129,8 +128,10 @@ def learn(
             particle = particles[i]
             particle.swing *= particle.memory
             if is_known:
-                score = _meet(particle, beliefs[i], loads[row], values[row], seen, T)
-                particle.log_weight = T[1] * particle.log_weight + T[0] * score * (seen > 0)
+                score = _meet(particle, beliefs[i], loads[row], values[row], seen)
+                particle.log_weight = _FORGETTING * particle.log_weight + _TEMPER * score * (
+                    seen > 0
+                )
             best = max(best, particle.log_weight)
         for i in range(len(particles)):
             particles[i].log_weight -= best
