@@ -62,7 +62,7 @@ def conditioned(particle):
     cloud.learn(VALUES, INPUTS[:KNOWN], RESTING)
     cloud._particles.traits[k.LOG_WEIGHT] = -1e3
     cloud._particles.traits[k.LOG_WEIGHT, particle] = 0
-    centre, spread = cloud._units[["centre", "spread"]].item()
+    centre = cloud._units["centre"][0]
     past = np.flatnonzero(~np.isnan(VALUES))
     gains = linalg.solve(joint[np.ix_(past, past)], joint[past, KNOWN:]).T
     covariance = joint[KNOWN:, KNOWN:] - gains @ joint[past, KNOWN:]
@@ -120,7 +120,7 @@ def test_each_transform_is_undone(value):
 
 
 def test_moves_take_the_particles_beyond_their_prior():
-    """A smooth curve has steps in its slope alone, and far less noise than any particle at first."""
+    """A smooth curve has steps in its slope alone, and less noise than any particle at first."""
     values = np.cumsum(np.cumsum(np.random.default_rng(0).normal(size=1000)))
     cloud = new_cloud(values, np.empty((1000, 0)), ())
     least = cloud._particles.traits[k.NOISE].min()

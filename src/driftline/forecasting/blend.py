@@ -26,7 +26,9 @@ KNOT = record_type(
 )
 LARGEST_LOG_FACTOR = 1.5
 
-T = np.array([10.0, 3000.0, 4.0, 0.01, 1.0, 30.0, 1.0])
+_PRIOR_ROWS, _CALIBRATED_ROWS = 10.0, 30.0  # how many rehearsals each prior is worth
+_LONGEST_MEMORY, _YOUTH = 3000.0, 4.0
+_SLOWEST_RATE = 0.01
 _MISSES = (0.5, 0.1)
 # How much of the outer factor each tabulated quantile takes.
 _OUTER_SHARES = ((np.abs(NORMAL_SCORES) - 0.674) / (1.645 - 0.674)).clip(0.0, 1.0)
@@ -74,7 +76,6 @@ def _learn_knot(
     actual: float,
     overlap: float,
     share: float,
-    T: Floats,
 ) -> None:
     """`said` is (members, 3). Errors over long horizons `overlap`, so they count for less."""
     error = inner = outer = 0.0
@@ -86,16 +87,16 @@ def _learn_knot(
         return
     knot.seen += share
     # The errors of a young model say little about the grown one, so memory grows with age.
-    keep = 1.0 - share * max(1.0 / T[1], T[2] / (knot.seen + 10.0 * T[2]))
-    weight = share / max(1.0, abs(error) / (T[6] * outer)) ** 2
+    keep = 1.0 - share * max(1.0 / _LONGEST_MEMORY, _YOUTH / (knot.seen + 10.0 * _YOUTH))
+    weight = share / max(1.0, abs(error) / outer) ** 2
     knot.rows = keep * knot.rows + share
     knot.power = keep * knot.power + weight * error * error
     for i in range(len(prior)):
         for j in range(len(prior)):
             product = weight * (actual - said[i, MEDIAN]) * (actual - said[j, MEDIAN])
             knot.gram[i * MOST_MEMBERS + j] = keep * knot.gram[i * MOST_MEMBERS + j] + product
-    _refit(knot, prior, T[0] * overlap * knot.power / knot.rows)
-    rate = share * max(T[3] / overlap, T[4] / (knot.rows + T[5] * overlap))
+    _refit(knot, prior, _PRIOR_ROWS * overlap * knot.power / knot.rows)
+    rate = share * max(_SLOWEST_RATE / overlap, 1.0 / (knot.rows + _CALIBRATED_ROWS * overlap))
     for side, width in enumerate((inner, outer)):
         misses = abs(error) > width * math.exp(knot.log_factors[side])
         moved = knot.log_factors[side] + rate * (misses - _MISSES[side]) / math.sqrt(_MISSES[side])
@@ -103,9 +104,7 @@ def _learn_knot(
 
 
 @entry
-def learn(
-    knots: Records, prior: Floats, step: int, values: Floats, rehearsed: Floats, T: Floats
-) -> None:
+def learn(knots: Records, prior: Floats, step: int, values: Floats, rehearsed: Floats) -> None:
     """`rehearsed` is (members, steps, LANES, 3). A lane counts only if no member is silent."""
     for row in range(len(values)):
         for lane in range(LANES):
@@ -114,4 +113,4 @@ def learn(
             below, said = min(int(place), KNOTS - 2), rehearsed[:, row, lane]
             for knot, share in ((below, below + 1.0 - place), (below + 1, place - below)):
                 if share > 0.0:
-                    _learn_knot(knots[knot], prior, said, values[row], math.sqrt(horizon), share, T)
+                    _learn_knot(knots[knot], prior, said, values[row], math.sqrt(horizon), share)

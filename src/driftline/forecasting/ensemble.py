@@ -26,13 +26,14 @@ _SHORTEST_WINDOW = 1024
 _CYCLES_KEPT = 6
 # The networks join with this many values. They are needed sooner if they must find the cycles.
 _NETWORKS_FROM, _NETWORKS_ALONE_FROM = 500, 120
-C = dict(networks=0.5, counts=10.0, most=1.0)
+_FEW_UNITS = 10.0  # a mean at which the counts and the rest start with equal weights
 _MOSTLY_COUNTS = 0.9
 
 
 class Fit(NamedTuple):
     """The members as they stand after the last step."""
 
+    history: History
     survey: Survey
     basis: Basis
     cloud: Cloud
@@ -126,7 +127,7 @@ class Ensemble:
         for member, own in zip(fit.members.values(), rehearsed, strict=True):
             member.learn(values if member is self.networks else shown, inputs, own)
         if rehearsed.size:
-            blend.learn(fit.knots, fit.prior, step, shown, rehearsed, blend.T)
+            blend.learn(fit.knots, fit.prior, step, shown, rehearsed)
 
     def _shown(self, step: int, values: Floats, inputs: Floats) -> Floats:
         """The values, but for those of steps at which nothing could be sold."""
@@ -147,7 +148,7 @@ class Ensemble:
         members: dict[str, Member] = {"cloud": cloud}
         shares = [1.0]
         if self.networks:
-            members["networks"], shares = self.networks, [1.0 - C["networks"], C["networks"]]
+            members["networks"], shares = self.networks, [0.5, 0.5]
         if survey.is_counts:
             members["counts"], share = (
                 Counts(self.settings, survey, basis, start),
@@ -157,7 +158,7 @@ class Ensemble:
         prior = np.array(shares)
         goes_on = self.learned and self.learned[0] == list(members)
         knots = self.learned[1] if self.learned and goes_on else blend.new_knots(prior)
-        fit = Fit(survey, basis, cloud, members, prior, knots)
+        fit = Fit(history, survey, basis, cloud, members, prior, knots)
         if self.networks and not are_networks_blank:
             lanes = _room(min(len(values), max(LANE_LENGTHS)))[0]
             for member in members.values():
@@ -180,6 +181,5 @@ def _counts_share(survey: Survey) -> float:
     """The prior weight of the counts: high for few units a step, and for many zeros."""
     if not survey.is_counts:
         return 0.0
-    return C["most"] * (
-        1.0 - (1.0 - 1.0 / (1.0 + (survey.mean / C["counts"]) ** 2)) * (1.0 - survey.zeros) ** 6
-    )
+    is_plenty = survey.mean**2 / (survey.mean**2 + _FEW_UNITS**2)
+    return 1.0 - is_plenty * (1.0 - survey.zeros) ** 6

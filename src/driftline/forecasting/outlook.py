@@ -19,6 +19,8 @@ Laws = TabulatedLaws | TabulatedCountLaws
 _LEAST_WEIGHT = 0.01  # A member below it is not asked.
 _FEWEST_PATHS = 128  # Fewer would rank too coarsely.
 _LONGEST_TABLE = 2000
+_EDGE_VALUES, _EDGE_SPELLS = 500, 5
+_EDGE_REACH = 0.05  # of the range
 
 
 class Outlook(NamedTuple):
@@ -38,9 +40,9 @@ def look_ahead(fit: Fit, inputs: Floats) -> Outlook:
     if not isinstance(counts, Counts):
         if len(weights) > 1:
             tables = blend.calibrated(fit.knots, tables)
+        tables = _held(fit, tables)
         tables[closed] = 0.0
-        has_floor = fit.survey.lowest == 0 and fit.survey.zeros * fit.survey.known > 1.5
-        return Outlook(TabulatedLaws(tables.clip(0.0) if has_floor else tables), weights)
+        return Outlook(TabulatedLaws(tables), weights)
     own = counts.cumulative(inputs, int(np.clip(tables.max(), 0, _LONGEST_TABLE)) + 2)
     edges = np.broadcast_to(np.arange(own.shape[1]) + 0.5, own.shape)
     others = TabulatedLaws(tables).each(tabulated.CDF, edges)
@@ -71,6 +73,25 @@ def free_run(fit: Fit, inputs: Floats) -> Floats:
     if isinstance(networks, Networks) and _weights(fit, 1)["networks"][0] >= 0.5:
         return networks.free_run(inputs)
     return look_ahead(fit, inputs).laws.quantiles(np.full((len(inputs), 1), 0.5))[:, 0]
+
+
+def _held(fit: Fit, tables: Floats) -> Floats:
+    """Keep quantiles near an edge that the series has met again and again, and never passed."""
+    survey = fit.survey
+    if survey.lowest == 0 and survey.zeros * survey.known > 1.5:
+        tables = tables.clip(0.0)
+    if survey.known < _EDGE_VALUES or len(fit.basis.columns):  # An input may take it anywhere.
+        return tables
+    values = fit.history.values
+    values = values[~np.isnan(values)]
+    reach = _EDGE_REACH * np.ptp(values)
+    for side in (1.0, -1.0):
+        edge = (side * values).max()
+        near = np.array_split(side * values > edge - 0.5 * reach, _EDGE_SPELLS)
+        if min(map(np.count_nonzero, near)) >= 2:
+            beyond = np.maximum(side * tables - edge, 0.0)
+            tables = side * (np.minimum(side * tables, edge) + reach * np.tanh(beyond / reach))
+    return tables
 
 
 def _weights(fit: Fit, horizon: int) -> dict[str, Floats]:

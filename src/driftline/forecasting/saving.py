@@ -1,4 +1,4 @@
-"""The forecaster's saved form: its history, and once they have joined, the networks and the blend."""
+"""The forecaster's saved form: its history and, once they join, the networks and the blend."""
 
 import math
 
@@ -85,7 +85,7 @@ def _networks(saved: Saved, ensemble: Ensemble, inputs: list[str]) -> Networks:
 
 
 def _rehearse_for(networks: Networks, ensemble: Ensemble) -> None:
-    """Blank networks rehearse the history in the place of the saved ones, which earns the weights."""
+    """Blank networks rehearse the history for the saved ones, which earns them their weights."""
     ensemble.admit(Networks(ensemble.settings, ensemble.history.start))
     ensemble.networks = ensemble.fit().members["networks"] = networks
 

@@ -15,7 +15,7 @@ from driftline.numerics.arrays import Floats
 
 
 class Parts(NamedTuple):
-    """What `Forecaster.parts` returns. Each array has a value for each step, in the series' units."""
+    """What `Forecaster.parts` returns. Each array has a value for each step."""
 
     trend: Floats
     seasons: dict[float, Floats]  # by their length

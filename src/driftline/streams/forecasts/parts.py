@@ -18,7 +18,8 @@ def forecast_parts(series: ForecastSeries, count: int, inputs: RowArrays) -> dic
     named["trend"], named["other"] = parts.trend, parts.other
     cycles = {length: name for name, length in series.cycles.items()}
     for length, values in parts.seasons.items():
-        named[cycles.get(length, season_part(length))] += values
+        part = cycles.get(length, season_part(length))
+        named[part if part in named else "other"] += values  # a cycle that the model found
     for name, values in parts.inputs.items():
         if name in (series.job.features or ()) or not name.startswith(TERM_PREFIX):
             named[input_part(name)] += values
