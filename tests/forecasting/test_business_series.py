@@ -77,7 +77,7 @@ def test_a_flag_may_multiply(factor):
     assert_allclose(forecaster.forecast(7, {"on": flags[147:]}), truth[147:], rtol=0.07)
     parts = forecaster.parts(7, {"on": flags[147:]})
     assert_array_equal(np.sign(parts.inputs["on"]), np.sign(factor - 1) * flags[147:])
-    assert abs(parts.other).max() < 20
+    assert abs(parts.other).max() < 0.03 * truth[147:].max()  # within the noise
 
 
 def test_a_rare_flag_with_a_large_effect_is_no_outlier():

@@ -27,7 +27,7 @@ def test_a_skewed_table_with_an_atom_has_the_moments_of_its_quantiles(bounds):
     law = TabulatedLaw(stats.lognorm(0.8).ppf(CHANCES).clip(0.5))
     held = law.quantile(EVERYWHERE).clip(*bounds)
     assert_allclose(law.moments(*bounds), (held.mean(), held.std()), atol=2e-3)
-    assert_allclose(law.cdf(np.array([0.49, 0.5])), [0, 0.15])
+    assert_allclose(law.cdf(np.array([0.49, 0.5])), [0, 0.15], atol=1e-100)
 
 
 def test_a_table_of_one_value_is_certain():
