@@ -8,12 +8,17 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import kernel
+from driftline.numerics.vectors import clip
 from driftline.numerics.laws import warped
 
 _LONGEST_MEMORY = 2000.0
 _PRIOR_ROWS = 25.0
 _RARE_BINS = 3  # on each side
 _NEIGHBOURS = 2
+_INNER = 3  # bins further in, where the tail's slope is measured from
+_STEEPEST = 2.5
+_MARGIN = 1.3  # The estimate is noisy, and a low one adds more alarms than a high one saves.
+_BIN_OVER_RISE = 0.9  # the distances between rare bins and between those two, in log probability
 
 
 def _prior_counts() -> Floats:
@@ -27,7 +32,23 @@ _PRIOR = _prior_counts()
 
 
 @kernel
-def _rare_count(counts: Floats, index: int) -> float:
+def _both_sides(counts: Floats, first: int) -> float:
+    """The density of errors in a few bins from each end, over that of Student's t there."""
+    total = 1.0
+    for index in range(first, first + _NEIGHBOURS):
+        total += counts[index] + counts[warped.BINS - 1 - index]
+    return total / (warped.GRID[first + _NEIGHBOURS] - warped.GRID[first])
+
+
+@kernel
+def _tail_growth(counts: Floats) -> float:
+    """The factor by which that density grows from one rare bin to the next one out."""
+    rise = _both_sides(counts, _RARE_BINS) / _both_sides(counts, _RARE_BINS + _INNER)
+    return _MARGIN * clip(rise, 1.0, _STEEPEST) ** _BIN_OVER_RISE
+
+
+@kernel
+def _rare_count(counts: Floats, index: int, growth: float) -> float:
     """Too few targets fall in the outermost bins to measure them, so they follow their neighbours.
 
     In the last two, counts matter from the second on: one accident does not make a heavy tail.
@@ -38,15 +59,16 @@ def _rare_count(counts: Floats, index: int) -> float:
         near += counts[neighbour]
     width = warped.GRID[index + 1] - warped.GRID[index]
     followed = near * width / (warped.GRID[first + _NEIGHBOURS] - warped.GRID[first])
-    return max(followed, counts[index] - (min(index, warped.BINS - 1 - index) < 2))
+    from_end = min(index, warped.BINS - 1 - index)
+    return max(followed * growth ** (_RARE_BINS - from_end), counts[index] - (from_end < 2))
 
 
 @kernel
 def fill_warp(counts: Floats, warp: Floats) -> None:
-    warp[0] = 0.0
+    warp[0], growth = 0.0, _tail_growth(counts)
     for index in range(warped.BINS):
         is_rare = min(index, warped.BINS - 1 - index) < _RARE_BINS
-        count = _rare_count(counts, index) if is_rare else counts[index]
+        count = _rare_count(counts, index, growth) if is_rare else counts[index]
         warp[index + 1] = warp[index] + count + _PRIOR[index]
     for index in range(warped.BINS + 1):
         warp[index] /= warp[warped.BINS]
