@@ -59,7 +59,10 @@ def _summarise(pending: Record, weights: Floats, log_scales: Floats) -> None:
 
 @kernel
 def _rough_weight(scores: Record, pending: Record, expert: int) -> float:
-    return pending.blend_scale / pending.scales[expert] / scores.squares[expert] ** 6
+    """An expert that is far from the ordinary blend has missed a jump, whatever its record."""
+    reach = _LARGEST_ERROR * max(pending.blend_scale, scores.error)
+    remoteness = 1.0 + min(abs(pending.means[expert] - pending.blend) / reach, 1e30) ** 4
+    return pending.blend_scale / pending.scales[expert] / scores.squares[expert] ** 6 / remoteness
 
 
 @kernel

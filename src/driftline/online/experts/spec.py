@@ -70,7 +70,7 @@ _NETWORKS = [
     _network("linked", 8, VALUES | PAST, 12, linked=True),
     _network("static linked", 6, VALUES, 24, linked=True),
     _network("sparse", 16, 0, 0, saturating=8, tested=_EVERYTHING),
-    _network("narrow", 16, VALUES, 4, saturating=16, most_slots=4, tested=_STATIC, caution=40),
+    _network("narrow", 16, VALUES, 4, saturating=12, most_slots=4, tested=VALUES),
 ]
 _LARGE_NETWORKS = [
     _network("large static", 24, VALUES, 16, saturating=24, tested=_STATIC),
