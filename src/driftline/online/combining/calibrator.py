@@ -8,8 +8,8 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.numerics.jit import kernel
-from driftline.numerics.vectors import clip
 from driftline.numerics.laws import warped
+from driftline.numerics.vectors import clip
 
 _LONGEST_MEMORY = 2000.0
 _PRIOR_ROWS = 25.0

@@ -134,13 +134,13 @@ def combine(
     pending.signs[AGE] = (1.0 - 1.0 / max(age, 0.5)) * (1.0 - pending.noise_share)
     scale.set_scale(stages.scale[0], pending, unaged)
     offer.mix(stages.offer[0], pending)
-    _limit_scale(stages.warp, pending, clock, age)
+    _limit_scale(stages.warp, pending, clock, target.previous, age)
 
 
 @kernel
-def _limit_scale(warp: Floats, pending: Record, clock: Record, age: float) -> None:
+def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age: float) -> None:
     """Binds only while the experts are lost. An interval far wider than the range says nothing."""
-    span = max(clock.highest, pending.location) - min(clock.lowest, pending.location)
+    span = max(clock.highest, last, pending.location) - min(clock.lowest, last, pending.location)
     widest = _WIDEST * span * (1.0 + _FEW_TARGETS / clock.targets) * math.sqrt(max(age, 1.0))
     if 0.0 < widest < 1000.0 * pending.scale:
         width = warped.quantile(warp, 0.95) - warped.quantile(warp, 0.05)
