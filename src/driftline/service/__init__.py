@@ -1,0 +1,1 @@
+"""HTTP over a `Stream`, and the page that shows how its model is doing."""
