@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 
 from driftline._extras import MissingExtraError
 from driftline._version import __version__
-from driftline.cli import compile, curve, forecast, inspect, plan, predict, rewind
+from driftline.cli import compile, curve, forecast, inspect, plan, predict, report, rewind, serve
 from driftline.cli.printing.flags import learn_flags
 from driftline.cli.printing.terminal import notice, without_passwords
 from driftline.cli.reproduce import correlated, monte_carlo
@@ -39,6 +39,8 @@ app = typer.Typer(
 )
 app.command("predict")(predict.command)
 app.command("forecast")(forecast.command)
+app.command("serve")(serve.command)
+app.command("report")(report.command)
 app.command("inspect")(inspect.command)
 app.command("rewind")(rewind.command)
 app.command("curve")(curve.command)

@@ -127,9 +127,7 @@ def _add_page(app: FastAPI, worker: Worker) -> None:
         return Response(plotly, media_type="text/javascript", headers=headers)
 
     @app.get("/view", include_in_schema=False)
-    async def view(
-        key: str | None = None, search: str = "", since: str = ""
-    ) -> Response:
+    async def view(key: str | None = None, search: str = "", since: str = "") -> Response:
         """What the page shows, or 204 if that is still the version `since`."""
         version, trouble = f"{process}-{worker.version}-{worker.trouble is None}", worker.trouble
         if since == version:

@@ -79,6 +79,11 @@ class Desk:
             self._in_hand[account.number] = found or self.job.start(resumable=True)
         return self._in_hand[account.number]
 
+    def exchange(self, account: Account, series: PredictSeries) -> None:
+        """Put a copy in the series' place. The series has not changed since it was put back."""
+        self.series(account)
+        self._in_hand[account.number] = series
+
     def put_back(self) -> None:
         """Bring the accounts and the store up to date."""
         while self._in_hand:

@@ -49,7 +49,8 @@ def write_report(state: Path, out: Path, keys: list[str]) -> None:
     if view["fleet"] is not None:
         keys = keys or [each["key"] for each in view["fleet"]["series"][:MOST_REPORTED]]
     view["drawn"] = list(filter(None, map(source.series, keys)))
-    view["saved"] = f"{datetime.fromtimestamp(state.stat().st_mtime).astimezone():%Y-%m-%d %H:%M %Z}"
+    saved = datetime.fromtimestamp(state.stat().st_mtime).astimezone()
+    view["saved"] = f"{saved:%Y-%m-%d %H:%M %Z}"
     data = as_json(view).decode().replace("<", "\\u003c")
     scripts = plotly_bundle(), _own_script()
     policy = f"{_POLICY}; script-src {' '.join(map(_digest, scripts))}"

@@ -117,13 +117,14 @@ class Source:
         window = window[log.facts["status"][window] != Status.FORGOTTEN]
         doubted = window[np.isin(log.facts["status"][window], (Status.HELD, Status.REFUTED))]
         effects = model.importance()[:_MOST_EFFECTS] if model.rows_learned else []
+        faults = model.faulty_inputs() if hasattr(model, "faulty_inputs") else {}
         return {
             "key": key,
             "totals": self.scores(account.total_sums) | {"rows": account.total_rows},
             "axis": self._axis(),
             "rows": self._rows(log, window[-MOST_ROWS:]),
             "effects": [effect._asdict() for effect in effects if effect.size > 0],
-            "faults": self._faults(series),
+            "faults": [{"feature": name, "kind": kind} for name, kind in faults.items()],
             "held_count": len(doubted),
             "held": [self._held(log, at) for at in doubted[::-1][:MOST_LISTED].tolist()],
         }
@@ -153,9 +154,6 @@ class Source:
             **{name: issued[name].tolist() for name in _ISSUED if name in issued},
             "alarms": [[index, ALARMS[alarms[index]]] for index in np.flatnonzero(alarms).tolist()],
         }
-
-    def _faults(self, series: Any) -> list[View]:
-        return []
 
     def _held(self, log: Any, at: int) -> View:
         facts, issued = log.facts, log.issued.get(at)
