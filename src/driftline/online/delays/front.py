@@ -152,8 +152,8 @@ class Front:
             self.hold(own._replace(response=response.new_response(self.features, window)))
         if due & passes.DEEPEN:
             self._deepen(int(own.ring.clock["wanted_depth"][0]))
-        if due & passes.REVIEW and (lags := search.review(self.search)):
-            self._take_up(lags)
+        if due & passes.REVIEW and (best := search.review(self.search)):
+            self._take_up(*best)
             search.start_again(self.search)
 
     def _deepen(self, depth: int) -> None:
@@ -163,14 +163,13 @@ class Front:
         past = past._replace(values=ring.deepened(past.values, newest, depth, np.nan))
         self.hold(self.lookback._replace(ring=past))
 
-    def _take_up(self, lags: list[tuple[int, int]]) -> None:
+    def _take_up(self, feature: int, lag: int) -> None:
         """When there is no more room, a dead time that has moved takes its nearest lag along."""
-        for feature, lag in lags:
-            sources = self.lookback.sources
-            own = np.flatnonzero(self.found & (sources[:, 0] == feature))
-            if [feature, lag] in sources.tolist() or lag in self.given_lags:
-                continue
-            if np.count_nonzero(self.found) < MOST_FOUND:
-                self._use(np.vstack([sources, (feature, lag)]))
-            elif len(own):
-                sources[own[np.abs(sources[own, 1] - lag).argmin()], 1] = lag
+        sources = self.lookback.sources
+        own = np.flatnonzero(self.found & (sources[:, 0] == feature))
+        if [feature, lag] in sources.tolist():
+            return
+        if np.count_nonzero(self.found) < MOST_FOUND:
+            self._use(np.vstack([sources, (feature, lag)]))
+        elif len(own):
+            sources[own[np.abs(sources[own, 1] - lag).argmin()], 1] = lag

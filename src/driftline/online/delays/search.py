@@ -36,7 +36,7 @@ class Search(NamedTuple):
     tally: Records
     series: Records
     news: Singles  # a ring of steps
-    sums: Floats  # (lags, series), from lag 1
+    sums: Singles  # (lags, series), from lag 1
 
 
 def new_search(features: int, depth: int) -> Search:
@@ -44,7 +44,7 @@ def new_search(features: int, depth: int) -> Search:
         np.zeros(1, TALLY),
         np.zeros(2 * features, SERIES),
         np.zeros((depth, 2 * features), np.float32),
-        np.zeros((LONGEST_FOUND, 2 * features)),
+        np.zeros((LONGEST_FOUND, 2 * features), np.float32),
     )
 
 
@@ -82,7 +82,7 @@ def push(search: Search, step: float, standard: Floats) -> None:
 
 
 @vector_kernel
-def _accumulate(sums: Floats, news: Singles, place: int, held: int, error: float) -> None:
+def _accumulate(sums: Singles, news: Singles, place: int, held: int, error: float) -> None:
     for lag in range(len(sums)):
         place = (place or len(news)) - 1
         factor = error if lag < held else 0.0
@@ -105,19 +105,16 @@ def weigh(search: Search, step: float, surprise: float) -> None:
         tally.power = _KEEP * _KEEP * tally.power + error * error
 
 
-def review(search: Search) -> list[tuple[int, int]]:
-    """Each feature's best lag, where the evidence is strong enough, the strongest first."""
+def review(search: Search) -> tuple[int, int] | None:
+    """The best feature and lag, if the evidence is enough. Lesser peaks may only be its echoes."""
     weight, power = search.tally[["weight", "power"]].item()
     # The largest of n idle χ² statistics is about 2 log n.
     least = max(2.0 * math.log(1 + search.sums.size) + _MARGIN, _LEAST_SHARE * weight) * power
-    squares = search.sums**2
-    if squares.max(initial=0.0) <= least:
-        return []
-    by_feature = squares.reshape(LONGEST_FOUND, -1, 2).max(axis=2)
-    best, lags = by_feature.max(axis=0), by_feature.argmax(axis=0) + 1
-    # A weaker peak may only echo the strongest, through related features.
-    found = np.flatnonzero(best > max(least, 0.5 * best.max()))
-    return [(int(f), int(lags[f])) for f in found[np.argsort(-best[found], kind="stable")]]
+    sizes = np.abs(search.sums)
+    if float(sizes.max(initial=0.0)) ** 2 <= least:
+        return None
+    lag, series = divmod(int(sizes.argmax()), sizes.shape[1])
+    return series // 2, lag + 1
 
 
 def start_again(search: Search) -> None:
