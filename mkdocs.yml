@@ -14,6 +14,7 @@ nav:
       - Choosing a batch size: guides/batch-size.md
   - Using it:
       - The regressor: regressor.md
+      - Dead times, gains and input health: inputs.md
       - Predicting a table: predict.md
       - Forecasting: forecast.md
       - Files: files.md
@@ -29,6 +30,7 @@ nav:
   - Benchmarks:
       - Overview: benchmarks.md
       - Classes and counts: benchmarks/classes.md
+      - Dead times and input health: benchmarks/inputs.md
       - Databases: benchmarks/databases.md
   - State format: state-format.md
   - Saved models: saved-models.md

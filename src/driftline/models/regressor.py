@@ -120,7 +120,8 @@ class Regressor(OnlineRegressor):
         if action & report.LEARN and self._first_rows.is_whole:
             issued = None if action & report.PREDICT else batch.pending_rows
             self._first_rows.add(batch.features, batch.rows, issued)
-        self._check_inputs(action, batch)
+        if self._effort != "fast":  # The check would be a fifth of its time.
+            self._check_inputs(action, batch)
         self._front.run(action, batch)
 
     def _law(self, batch: Batch) -> Law:
