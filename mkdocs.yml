@@ -16,6 +16,7 @@ nav:
       - The regressor: regressor.md
       - Dead times, gains and input health: inputs.md
       - Predicting a table: predict.md
+      - Late and corrected labels: labels.md
       - Forecasting: forecast.md
       - Files: files.md
       - Databases: databases.md
@@ -32,6 +33,7 @@ nav:
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
       - Databases: benchmarks/databases.md
+      - Late labels: benchmarks/labels.md
   - State format: state-format.md
   - Saved models: saved-models.md
   - Reference: reference.md

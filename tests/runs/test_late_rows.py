@@ -290,3 +290,20 @@ def test_a_rewind_beyond_the_window_changes_nothing():
     outcome = driftline("rewind", "state", "--to-row", 89)
     assert outcome.status == 2 and "reaches back to row 90" in outcome.err
     assert Path("state").read_bytes() == before
+
+
+@pytest.mark.parametrize(("restored", "rows"), [(True, 30), (False, 90)])
+def test_a_killed_fleets_log_is_applied_to_its_own_file_alone(restored, rows):
+    frame = fleet(rows=30)
+    run(frame[:30], *TIME, "--by", "site", *STATE)
+    Path("killed").mkdir()
+    shutil.copy("state", "backup")
+    with dl.Stream(state="state") as stream:
+        stream.predict_many(frame[30:].to_dict("records"))
+        stream.save()
+        for path in Path().glob("state*"):
+            shutil.copy(path, "killed")
+    if restored:
+        shutil.copy("backup", "killed/state")
+    assert run(frame, "--state", "killed/state")["rows"] == 90 - rows
+    assert [path.name for path in Path("killed").iterdir()] == ["state"]

@@ -2,9 +2,10 @@
 
 import errno
 import os
+import secrets
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from driftline._atomic import atomic_path
@@ -31,9 +32,9 @@ NamedRows = Callable[[int], tuple[int, int, list[tuple[str, int]]]]
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, name: str) -> None:
+    def __init__(self, connection: sqlite3.Connection, name: str, path: Path | None = None) -> None:
         self._connection, self.name = connection, name
-        self._has_ids = False
+        self._has_ids, self._unmarked = False, path
 
     def is_empty(self) -> bool:
         query = "SELECT 1 FROM head UNION ALL SELECT 1 FROM series LIMIT 1"
@@ -47,6 +48,7 @@ class Database:
         return row[0]
 
     def write(self, table: str, number: int, data: bytes) -> None:
+        self._mark_log()
         # SQLite before 3.35 needs the conflict's column named.
         update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
         self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, data))
@@ -70,9 +72,22 @@ class Database:
 
     def _make_ids(self) -> None:
         if not self._has_ids:
+            self._mark_log()
             for statement in _IDS:
                 self._connection.execute(statement)
             self._has_ids = True
+
+    def _mark_log(self) -> None:
+        """Before the first write, put one random number in the file and beside its log.
+
+        SQLite would apply a killed run's log to any file of that name, a restored copy too.
+        """
+        if (path := self._unmarked) is not None:
+            self._unmarked, number = None, secrets.randbits(31)
+            _owner_of_log(path).unlink(missing_ok=True)
+            self._connection.execute(f"PRAGMA user_version = {number}")
+            if not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                _owner_of_log(path).write_bytes(number.to_bytes(4))
 
     def commit(self) -> None:
         self._connection.commit()
@@ -85,6 +100,8 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
     with _translated(name):
         if path is not None and not path.exists():
             _create(path)
+        elif path is not None:
+            _drop_foreign_log(path)
         # SQLite's empty name is a temporary file, which not even a killed process leaves behind.
         with closing(
             sqlite3.connect(path.resolve() if path else "", check_same_thread=False)
@@ -92,15 +109,46 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
             if path is None:
                 connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = OFF;")
             connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops short of the disk.
-            yield Database(connection, name)
+            try:
+                yield Database(connection, name, path)
+            finally:
+                connection.close()
+                if path is not None:
+                    _drop_foreign_log(path)
 
 
 @contextmanager
 def open_for_reading(path: Path) -> Iterator[Database]:
+    with suppress(OSError):  # The folder may be read-only.
+        _drop_foreign_log(path, tidies=False)
     address = f"{path.resolve().as_uri()}?{_reading_mode(path.resolve())}"
     with _translated(str(path)), closing(sqlite3.connect(address, uri=True)) as connection:
         _check_tables(connection, path)
         yield Database(connection, str(path))
+
+
+def _owner_of_log(path: Path) -> Path:
+    return Path(f"{path.resolve()}-owner")
+
+
+def _drop_foreign_log(path: Path, *, tidies: bool = True) -> None:
+    """Remove a log that was written for another file. A writer also `tidies` a spent mark."""
+    owner, log = _owner_of_log(path), Path(f"{path.resolve()}-wal")
+    if not owner.exists():
+        return
+    number = owner.read_bytes()
+    # Through SQLite, as closing the file in any other way would end this process's locks on it.
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as alone:
+            own = alone.execute("PRAGMA user_version").fetchone()[0].to_bytes(4, signed=True)
+    except sqlite3.DatabaseError:  # A kill in a checkpoint leaves a file that needs its log.
+        return
+    # A run that has just begun changes both numbers, and so the mark is read again.
+    if len(number) == 4 and number != own and owner.read_bytes() == number:
+        for suffix in _LOG_SUFFIXES:
+            Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
+    if tidies and not log.exists():
+        owner.unlink()
 
 
 def _reading_mode(path: Path) -> str:
@@ -131,7 +179,7 @@ def _check_tables(connection: sqlite3.Connection, path: Path) -> None:
 
 def _create(path: Path) -> None:
     # The log of a killed run whose database was then removed must not be applied to this one.
-    for suffix in _LOG_SUFFIXES:
+    for suffix in (*_LOG_SUFFIXES, "-owner"):
         Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
     with atomic_path(path) as temporary, closing(sqlite3.connect(temporary)) as connection:
         connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = WAL;")
