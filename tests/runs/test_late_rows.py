@@ -307,3 +307,21 @@ def test_a_killed_fleets_log_is_applied_to_its_own_file_alone(restored, rows):
         shutil.copy("backup", "killed/state")
     assert run(frame, "--state", "killed/state")["rows"] == 90 - rows
     assert [path.name for path in Path("killed").iterdir()] == ["state"]
+
+
+def test_a_frozen_sensor_is_named_without_any_target():
+    frame = plant(700)
+    frame.loc[500:, ["heat", "y"]] = 0.5, np.nan
+    assert "the input 'heat' has frozen" in said(run(frame, *TIME, "--out", "out.csv"))
+    (row,) = np.flatnonzero(read_rows("out.csv")["alarm"] == "input")
+    stream = dl.Stream("y", time="when", calendar=False)
+    assert stream.predict_many(frame.to_dict("records"))[row]["fault"] == "'heat' has frozen"
+
+
+def test_input_lags_reach_the_model_and_the_summary():
+    frame = plant(600)
+    frame["y"] += 3 * frame["flow"].shift(5, fill_value=0.0)
+    summary = run(frame, *TIME, "--input-lags", "5", "--effort", "fast")
+    assert summary["recent"]["rmse"] < 1
+    gains = {effect["feature"]: effect["gain"] for effect in summary["effects"]}
+    assert gains["flow"] == pytest.approx(5, abs=0.5)

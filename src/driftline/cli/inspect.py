@@ -70,6 +70,8 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
         "Origin": summary.get("origin") and f"{summary['origin']}, the last known value",
         "Open": summary.get("open")
         and f"{report.counted(summary['open'], 'row')} whose target may still be filled in",
+        "Dead times": report.dead_times_line(summary),
+        "Faulty now": ", ".join(f"{k} ({v})" for k, v in summary.get("faulty_inputs", {}).items()),
         "Labels": has_scores and report.labels_line(summary),
         "Alarms": has_scores and report.alarms_line(summary),
     }

@@ -13,6 +13,7 @@ from driftline.cli.printing import predictions as report
 from driftline.cli.printing.terminal import (
     announced_compilation,
     column_names,
+    comma_list,
     notice,
     progress_bar,
 )
@@ -51,6 +52,10 @@ def command(
     lags: Annotated[
         str | None,
         typer.Option(metavar="1,2,24", help="Add the targets of so many steps ago as features."),
+    ] = None,
+    input_lags: Annotated[
+        str | None,
+        typer.Option(metavar="2,5", help="Past values of the features, besides those found."),
     ] = None,
     delay: Annotated[
         str | None,
@@ -128,6 +133,7 @@ def command(
         arguments,
         delay=delay,
         window=window,
+        input_lags=comma_list("--input-lags", input_lags, int) or None,
         id=id,
         keep=column_names(keep),
         calendar=False if no_calendar else None,
@@ -165,6 +171,8 @@ def _answer_rows(
             run.write(answers)
             if keep_history and run.job.by is None:
                 history.add(answers)
+            if run.table.live:
+                warn(run.news())
             if run.table.live and run.rows >= next_audit:
                 warn(run.warnings())
                 next_audit = 2 * run.rows
@@ -196,6 +204,7 @@ def _sections(summary: dict[str, Any]) -> list[str]:
     opening = {
         "Read": report.read_line(summary),
         "Target": f"{summary['target']}, from {inputs or 'its own past'}",
+        "Dead times": report.dead_times_line(summary),
         "Rows": report.rows_line(summary),
         "Labels": report.labels_line(summary),
         "Alarms": report.alarms_line(summary),

@@ -13,6 +13,7 @@ from driftline.features.rows import one_row
 from driftline.models.base import OnlineRegressor
 from driftline.models.online_model import FIRST_OUTLIER, RUN
 from driftline.models.predictive import central
+from driftline.models.trace import InputFault
 from driftline.numerics import report
 
 Features = dict[Any, Any]
@@ -40,6 +41,10 @@ class RowByRow:
         values = [line[report.MEAN], line[report.STD], *line[-2:]]
         values += line[report.NOISE], line[report.DRIFT], self._count_missing()
         return values + line[report.FIRST_QUANTILE : -2], self._pending.tobytes()
+
+    def faults(self) -> list[InputFault]:
+        """Those that the row last predicted announces."""
+        return self._model._next_faults()
 
     def judge(self, x: Features, target: float, weight: float, pending: bytes) -> None:
         """Set a target against its pending prediction, for `surprise`. Nothing is learned."""

@@ -43,8 +43,10 @@ from driftline.streams.job import Job
 from driftline.tables.databases.out_table import OutTable
 from driftline.tables.databases.query import Query, query_table
 from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
-from driftline.tables.row_arrays import RowArrays, take
+from driftline.tables.row_arrays import RowArrays, is_missing, take
 from driftline.tables.times.stamps import StampFormat
+
+_MOST_NOTES = 20
 
 
 class Run:
@@ -117,6 +119,10 @@ class Run:
             *(self._joiner.warnings() if self._joiner and not self.table.live else ()),
             *self._notes,
         ]
+
+    def news(self) -> list[str]:
+        """The warnings that are about single rows, and quick to give."""
+        return self.intake.bad_rows.warnings() + self._notes
 
     def send_to(
         self, out: str | Path | OutTable, names: tuple[str, ...], *, append: bool = False
@@ -218,7 +224,17 @@ class Run:
         places = {"table_row": facts["table_row"], "wall_time": facts["instant"] + facts["offset"]}
         columns = answers | places | labels | {"row": facts["number"]}
         self.rows += int(counts.sum())
+        if "fault" in answers:
+            self._note_faults(facts, answers["fault"])
         return columns if fresh.all() else take(columns, fresh)
+
+    def _note_faults(self, facts: RowArrays, faults: np.ndarray) -> None:
+        for at in np.flatnonzero(~is_missing(faults)).tolist():
+            if self.table.live or len(self._notes) < _MOST_NOTES:
+                key = self.ledger.accounts[facts["series"][at]].key
+                whose = "" if self.job.by is None else f" of series {key!r}"
+                self._notes.append(f"at row {facts['number'][at]}{whose}, the input {faults[at]}")
+        del self._notes[:-_MOST_NOTES]
 
     def _save(self) -> None:
         self.ledger.check_most_are_sound()

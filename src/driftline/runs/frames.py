@@ -53,6 +53,7 @@ def run_table(
     calendar: bool | None = None,
     holidays: str | None = None,
     lags: int | Iterable[int] | None = None,
+    input_lags: int | Iterable[int] | None = None,
     delay: int | str | timedelta | None = None,
     window: int | None = None,
     bounds: Bounds = None,
@@ -102,6 +103,8 @@ def run_table(
     lags, delay
         Earlier targets to use as features, and how long a target takes to become known: a
         number of steps, a duration such as "2d", or a `timedelta`.
+    input_lags
+        Past values of the features to use, in steps, besides those that the model finds.
     bounds
         The target's lowest and highest possible values, such as `(0, None)`.
     method, effort, level, quantiles, false_alarm_rate, seed

@@ -28,6 +28,7 @@ def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
         "horizon": lambda horizon: whole_number("horizon", horizon, least=1),
         "seasons": lambda seasons: season_lengths(several(seasons)),
         "lags": lambda lags: tuple(whole_number("lags", lag, least=1) for lag in several(lags)),
+        "input_lags": lambda lags: tuple(whole_number("input_lags", lag) for lag in several(lags)),
         "quantiles": lambda levels: tuple(real_number("quantiles", p) for p in several(levels)),
         "by": lambda by: by if isinstance(by, str) else column_names(by),
     }

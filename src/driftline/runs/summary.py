@@ -156,8 +156,13 @@ def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
 def model_details(model: Any) -> Summary:
     details: Summary = {"model": repr(model)}
     if hasattr(model, "importance") and model.rows_learned:
+        gains = model.gains()
         details["effects"] = [
             dict(zip(("feature", "slope", "std", "size"), effect, strict=True))
+            | {"gain": gains[effect.feature][0]}
             for effect in model.importance()[:MOST_LISTED]
         ]
+        details["faulty_inputs"] = model.faulty_inputs()
+    if hasattr(model, "dead_times") and model.rows_learned:
+        details["dead_times"] = model.dead_times()
     return details

@@ -122,8 +122,17 @@ def labels_line(summary: Summary) -> str:
     return joined(*(summary.get(k) and f"{summary[k]:,} {words}" for k, words in phrases.items()))
 
 
+def dead_times_line(summary: Summary) -> str:
+    found = summary.get("dead_times", {}).items()
+    line = "; ".join(f"{name} after {', '.join(map(str, lags))}" for name, lags in found)
+    return line and f"{line} steps"
+
+
 def alarms_line(summary: Summary) -> str:
-    return f"{counted(summary['outliers'], 'outlier')}, {counted(summary['changes'], 'change')}"
+    inputs = summary.get("input_alarms") and counted(summary["input_alarms"], "input fault")
+    return joined(
+        counted(summary["outliers"], "outlier"), counted(summary["changes"], "change"), inputs
+    )
 
 
 def score_table(summary: Summary, *, with_recent: bool = False) -> str:
@@ -147,10 +156,14 @@ def score_table(summary: Summary, *, with_recent: bool = False) -> str:
 
 def effects_table(summary: Summary) -> str:
     rows = [
-        (str(effect["feature"]), effect["slope"], effect["std"], effect["size"])
+        (str(effect["feature"]), effect["slope"], effect["std"], effect["size"], effect["gain"])
         for effect in summary.get("effects", [])
     ]
-    return format_table(("matters most now", "slope", "± sd", "usual effect"), rows) if rows else ""
+    return (
+        format_table(("matters most now", "slope", "± sd", "usual effect", "settled gain"), rows)
+        if rows
+        else ""
+    )
 
 
 def worst_table(summary: Summary) -> str:

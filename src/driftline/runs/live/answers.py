@@ -37,6 +37,8 @@ def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> R
     record = {name: _plain(cells.get(name)) for name in desk.job.outputs}
     record["alarm"] = ALARMS[int(record["alarm"] or 0)]
     record["missing"] = int(record["missing"] or 0)
+    if record["alarm"] == "input":
+        record["fault"] = cells.get("fault")
     return record
 
 

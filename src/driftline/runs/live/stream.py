@@ -85,6 +85,7 @@ class Stream:
         calendar: bool | None = None,
         holidays: str | None = None,
         lags: int | Iterable[int] | None = None,
+        input_lags: int | Iterable[int] | None = None,
         delay: int | str | timedelta | None = None,
         window: int | None = None,
         bounds: Bounds = None,

@@ -89,7 +89,7 @@ def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     values = {name: each.value for name, each in settings.entries().items()}
     values["holidays"] = None
     if "delay" in values:
-        values |= {"window": 10_000, "id": None, "keep": []}
+        values |= {"window": 10_000, "id": None, "keep": [], "input_lags": []}
     if "horizon" in values:
         values |= {"parts": False, "rollup": False}
     # `run_table` kept whatever it was given for this switch.

@@ -1,19 +1,26 @@
 """The one loop that takes a log's rows and labels through a learner, at first or again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
 from driftline.models.row_by_row import RowByRow
-from driftline.models.trace import Trace
-from driftline.streams.log.events import ALARMS, CHANGE, NO_ALARM, OUTLIER, EventLog, Status
+from driftline.models.trace import InputFault, Trace
+from driftline.streams.log.events import ALARMS, CHANGE, INPUT, NO_ALARM, OUTLIER, EventLog, Status
 from driftline.streams.predictions.learner import Learner
 from driftline.tables.row_arrays import RowArrays
 
 # Fewer rows do not repay the copy of the model that a pass in bulk takes, in case of doubt.
 FEWEST_IN_BULK = 128
 
+_FAULTS = {
+    "frozen": "has frozen",
+    "dead": "has died",
+    "unit": "has changed its unit",
+    "relation": "has left its usual relation to the others",
+}
 _FATES = {Status.HELD: "held", Status.LEARNED: "confirmed", Status.REFUTED: "refuted"}
 
 Arrival = tuple[int, int]  # the rows that came before a label, and its own row
@@ -21,7 +28,7 @@ Arrival = tuple[int, int]  # the rows that came before a label, and its own row
 
 @dataclass
 class Player:
-    """Notes what it sees in `fates` and `changes`, which the caller empties.
+    """Notes what it sees in `fates` and two counts, which the caller empties.
 
     A snapshot needs the pending predictions of the rows before it, up to `snapshot_rows`.
     """
@@ -33,6 +40,7 @@ class Player:
     change_to_report: bool = False
     fates: list[tuple[int, int, str]] = field(default_factory=list)
     changes: int = 0
+    input_alarms: int = 0
 
     def play(
         self,
@@ -95,10 +103,18 @@ class Player:
         alarm = self._note_surprise(at)
         if self.change_to_report:
             alarm, self.change_to_report = CHANGE, False
+        if faults := self.learner.by_row.faults():
+            self._note_faults(at, faults)
+            alarm = log.facts["alarm"][at] = INPUT
         names = (*RowByRow.names, *self.learner.job.quantile_names)
         issued = {"baseline": baseline.value, "baseline_std": baseline.std, "alarm": alarm}
         issued.update(zip(names, values, strict=True))
         log.issued.put(at, issued)
+
+    def _note_faults(self, at: int, faults: Iterable[InputFault]) -> None:
+        described = (f"{fault.feature!r} {_FAULTS[fault.kind]}" for fault in faults)
+        self.log.issued.column("fault", is_text=True)[at] = ", ".join(described)
+        self.input_alarms += 1
 
     def _take_label(self, row: int, after: int, *, issuing: bool, is_own: bool) -> None:
         """A prompt label `is_own` if it came with its row, whose answer can then show a change."""
@@ -115,6 +131,8 @@ class Player:
 
     def _note_change(self, row: int, after: int, *, is_own: bool) -> None:
         log, at = self.log, row - self.log.first
+        if is_own and log.facts["alarm"][at] == INPUT:  # which explains it
+            return
         self.changes += 1
         if log.facts["given_after"][at] == after:
             log.facts["alarm"][at] = CHANGE
@@ -137,7 +155,9 @@ class Player:
         log.facts["alarm"][rows] = alarms
         self.changes += int((alarms == CHANGE).sum())
         if self.change_to_report:
-            alarms[0], self.change_to_report = CHANGE, False
+            alarms[0], self.change_to_report = max(CHANGE, alarms[0]), False
+        for index, faults in groupby(trace.faults, key=lambda fault: fault.row):
+            self._note_faults(rows.start + index, faults)
         issued = (
             baseline | {"alarm": alarms} | {name: getattr(trace, name) for name in RowByRow.names}
         )

@@ -121,7 +121,7 @@ class Predictor:
         columns |= {"tail": self.log.facts["tail"][at].copy()}
         columns["alarm"] = alarm_names(columns["alarm"])
         columns["missing"] = columns["missing"].astype(np.int64)
-        return {name: columns[name] for name in (*self.job.outputs, "baseline")}
+        return {k: columns[k] for k in (*self.job.outputs, "baseline", "fault") if k in columns}
 
     def label(self, labels: Iterable[tuple[int, float]], *, accepted: bool = False) -> None:
         """Give, correct or, with NaN, retract the labels of rows, in this order.
@@ -296,6 +296,8 @@ class Predictor:
         self.outcomes.collect()
         counts["learned"] += self.model.rows_learned - self._learned
         counts["changes"] += self.player.changes
+        counts["input_alarms"] += self.player.input_alarms
+        self.player.input_alarms = 0
         if self.history.window and floor > self._expired:
             status = log.facts["status"][self._expired - log.first : floor - log.first]
             counts["expired"] += int((status == Status.OPEN).sum())

@@ -9,6 +9,7 @@ from driftline.features.calendar import MONTH, YEAR
 from driftline.features.lags import lag_name
 from driftline.models.base import OnlineRegressor
 from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.options import checked_input_lags
 from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS
 from driftline.streams.clock import Span
@@ -31,6 +32,7 @@ class PredictSettings(ModelJob):
     calendar: bool = True
     method: str = "default"
     false_alarm_rate: float = 1e-4
+    input_lags: tuple[int, ...] = ()
     window: int = 10_000
     id: str | None = None
     keep: tuple[str, ...] = ()
@@ -44,6 +46,9 @@ class PredictSettings(ModelJob):
         if self.holidays is not None and not self.calendar:
             raise ValueError("`holidays` are calendar terms, which `calendar=False` leaves out")
         whole_number("`window`", self.window, least=1, most=MAX_WINDOW)
+        checked_input_lags(self.input_lags)
+        if self.method == "bootstrap" and self.input_lags:
+            raise ValueError("`input_lags` applies to the default method")
         self._check_delay()
 
     def _check_delay(self) -> None:
@@ -79,7 +84,9 @@ class PredictSettings(ModelJob):
     def new_model(self) -> OnlineRegressor:
         if self.method == "bootstrap":
             return BootstrapRegressor(seed=self.seed, **self.limits)
-        return Regressor(effort=self.effort, seed=self.seed, **self.limits)
+        return Regressor(
+            effort=self.effort, input_lags=self.input_lags, seed=self.seed, **self.limits
+        )
 
     @property
     def id_column(self) -> str | None:
