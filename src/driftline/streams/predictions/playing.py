@@ -103,13 +103,17 @@ class Player:
         alarm = self._note_surprise(at)
         if self.change_to_report:
             alarm, self.change_to_report = CHANGE, False
-        if faults := self.learner.by_row.faults():
+        if faults := self._of_sensors(self.learner.by_row.faults()):
             self._note_faults(at, faults)
             alarm = log.facts["alarm"][at] = INPUT
         names = (*RowByRow.names, *self.learner.job.quantile_names)
         issued = {"baseline": baseline.value, "baseline_std": baseline.std, "alarm": alarm}
         issued.update(zip(names, values, strict=True))
         log.issued.put(at, issued)
+
+    def _of_sensors(self, faults: Iterable[InputFault]) -> list[InputFault]:
+        """A lag that is missing, or a calendar flag that stays at 0, is no sensor's fault."""
+        return [fault for fault in faults if not self.learner.job.derives(str(fault.feature))]
 
     def _note_faults(self, at: int, faults: Iterable[InputFault]) -> None:
         described = (f"{fault.feature!r} {_FAULTS[fault.kind]}" for fault in faults)
@@ -151,13 +155,17 @@ class Player:
         log = self.log
         rows = slice(start - log.first, start - log.first + len(trace))
         alarms = np.argmax(trace.alarm[:, None] == np.array(ALARMS), axis=1)
+        faults = self._of_sensors(trace.faults)
+        for index in {fault.row for fault in trace.faults} - {fault.row for fault in faults}:
+            is_outlier = trace.tail[index] < self.learner.job.false_alarm_rate
+            alarms[index] = OUTLIER if is_outlier else NO_ALARM
         log.facts["tail"][rows], log.facts["crps"][rows] = trace.tail, trace.crps
         log.facts["alarm"][rows] = alarms
         self.changes += int((alarms == CHANGE).sum())
         if self.change_to_report:
             alarms[0], self.change_to_report = max(CHANGE, alarms[0]), False
-        for index, faults in groupby(trace.faults, key=lambda fault: fault.row):
-            self._note_faults(rows.start + index, faults)
+        for index, own in groupby(faults, key=lambda fault: fault.row):
+            self._note_faults(rows.start + index, own)
         issued = (
             baseline | {"alarm": alarms} | {name: getattr(trace, name) for name in RowByRow.names}
         )

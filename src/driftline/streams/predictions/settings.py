@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from driftline._checks import one_of, probability, whole_number
-from driftline.features.calendar import MONTH, YEAR
+from driftline.features.calendar import DATED, MONTH, PERIODS, YEAR
 from driftline.features.lags import lag_name
 from driftline.models.base import OnlineRegressor
 from driftline.models.bootstrap import BootstrapRegressor
@@ -109,6 +109,11 @@ class PredictSettings(ModelJob):
         if self.wait is not None:
             self.wait.check_clock("`delay`", is_calendar=is_calendar)
         self.check_lag_names(features)
+
+    def derives(self, feature: str) -> bool:
+        """Whether this is the name of a lag or of a calendar term."""
+        stem, bracket, _ = feature.rpartition("[")
+        return bool(bracket) and stem in (self.target, *PERIODS, *DATED)
 
     def check_lag_names(self, features: tuple[str, ...]) -> None:
         for lag in self.lags:
