@@ -98,7 +98,9 @@ def learn(own: Filter, expert: Record, target: float, precision: float, shows_no
     floor = _floor(expert)
     update = student.update(error, noise, output.uncertainty, not expert.spec.hidden, floor)
     filtering.correct(own, expert, update)
-    usual = math.sqrt(max(noise + output.uncertainty, expert.error_powers[_SLOW]))
+    usual = math.sqrt(
+        max(noise + output.uncertainty, expert.error_powers[_QUICK], expert.error_powers[_SLOW])
+    )
     if steering.is_jump(expert.steering, error / usual) and not expert.spec.steady:
         own.belief.covariance[network.BIAS] += error**2
     _note_error(expert, error**2 * min(precision, 1.0), age)

@@ -63,8 +63,9 @@ def steer_noise(steering: Record, score: float, share: float, age: int) -> None:
     steering.noise_trend += 0.1 * (score - steering.noise_trend)
     # The score is bounded, so a noise that is far off needs longer steps to be found soon.
     usual = clip(steering.noise_trend, _USUAL_NOISE_TREND[0], _USUAL_NOISE_TREND[1])
-    step = max(_STEP, 1.0 / (age + 5.0)) * score + 0.3 * (steering.noise_trend - usual)
-    log_noise = steering.log_noise + share * step
+    step, hurry = max(_STEP, 1.0 / (age + 5.0)) * score, 0.3 * (steering.noise_trend - usual)
+    # A noise that is far too low has no share yet, and must rise all the same.
+    log_noise = steering.log_noise + share * (step + min(hurry, 0.0)) + max(hurry, 0.0)
     steering.log_noise = clip(log_noise, _LOG_NOISE_RANGE[0], _LOG_NOISE_RANGE[1])
 
 
