@@ -60,7 +60,7 @@ _DYNAMIC_LINEAR = _LINE._replace(name="dynamic linear", dense_up_to=20, given=_E
 
 def _network(name: str, hidden: int, given: int, dense_up_to: int, **fields: Any) -> Spec:
     """Networks that differ in their units and inputs err differently, which a blend can use."""
-    spec = Spec(name, hidden=hidden, saturating=hidden // 3, most_slots=28, most_found=2)
+    spec = Spec(name, hidden=hidden, saturating=hidden // 3, most_slots=28, most_found=1)
     return spec._replace(given=given, tested=_ALL, dense_up_to=dense_up_to)._replace(**fields)
 
 
@@ -69,7 +69,7 @@ _NETWORKS = [
     _network("dynamic", 6, _EVERYTHING, 12, caution=100, steady=True),
     _network("linked", 8, VALUES | PAST, 12, linked=True),
     _network("static linked", 6, VALUES, 24, linked=True),
-    _network("sparse", 16, 0, 0, saturating=8, tested=_EVERYTHING),
+    _network("sparse", 15, 0, 0, saturating=7, tested=_EVERYTHING),
     _network("narrow", 16, VALUES, 4, saturating=12, most_slots=4, tested=VALUES),
 ]
 _LARGE_NETWORKS = [
@@ -90,7 +90,7 @@ SPECS = {
     "best": [*_DEFAULT, *_LARGE_NETWORKS, _RESTARTING],
 }
 # The rows among which neighbours are sought.
-WINDOWS = {"fast": 0, "default": 2048, "best": 8192}
+WINDOWS = {"fast": 0, "default": 2000, "best": 8000}
 
 
 def for_rows(effort: str, *, memory: bool) -> list[Spec]:
