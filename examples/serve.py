@@ -1,6 +1,6 @@
 """The demo's stream, live: learn the early polls from a table, then serve the rest, a day a second.
 
-    python examples/serve.py out
+python examples/serve.py out
 """
 
 import argparse

@@ -116,7 +116,8 @@ def test_a_fleet_on_a_phone_and_as_a_report(browser, tmp_path):
             page.get_by_role("button", name="north").press("Enter")
             expect(page.locator("#series-name")).to_have_text("north")
         server.stop()
-    assert report(state, out := tmp_path / "report.html").returncode == 0
+    out = tmp_path / "report.html"
+    assert report(state, out).returncode == 0
     with opened(browser, out.as_uri(), offline=True) as page:
         expect(page.locator("#held-rows")).to_contain_text("10,000")
         expect(page.locator("#predictions .trace").first).to_be_attached()
@@ -131,7 +132,8 @@ def test_a_report_holds_the_states_figures_and_leaves_it_alone(tmp_path):
             stream.predict({"a": item["row"]["a"], HOSTILE: item["row"]["y"]})
         summary = stream.summary()
     before = state.read_bytes()
-    assert report(state, out := tmp_path / "report.html").returncode == 0
+    out = tmp_path / "report.html"
+    assert report(state, out).returncode == 0
     html = out.read_text(encoding="utf-8")
     view = json.loads(re.search(r'type="application/json">(.*?)</script>', html)[1])
     assert (view["target"], view["totals"]["rmse"]) == (HOSTILE, summary["rmse"])

@@ -36,9 +36,14 @@ def add_in_bulk(
         name: np.array([row.features.get(name) for row in rows], object if kind is str else float)
         for name, kind in names.items()
     }
-    targets, ids = np.array([row.target for row in rows]), np.array([row.id for row in rows], object)
+    targets, ids = (
+        np.array([row.target for row in rows]),
+        np.array([row.id for row in rows], object),
+    )
     numbers = before + 1 + np.arange(len(rows))
-    series.add_rows(SeriesRows(instants, ties, offsets, targets, features, is_calendar, numbers, ids))
+    series.add_rows(
+        SeriesRows(instants, ties, offsets, targets, features, is_calendar, numbers, ids)
+    )
     account.instant, account.tie, account.longest_gap = instant, tie, gap
     account.total_rows += len(rows)
     account.run_rows += len(rows)

@@ -1,7 +1,10 @@
 """A state held open for events: its series, their accounts, and the rest of its head."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ import numpy as np
 from driftline.runs.checkpoints import has_rows, open_store, read_saved
 from driftline.runs.head import blank_intake
 from driftline.runs.intake.fingerprint import Fingerprint
+from driftline.runs.live.bulk import add_in_bulk
 from driftline.runs.live.journal import journal_path, read_journal
 from driftline.runs.live.parsing import Row
 from driftline.runs.run_options import RunOptions
@@ -19,6 +23,7 @@ from driftline.streams.fleets.ledger import BEFORE_ALL, Account, Ledger
 from driftline.streams.fleets.store import Tree
 from driftline.streams.log.doubt import is_far, longest_gap_after
 from driftline.streams.predictions.job import PredictJob
+from driftline.streams.predictions.playing import FEWEST_IN_BULK
 from driftline.streams.predictions.series import PredictSeries
 from driftline.tables.cells.column_format import ColumnFormat
 from driftline.tables.format import TableFormat
@@ -113,8 +118,7 @@ class Desk:
         if kind == "rows":
             stamps, rows = details
             self.stamps = self.stamps if stamps is None else StampFormat.from_tree(stamps)
-            for row in rows:
-                self.add_row(Row(*row))
+            deque(self.add_rows([Row(*row) for row in rows]), maxlen=0)
             return
         self._begin_event()
         if kind == "rewind":
@@ -123,9 +127,9 @@ class Desk:
             self._label(details[0], accepted=kind == "accept")
         self.is_whole = True
 
-    def _begin_event(self) -> None:
+    def _begin_event(self, count: int = 1) -> None:
         self.is_whole = False
-        self._uncounted += 1
+        self._uncounted += count
         if self._uncounted > _EVENTS_UNCOUNTED:
             self.put_back()
 
@@ -136,8 +140,30 @@ class Desk:
         for number, own in by_series.items():
             self.series(self.ledger.accounts[number]).label(own, accepted=accepted)
 
-    def add_row(self, row: Row) -> tuple[Account, int]:
-        """Gives its series and its ordinal there."""
+    def add_rows(self, rows: list[Row]) -> Iterator[tuple[Account, int]]:
+        """Yields each row's series and its ordinal there, while it is still within the window."""
+        for _, group in groupby(rows, lambda row: row.key):
+            first, *rest = group
+            yield (found := self._add_row(first))
+            for start in range(0, len(rest), self.job.window):
+                part = rest[start : start + self.job.window]
+                if len(part) >= FEWEST_IN_BULK and self._add_in_bulk(found[0], part):
+                    end = self.series(found[0]).log.end
+                    yield from ((found[0], row) for row in range(end - len(part), end))
+                else:
+                    yield from map(self._add_row, part)
+
+    def _add_in_bulk(self, account: Account, rows: list[Row]) -> bool:
+        self._begin_event(len(rows))
+        series = self.series(account)
+        if is_done := add_in_bulk(series, account, rows, self.rows, is_calendar=self.is_calendar):
+            self.rows += len(rows)
+            if self.job.by is not None:
+                self._new_ids |= {row.id: account.number for row in rows if row.id is not None}
+        self.is_whole = True
+        return is_done
+
+    def _add_row(self, row: Row) -> tuple[Account, int]:
         self._begin_event()
         name, key, instant, offset, target, features = row
         account = self.ledger.account(key)

@@ -150,9 +150,9 @@ class Stream:
                 decided = parser.stamps if desk.stamps is None else None
                 self._write(["rows", decided and decided.to_tree(), new], len(new))
                 desk.stamps = parser.stamps
-            self._parser, records = parser, []
+            self._parser, records, added = parser, [], desk.add_rows(new)
             for row, each in zip(rows, checked, strict=True):
-                found = desk.add_row(each.row) if each.is_new else located(desk, each.row.id)
+                found = next(added) if each.is_new else located(desk, each.row.id)
                 records.append(answers.answer(desk, *found, row, each))
         for each in checked:
             if each.note is not None:
