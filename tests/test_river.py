@@ -182,3 +182,28 @@ def test_a_frame_of_probabilities_has_a_column_for_each_class(frame):
     table = frame({"hint": [0.0, 1.0]})
     assert sorted(map(str, adapter.predict_proba_many(table).columns)) == ["False", "True"]
     assert list(adapter.predict_many(table)) == [adapter.predict_one({"hint": h}) for h in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [preprocessing.OneHotEncoder(drop_zeros=True), preprocessing.FeatureHasher(seed=1)],
+    ids=["one-hot", "hashed"],
+)
+def test_an_encoders_absent_keys_are_zeros(encoder):
+    generator = np.random.default_rng(0)
+    levels = generator.integers(0, 4, (500, 2))
+    targets = levels @ [1.0, -0.5] + generator.normal(0, 0.1, len(levels))
+    pipeline, errors = encoder.clone() | RiverRegressor(effort="fast"), []
+    for (a, b), target in zip(levels, targets, strict=True):
+        x = {"a": f"a{a}", "b": f"b{b}"}
+        errors.append(pipeline.predict_one(x) - target)
+        pipeline.learn_one(x, target)
+    assert np.sqrt(np.mean(np.square(errors[250:]))) < 1.5 * 0.1
+
+
+@pytest.mark.parametrize(("sparse", "stands_for"), [(None, None), (True, 0.0)])
+def test_an_absent_measurement_is_missing_unless_rows_are_sparse(sparse, stands_for):
+    model = RiverRegressor(effort="fast", sparse=sparse)
+    for x, y in wandering_rows(50):
+        model.learn_one(x, y)
+    assert model.predict_one({"b": 5.0}) == model.model.predict_one({"a": stands_for, "b": 5.0})

@@ -24,6 +24,7 @@ from driftline.streams.clock import Clock
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.questions import MOST_OPEN, OpenQuestions
+from driftline.streams.sparse_rows import SparseRows
 
 if TYPE_CHECKING:
     from river import base, time_series
@@ -36,7 +37,18 @@ else:
 __all__ = ["RiverClassifier", "RiverForecaster", "RiverRegressor"]
 
 
-class RiverRegressor(base.MiniBatchRegressor):
+class _TakesSparseRows:
+    sparse: bool | None = None  # as in pickles from before there was the option
+
+    def _row(self, x: dict[Any, Any], *, learns: bool = False) -> dict[Name, Any]:
+        features, rows = _features(x), vars(self).get("_sparse_rows") or SparseRows()
+        if learns:
+            rows.learn(features, self.sparse)
+            self._sparse_rows = rows
+        return rows.filled(features)
+
+
+class RiverRegressor(_TakesSparseRows, base.MiniBatchRegressor):
     """`driftline.Regressor` for river's pipelines, metrics and evaluations.
 
     While each label follows its own prediction, the numbers are those of `Regressor`. Once labels
@@ -47,6 +59,9 @@ class RiverRegressor(base.MiniBatchRegressor):
     ----------
     effort, bounds, memory, seed
         As for `Regressor`.
+    sparse
+        Whether an absent key means 0 rather than a missing value. By default it does for integer
+        keys and for keys that have only ever been 1 or −1, as hashers and one-hot encoders give.
 
     Attributes
     ----------
@@ -63,8 +78,15 @@ class RiverRegressor(base.MiniBatchRegressor):
     """
 
     def __init__(
-        self, *, effort: str = "default", bounds: Bounds = None, memory: bool = True, seed: int = 0
+        self,
+        *,
+        effort: str = "default",
+        bounds: Bounds = None,
+        memory: bool = True,
+        seed: int = 0,
+        sparse: bool | None = None,
     ) -> None:
+        self.sparse = sparse
         self.effort, self.bounds, self.memory, self.seed = effort, bounds, memory, seed
         self.model = Regressor(effort=effort, bounds=bounds, memory=memory, seed=seed)
         self._questions = OpenQuestions()
@@ -73,7 +95,8 @@ class RiverRegressor(base.MiniBatchRegressor):
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row, whenever its label comes. `w` is its weight."""
         weight = checked_weight(w)
-        features, questions, target = _features(x), self._questions, number("y", y)
+        questions, target = self._questions, number("y", y)
+        features = self._row(x, learns=True)
         question, index = questions.find(features)
         row = None if question is None else question.row
         if self._series is None:
@@ -90,7 +113,7 @@ class RiverRegressor(base.MiniBatchRegressor):
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """The predictive mean."""
-        features, series = _features(x), self._series
+        features, series = self._row(x), self._series
         position = self._questions.position_of(features)
         if series is None or (position == self._questions.asked and not series.log.end):
             self._questions.add(features, None)
@@ -102,7 +125,7 @@ class RiverRegressor(base.MiniBatchRegressor):
     def predict_dist_one(self, x: dict[Any, Any]) -> Predictive:
         """The predictive distribution, whose mean `predict_one` gives."""
         self.predict_one(x)
-        return self.model.predict_dist_one(_features(x))
+        return self.model.predict_dist_one(self._row(x))
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn the rows of a data frame in order, as `learn_one` would."""
@@ -159,7 +182,7 @@ class RiverRegressor(base.MiniBatchRegressor):
         self._questions.renumber_rows()
 
 
-class RiverClassifier(base.MiniBatchClassifier):
+class RiverClassifier(_TakesSparseRows, base.MiniBatchClassifier):
     """`driftline.Classifier` for river's pipelines, metrics and evaluations.
 
     It treats late labels, dates and times as `RiverRegressor` does.
@@ -168,6 +191,8 @@ class RiverClassifier(base.MiniBatchClassifier):
     ----------
     effort, memory, seed
         As for `Classifier`.
+    sparse
+        As for `RiverRegressor`.
 
     Attributes
     ----------
@@ -183,7 +208,15 @@ class RiverClassifier(base.MiniBatchClassifier):
     True
     """
 
-    def __init__(self, *, effort: str = "default", memory: bool = True, seed: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        effort: str = "default",
+        memory: bool = True,
+        seed: int = 0,
+        sparse: bool | None = None,
+    ) -> None:
+        self.sparse = sparse
         self.effort, self.memory, self.seed = effort, memory, seed
         self.model = Classifier(effort=effort, memory=memory, seed=seed)
         self._questions = ClassQuestions(self.model)
@@ -194,11 +227,11 @@ class RiverClassifier(base.MiniBatchClassifier):
 
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row, whenever its label comes. `w` is its weight."""
-        self._questions.learn(_features(x), y, w)
+        self._questions.learn(self._row(x, learns=True), y, w)
 
     def predict_proba_one(self, x: dict[Any, Any], **_: Any) -> dict[Label, float]:
         """The probability of each class learned so far."""
-        return self._questions.ask(_features(x))
+        return self._questions.ask(self._row(x))
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn the rows of a data frame in order, as `learn_one` would."""
