@@ -80,7 +80,7 @@ def share(folder: Path, rows: int) -> None:
     predict(source, out)  # Loads the compiled code.
     write_log(source, rows, columns=10)
     whole = seconds(predict, source, out)
-    answers = pd.read_csv(out, float_precision="round_trip").fillna({"alarm": ""})
+    answers = pd.read_csv(out, float_precision="round_trip", converters={"alarm": str})
     assert len(answers) == rows
     columns = {name: answers[name].to_numpy() for name in answers}
     costs = {
