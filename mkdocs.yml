@@ -32,6 +32,7 @@ nav:
       - Overview: benchmarks.md
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
+      - Tables: benchmarks/tables.md
       - Databases: benchmarks/databases.md
       - Late labels: benchmarks/labels.md
   - State format: state-format.md
