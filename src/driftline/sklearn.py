@@ -196,8 +196,8 @@ class SklearnClassifier(base.ClassifierMixin, base.BaseEstimator):
 
 def _is_sorted_by_class(y: np.ndarray) -> bool:
     """Whether each class fills one stretch of rows, too long for that to be chance."""
-    classes = len(np.unique(y))
-    return classes > 1 and len(y) >= 10 * classes and np.count_nonzero(y[1:] != y[:-1]) < classes
+    classes, changes = len(np.unique(y)), int(np.count_nonzero(y[1:] != y[:-1]))
+    return classes > 1 and len(y) >= 10 * classes and changes < classes
 
 
 def _weights(sample_weight: Any, *, afresh: bool) -> Floats | float:
