@@ -3,10 +3,13 @@ BIN := .venv/bin
 LOWEST := build/lowest
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test bounds fuzz lint docs package lowest
+.PHONY: demo serve test bounds fuzz lint docs package lowest
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py out
+
+serve: .venv/installed
+	$(BIN)/python examples/serve.py out
 
 # MUST_RUN lists the marks of tests that may not be skipped.
 test: .venv/installed

@@ -9,6 +9,7 @@ nav:
   - Choosing a method: choosing.md
   - Guides:
       - A soft sensor: guides/soft-sensor.md
+      - Going live: guides/going-live.md
       - A demand forecast: guides/demand-forecast.md
       - Classes and counts: guides/classes.md
       - Choosing a batch size: guides/batch-size.md
@@ -21,6 +22,7 @@ nav:
       - Files: files.md
       - Databases: databases.md
       - Running unattended: unattended.md
+      - The service: service.md
       - Many series: many-series.md
       - river, scikit-learn and data frames: ecosystem.md
   - Methods:
@@ -34,6 +36,7 @@ nav:
       - Dead times and input health: benchmarks/inputs.md
       - Tables: benchmarks/tables.md
       - Databases: benchmarks/databases.md
+      - The service: benchmarks/service.md
       - Late labels: benchmarks/labels.md
   - State format: state-format.md
   - Saved models: saved-models.md
