@@ -121,3 +121,14 @@ def test_an_error_that_no_linear_model_reaches_is_refused(tmp_path):
     path = labelled_table(tmp_path, lambda rows, _: rows[:, 0] + 2 * rows[:, 1] * rows[:, 2])
     with pytest.raises(ValueError, match=r"for a linear model here: logistic regression gets [23]"):
         plan("--group source --label kind --data", path)
+
+
+def test_rows_that_beat_the_theorys_floor_are_trained_on_without_it(tmp_path):
+    path = labelled_table(tmp_path, lambda _, parents: parents[:, 0])
+    frame = pd.read_csv(path)
+    frame["x0"] += np.where(frame["kind"] == "yes", 10, -10)  # The classes lie far apart.
+    frame.to_csv(path, index=False)
+    summary = json.loads(plan("--group source --label kind --rate best --json --data", path).stdout)
+    assert [list(row) for row in summary["rows"]] == [["batch", "rate", "measured_steps"]] * 3
+    assert all(row["measured_steps"] < 10_000 for row in summary["rows"])
+    assert "The theory predicts no steps" in " ".join(summary["notes"])

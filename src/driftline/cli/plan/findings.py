@@ -11,6 +11,7 @@ from driftline.curves import Plan
 from driftline.curves.advice.training import RUNS, LabelledRows, Training, error_against_teacher
 from driftline.curves.planning import LARGEST_BATCH, SMALLEST_ERROR, WASTE, OutOfReachError
 from driftline.curves.setting import BEST, Setting
+from driftline.numerics.arrays import Floats
 
 Planner = Callable[..., Plan]  # From the error, `rate` and `batches`.
 
@@ -69,44 +70,73 @@ def by_training(
     if error < least:
         raise ValueError(f"error {error:g} is out of reach for a linear model here: {baseline}")
     notes = [f"Trained {RUNS} times at each size on three quarters of the groups; {baseline}."]
-    largest, target = rows.usual_group * setting.parents, error_against_teacher(setting, error)
+    largest, most = rows.usual_group * setting.parents, max_steps or math.inf
+    target = error_against_teacher(setting, error)
     try:
         if target < SMALLEST_ERROR:
-            raise OutOfReachError("it has even the teacher miss more of these labels")
+            raise OutOfReachError("in it, even the teacher misses more of these labels")
         found = by_theory(planner, target, rate, batches)
+    except OutOfReachError as refusal:
+        doublings = [setting.parents * 2**power for power in range(rows.usual_group.bit_length())]
+        columns = _without_theory(rows, setting, error, rate, batches or doublings, most)
+        found = Findings(None, None, columns)
+        notes.append(f"The theory predicts no steps ({refusal}), so only training is shown.")
+    else:
+        _measure(found, rows, setting, error, most)
         if not math.isclose(target, error):
             notes.append(
                 f"Even the teacher misses some labels: in theory, an error of {error:g} on these "
                 f"rows is one of {target:.3g} against the teacher, and the plan is for that."
             )
-    except OutOfReachError as refusal:
-        sizes = np.array(batches or setting.parents * 2 ** np.arange(rows.usual_group.bit_length()))
-        found = Findings(None, None, {"batch": sizes, "steps": np.full(sizes.size, math.inf)})
-        notes.append(f"The theory predicts no steps ({refusal}), so only training is shown.")
-
-    def train(rates: Sequence[float], planned: Sequence[float]) -> list[Training]:
-        return [
-            rows.train(setting.with_batch(size).with_rate(own), error, steps, max_steps or math.inf)
-            if size <= largest
-            else Training(math.inf, math.nan)
-            for size, own, steps in zip(
-                found.columns["batch"].tolist(), rates, planned, strict=True
-            )
-        ]
-
-    given = [setting.rate.constant] * len(found.columns["batch"])
-    measured = train(found.columns.get("rate", given), found.columns["steps"])
-    found.columns["measured_steps"], found.columns["measured_error"] = np.array(measured).T
-    if best := found.beside():
-        tuned = train(best["best_rate"], best["best_steps"])
-        found.columns["best_measured_steps"] = np.array([each.steps for each in tuned])
-    notes.append("measured_error is that after the predicted steps.")
-    if found.columns["batch"].max() > largest:
+        notes.append("measured_error is that after the predicted steps.")
+    sizes = found.columns["batch"]
+    if sizes.max() > largest:
         notes.append(f"Batches above {largest:,} were not trained: most groups have too few rows.")
-    if np.isinf(found.columns["measured_steps"][found.columns["batch"] <= largest]).any():
+    if np.isinf(found.columns["measured_steps"][sizes <= largest]).any():
         notes.append("Where a trained size has no measured steps, training missed the target.")
     found.notes = notes + found.notes
     return found
+
+
+def _measure(
+    found: Findings, rows: LabelledRows, setting: Setting, error: float, most: float
+) -> None:
+    sizes = found.columns["batch"].tolist()
+
+    def train(rates: Sequence[float], planned: Sequence[float]) -> Floats:
+        results = [
+            rows.train(setting.with_batch(size).with_rate(rate), error, steps, most)
+            if size <= rows.usual_group * setting.parents
+            else Training(math.inf, math.nan)
+            for size, rate, steps in zip(sizes, rates, planned, strict=True)
+        ]
+        return np.array(results).T
+
+    rates = found.columns.get("rate", [setting.rate.constant] * len(sizes))
+    found.columns["measured_steps"], found.columns["measured_error"] = train(
+        rates, found.columns["steps"]
+    )
+    if best := found.beside():
+        found.columns["best_measured_steps"] = train(best["best_rate"], best["best_steps"])[0]
+
+
+def _without_theory(
+    rows: LabelledRows,
+    setting: Setting,
+    error: float,
+    rate: float | str,
+    sizes: Sequence[int],
+    most: float,
+) -> dict[str, Any]:
+    def trained(size: int) -> tuple[float, float]:
+        if size > rows.usual_group * setting.parents:
+            return math.nan, math.inf
+        if isinstance(rate, str):
+            return rows.quickest_rate(setting.with_batch(size), error, most)
+        return rate, rows.train(setting.with_batch(size), error, math.inf, most).steps
+
+    rates, steps = np.array([trained(size) for size in sizes]).T
+    return {"batch": np.array(sizes), "rate": rates, "measured_steps": steps}
 
 
 def advice(found: Findings) -> list[str]:

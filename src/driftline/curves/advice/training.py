@@ -24,6 +24,7 @@ _RIDGES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
 _MOST_WORK = 3e8  # Of one run: steps × inputs × dimension.
 _PATIENCE = 10  # Training stops at so many times the planned steps.
 _CHECK_RATIO = 1.02
+_TRIED_RATES = (0.3, 1.0, 0.1, 3.0, 0.03, 10.0, 0.01)
 
 
 class Training(NamedTuple):
@@ -164,6 +165,14 @@ class LabelledRows:
             if reached < math.inf and (step >= planned or planned > last):
                 break
         return Training(reached, after_plan)
+
+    def quickest_rate(self, setting: Setting, error: float, most: float) -> tuple[float, float]:
+        """Of a few rates, the one that meets the target in the fewest steps, and those steps."""
+        best, fewest = math.nan, math.inf
+        for rate in _TRIED_RATES:
+            steps = self.train(setting.with_rate(rate), error, math.inf, min(most, fewest)).steps
+            best, fewest = (rate, steps) if steps < fewest else (best, fewest)
+        return best, fewest
 
 
 def _standardised(rows: Floats) -> Floats:
