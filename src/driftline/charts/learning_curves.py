@@ -39,7 +39,8 @@ def caption(settings: Mapping[str, Any], *, without: Collection[str] = ()) -> st
         if (value := settings[name]) == "varying":
             parts.append(f"η = {settings['schedule']}(t)" if "schedule" in settings else "η(t)")
         else:
-            parts.append(f"best {symbol}" if value == "best" else f"{symbol} = {value:.10g}")
+            digits = "d" if isinstance(value, int) else ".4g"
+            parts.append(f"best {symbol}" if value == "best" else f"{symbol} = {value:{digits}}")
     return ", ".join(parts + ["shared labels"] * (settings.get("labels") == "shared"))
 
 
@@ -48,7 +49,8 @@ def _identify(
 ) -> tuple[str, dict[str, Any]]:
     """A problem's words for the legend, and its style. Each problem on the axes has its own."""
     words = caption(settings)
-    mark = f"{words} #{fingerprint}"
+    problem = [settings.get(name) for name in _SYMBOLS]  # The words are rounded.
+    mark = f"{words} #{problem} {fingerprint}"
     lines = [line for line in axes.get_lines() if (line.get_gid() or "").startswith(f"{words} #")]
     place = [*dict.fromkeys([*(line.get_gid() for line in lines), mark])].index(mark)
     colour = next((line.get_color() for line in lines if line.get_gid() == mark), None)
@@ -116,7 +118,7 @@ def draw_plan(
         words = f"{prefix}over {waste:g} × the least cost past K = {limit:,}"
         axes.axvline(limit, color=colour, linestyle=":", label=words)
     axes.set(xscale="log", yscale="log", xlabel="batch size K")
-    axes.set_ylabel(f"to reach an error of {settings['error']:g}")
+    axes.set_ylabel(f"to reach an error of {settings['error']:.3g}")
     if not earlier:
         title = caption(settings, without=() if label is None else ("rate",))
         axes.set_title(plain(f"{title}, N = {settings['dimension']:,}"))
