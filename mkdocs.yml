@@ -30,6 +30,7 @@ nav:
       - Classes and counts: classes.md
       - The first paper's filter: paper-filter.md
       - Learning curves: curves.md
+      - Rules of your own: own-rules.md
   - Benchmarks:
       - Overview: benchmarks.md
       - Classes and counts: benchmarks/classes.md
@@ -38,6 +39,7 @@ nav:
       - Databases: benchmarks/databases.md
       - The service: benchmarks/service.md
       - Late labels: benchmarks/labels.md
+      - The two papers' tools: benchmarks/papers.md
   - State format: state-format.md
   - Saved models: saved-models.md
   - Reference: reference.md
