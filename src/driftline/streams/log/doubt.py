@@ -17,6 +17,7 @@ _AFTER_REFUTAL = 1.2
 _LIKE_ERROR = 0.3
 _LIKE_LEVEL = 0.5
 _UNUSUAL_FEATURE = 5.0
+_MOST_SWITCHES = 0.25
 
 _FAR_GAP = 30
 _GAP_DECAY = 0.999
@@ -71,7 +72,9 @@ def has_unusual_features(log: EventLog, row: int) -> bool:
     centres = np.nansum(values, axis=0) / counts
     spreads = np.sqrt(np.nansum((values - centres) ** 2, axis=0) / counts)
     reach = _UNUSUAL_FEATURE * spreads + 1e-9 * np.abs(centres)
-    return bool(((np.abs(own - centres) > reach) & (counts > 1)).any())
+    # Only a flag or a setting speaks for a label. A sensor's spike may be a fault of its own.
+    is_setting = (np.abs(np.diff(values, axis=0)) > 0).sum(axis=0) <= _MOST_SWITCHES * counts
+    return bool(((np.abs(own - centres) > reach) & is_setting & (counts > 1)).any())
 
 
 def is_far(gap: int, longest_gap: int) -> bool:
