@@ -62,6 +62,10 @@ def test_a_new_level_is_believed_after_a_few_values():
     assert_allclose(taught(values).forecast(5), 160, atol=5)
 
 
+def test_a_series_that_was_flat_is_not_certain_once_it_has_moved():
+    assert taught([7.3] * 50 + [9.0]).forecast_dist(1)[0].std > 0.1
+
+
 def test_a_season_multiplies_a_growing_series():
     truth = 100 * 1.02 ** np.arange(112) * np.resize(WEEK, 112)
     forecaster = taught(truth[:105] * (1 + 0.02 * noise(105)), seasons=7)
@@ -99,7 +103,7 @@ def test_the_parts_are_those_that_made_the_series():
     assert_allclose(parts.seasons[12], season[120:], atol=0.5)
     assert_allclose(parts.inputs["price"], -4 * (price[120:] - usual_price), atol=0.5)
     assert_allclose(parts.inputs["shop"], 6 * (shop[120:] == "fair"), atol=0.5)
-    whole = parts.trend + parts.seasons[12] + sum(parts.inputs.values()) + parts.other
+    whole = parts.to_frame().drop(columns="step").sum(axis=1)
     assert_allclose(whole, forecaster.forecast(12, ahead))
 
 

@@ -13,6 +13,7 @@ _INTERMITTENT = 0.3  # the share of zeros
 _OUTGROWN = 30.0  # times the largest deviation so far
 _LARGEST_INPUT = 30.0  # scales
 _CLOSURE_CHANCE = 1e-3
+_FLAT_STEPS = 4
 _LONGEST_FOUND = 60
 _FEWEST_CYCLES = 3
 
@@ -36,6 +37,7 @@ class Survey:
         self.mean = float(known.mean()) if len(known) else 0.0
         changes = np.abs(known[1:] - known[:-1])
         self.spread = _median(changes[changes > 0])
+        self.starts_flat = bool(self.spread) and not changes[:_FLAT_STEPS].any()
         self.zeros = np.count_nonzero(known == 0) / max(len(known), 1)
         is_small = self.mean <= _SMALL_MEAN or self.zeros >= _INTERMITTENT
         self.is_counts = bool(len(known) and is_small and _are_counts(known).all())

@@ -22,6 +22,13 @@ class Parts(NamedTuple):
     inputs: dict[Name, Floats]  # beyond their usual values
     other: Floats  # what is passing, and what the other members add
 
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """A "pandas" or "polars" data frame, with a column for each part."""
+        columns = {"step": np.arange(1, len(self.trend) + 1), "trend": self.trend}
+        columns |= {f"season {length:g}": values for length, values in self.seasons.items()}
+        columns |= {f"input {name}": values for name, values in self.inputs.items()}
+        return to_frame(columns | {"other": self.other}, backend)
+
 
 class Steps(list[Predictive]):
     """What `Forecaster.forecast_dist` returns: a list with one `Predictive` for each step."""

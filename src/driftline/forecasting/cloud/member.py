@@ -38,6 +38,8 @@ class Cloud:
         count = _PARTICLES[settings.effort] // (1 if states <= _FEW_STATES else 2)
         may_bend = survey.lowest >= 0 and survey.highest > survey.lowest
         self._particles = prior.new_particles(basis, count, settings.seed, may_bend=may_bend)
+        # A flat start would set the scale to nothing, and make an outlier of each later change.
+        self._particles.traits[k.SQUARES] = survey.starts_flat
         self._lanes = _taken(self._particles, np.zeros(0, np.int64))
         self._work, self._lane_work = _work(self._particles), _work(self._lanes)
         self._ahead = Particles(*map(np.empty_like, self._particles))

@@ -148,7 +148,7 @@ def tabulate(
 ) -> Floats:
     """A column for each of the `steps`: the mean, the deviation, and the quantiles."""
     laws = model.forecast_dist(int(steps.max()), inputs)
-    return np.array([[law.mean, law.std, *law.quantile(chances)] for law in laws]).T[:, steps - 1]
+    return np.vstack([laws.means, laws.stds, laws.quantiles(chances)])[:, steps - 1]
 
 
 def scored_chances(level: float, count: int = _CRPS_QUANTILES) -> tuple[float, ...]:
