@@ -27,12 +27,14 @@ nav:
       - river, scikit-learn and data frames: ecosystem.md
   - Methods:
       - The default model: methods.md
+      - Forecasts: forecast-methods.md
       - Classes and counts: classes.md
       - The first paper's filter: paper-filter.md
       - Learning curves: curves.md
       - Rules of your own: own-rules.md
   - Benchmarks:
       - Overview: benchmarks.md
+      - Forecasts: benchmarks/forecasts.md
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
       - Tables: benchmarks/tables.md

@@ -47,11 +47,14 @@ def read(saved: Saved, ensemble: Ensemble, inputs: list[str]) -> None:
         return
     _read_history(saved["history"], ensemble, len(inputs))
     if own := saved.get("networks"):
-        networks = _networks(own, ensemble, inputs)
+        networks = Networks(ensemble.settings)
+        are_kept = saving.read(own, networks, inputs)
         own.require(saving.steps_of(networks) == ensemble.history.steps, "are not at the last step")
         own.require(ensemble.reviewed, "joined a series that is too short")
         weighed = saved.get("blend")
-        if weighed and has_version(weighed, _BLEND_VERSION) and is_finite(weighed):
+        if not are_kept:  # The history is longer than what they were warmed on.
+            ensemble.admit(Networks(ensemble.settings, ensemble.history.start))
+        elif weighed and has_version(weighed, _BLEND_VERSION) and is_finite(weighed):
             _read_blend(weighed, ensemble)
             ensemble.networks = networks
         else:
@@ -78,12 +81,6 @@ def _read_blend(saved: Saved, ensemble: Ensemble) -> None:
     ensemble.learned = names, knots
 
 
-def _networks(saved: Saved, ensemble: Ensemble, inputs: list[str]) -> Networks:
-    networks = Networks(ensemble.settings)
-    saving.read(saved, networks, inputs)
-    return networks
-
-
 def _rehearse_for(networks: Networks, ensemble: Ensemble) -> None:
     """Blank networks rehearse the history for the saved ones, which earns them their weights."""
     ensemble.admit(Networks(ensemble.settings, ensemble.history.start))
@@ -92,7 +89,8 @@ def _rehearse_for(networks: Networks, ensemble: Ensemble) -> None:
 
 def _read_networks_alone(saved: Saved, ensemble: Ensemble, inputs: list[str]) -> None:
     """Format 1 had no other member. The rest learn the steps that the networks remember."""
-    networks, history = _networks(saved, ensemble, inputs), ensemble.history
+    networks, history = Networks(ensemble.settings), ensemble.history
+    saving.read(saved, networks, inputs)
     values, outside = saving.remembered(networks)
     saved.require(not (np.abs(values) > LARGEST_VALUE).any(), "holds too large a value")
     history.start = history.steps = saving.steps_of(networks) - len(values)

@@ -59,7 +59,8 @@ def write(engine: Networks, outside: list[str]) -> Tree:
     return {"series": series, "one_step": one_step} | write_components(COMPONENTS, Parts(engine))
 
 
-def read(saved: Saved, engine: Networks, outside: list[str]) -> None:
+def read(saved: Saved, engine: Networks, outside: list[str]) -> bool:
+    """Whether any of the saved experts could be kept."""
     _read_series(saved["series"], engine.past)
     relearned = cache(lambda: _relearned(engine))
     columns = term_names(engine.past.terms) + outside
@@ -67,6 +68,7 @@ def read(saved: Saved, engine: Networks, outside: list[str]) -> None:
     engine.fit_buffers()
     parts = Parts(engine, found.columns_moved, found.warmed)
     read_components(COMPONENTS, saved, parts, lambda: Parts(relearned()))
+    return not found.warmed.issuperset(parts.experts)
 
 
 def steps_of(engine: Networks) -> int:
