@@ -65,9 +65,10 @@ class Cloud:
     def quantiles(self, inputs: Floats) -> Floats:
         particles, weights = self._heavy_particles()
         tables, seen = np.empty((len(inputs), len(CHANCES))), int(self._clock["seen"][0])
-        scores = (
-            _student_scores(passes.FORECAST_FREEDOM) * passes.WIDTH * (1 + _YOUTH / max(seen, 4))
-        )
+        # Until a season has come twice, it can explain away much of the noise.
+        telling = seen if seen >= 2 * sum(self._basis.knots[:1]) else seen / 2
+        width = passes.WIDTH * (1 + _YOUTH / max(telling, 4))
+        scores = width * _student_scores(passes.FORECAST_FREEDOM)
         filters = particles, _work(particles), self._wander
         _forecast(*filters, self._units, weights, scores, self._loads(inputs), tables)
         centre, spread = self._units[["centre", "spread"]].item()
