@@ -39,6 +39,15 @@ function drawnRows(rows, { start, stop }, most) {
   return { drawn, stride };
 }
 
+const rank = (values, share) => values.sort((a, b) => a - b)[Math.round(share * (values.length - 1))];
+
+// A rare spike runs off the top.
+function sizeRange(traces) {
+  const sizes = traces.flatMap((trace) => trace.y).filter(isKnown);
+  const top = Math.min(1.1 * rank(sizes, 1), 3 * rank(sizes, 0.9));
+  return top > 0 ? [0, top] : undefined;
+}
+
 // Before the first labels, a band is a blind guess that would flatten all the rest.
 function valueRange(rows, drawn) {
   const settled = drawn.filter((at) => at >= 20), lower = [], upper = [];
@@ -46,7 +55,6 @@ function valueRange(rows, drawn) {
     lower.push(rows.lower[at]);
     upper.push(rows.upper[at]);
   }
-  const rank = (values, share) => values.sort((a, b) => a - b)[Math.round(share * (values.length - 1))];
   const held = new Set(rows.alarms.filter(([, kind]) => kind === "outlier").map(([at]) => at));
   const actual = drawn.filter((at) => !held.has(at)).map((at) => rows.actual[at]).filter(isKnown);
   if (!lower.length) return undefined;
@@ -83,13 +91,14 @@ function drawCharts(series, period) {
     ends.unshift(scored[stop - 1]);
     points.unshift(scoresOf(rows, scored.slice(Math.max(0, stop - size), stop)));
   }
-  plot("errors", [
+  const fromZero = (id, traces) => plot(id, traces, { rangemode: "tozero", range: sizeRange(traces) });
+  fromZero("errors", [
     line("Baseline", xOf(ends), points.map((each) => each.baseline), "baseline"),
     line("Model", xOf(ends), points.map((each) => each.error), "model"),
-  ], { rangemode: "tozero" });
+  ]);
   byId("noise-card").hidden = !rows.noise?.some(isKnown);
   if (!byId("noise-card").hidden) {
-    plot("noise", [column("noise", "Noise", "model"), column("drift", "Drift", "drift")], { rangemode: "tozero" });
+    fromZero("noise", [column("noise", "Noise", "model"), column("drift", "Drift", "drift")]);
   }
   setText("drawn", (stride > 1 ? `One row in ${stride} is drawn; all are scored. ` : "")
     + "Drag across the chart to zoom.");

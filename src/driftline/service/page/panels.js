@@ -68,7 +68,7 @@ function showInputs({ effects, faults }) {
     const bar = styled("i", slope < 0 ? "lowers" : "");
     bar.style.width = `${100 * size / effects[0].size}%`;
     return element("li", {}, element("span", {}, String(feature)), element("span", {}, bar),
-      styled("span", "figure", `${slope < 0 ? "−" : "+"}${figure(size)}`));
+      styled("span", "figure", `${slope === null ? "±" : slope < 0 ? "−" : "+"}${figure(size)}`));
   }, (effect) => JSON.stringify([effect, effects[0]]));
   setItems("faults", faults.length ? faults : [null], (fault) => fault === null
     ? styled("li", "good", "✓ No input shows a fault.")

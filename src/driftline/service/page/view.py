@@ -116,14 +116,13 @@ class Source:
         window = np.arange(series.history.floor - log.first, len(log))
         window = window[log.facts["status"][window] != Status.FORGOTTEN]
         doubted = window[np.isin(log.facts["status"][window], (Status.HELD, Status.REFUTED))]
-        effects = model.importance()[:_MOST_EFFECTS] if model.rows_learned else []
         faults = model.faulty_inputs() if hasattr(model, "faulty_inputs") else {}
         return {
             "key": key,
             "totals": self.scores(account.total_sums) | {"rows": account.total_rows},
             "axis": self._axis(),
             "rows": self._rows(log, window[-MOST_ROWS:]),
-            "effects": [effect._asdict() for effect in effects if effect.size > 0],
+            "effects": self._effects(series),
             "faults": [{"feature": name, "kind": kind} for name, kind in faults.items()],
             "held_count": len(doubted),
             "held": [self._held(log, at) for at in doubted[::-1][:MOST_LISTED].tolist()],
@@ -154,6 +153,16 @@ class Source:
             **{name: issued[name].tolist() for name in _ISSUED if name in issued},
             "alarms": [[index, ALARMS[alarms[index]]] for index in np.flatnonzero(alarms).tolist()],
         }
+
+    def _effects(self, series: Any) -> list[View]:
+        """The calendar's terms count as one input, which has no direction."""
+        calendar = series.timeline.derived(self.job, np.zeros(1, np.int64))
+        found = series.model.importance() if series.model.rows_learned else []
+        effects = [each._asdict() for each in found if each.feature not in calendar]
+        size = math.hypot(*(each.size for each in found if each.feature in calendar))
+        effects.append({"feature": "time of day, week or year", "slope": None, "size": size})
+        effects.sort(key=lambda effect: -effect["size"])
+        return [effect for effect in effects[:_MOST_EFFECTS] if effect["size"] > 0]
 
     def _held(self, log: Any, at: int) -> View:
         facts, issued = log.facts, log.issued.get(at)
