@@ -10,12 +10,14 @@ import argparse
 import asyncio
 import csv
 import json
+import multiprocessing
 import os
 import random
 import re
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -30,32 +32,29 @@ import driftline as dl
 CLIENTS = 16
 BATCH = 1000
 FEATURES = [f"x{number}" for number in range(8)]
-# The real command, with one more route that does nothing.
-WITH_EMPTY_ROUTE = """
-from fastapi import Response
-from driftline.cli.app import main
-from driftline.service import server
+FORKS = multiprocessing.get_context("forkserver")
 
-def create_app(*arguments, create=server.create_app, **options):
-    app = create(*arguments, **options)
-    async def empty():
-        return Response(b"{}")
-    app.post("/empty")(empty)
-    app.router.routes.insert(0, app.router.routes.pop())
-    return app
 
-server.create_app = create_app
-main()
-"""
+def run_server(*arguments):
+    import warm_service
+
+    warm_service.run(*arguments)
 
 
 class Server:
     def __init__(self, state, port=0):
-        options = ["serve", "--state", state, "--target", "y", "--port", str(port)]
-        command = [sys.executable, "-c", WITH_EMPTY_ROUTE, *options]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-        found = (re.search(r"ready at .*:(\d+)", line) for line in self.process.stderr)
-        self.port = int(next(filter(None, found))[1])
+        with socket.create_server(("127.0.0.1", port)) as free:
+            self.port = free.getsockname()[1]
+        options = ["serve", "--state", str(state), "--target", "y", "--port", str(self.port)]
+        self.process = FORKS.Process(target=run_server, args=options, daemon=True)
+        self.process.start()
+        while not self.is_listening():
+            assert self.process.is_alive()
+            time.sleep(0.05)
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def processor_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
@@ -65,8 +64,8 @@ class Server:
         return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
 
     def stop(self, how=signal.SIGTERM):
-        self.process.send_signal(how)
-        self.process.communicate()
+        os.kill(self.process.pid, how)
+        self.process.join()
 
 
 def items(start, count):
@@ -179,7 +178,7 @@ def kills(folder, size=50):
         nonlocal server, is_over
         clients = asyncio.gather(*map(client, range(CLIENTS)))
         for kill in range(size):
-            due = len(labels) + random.Random(kill).randrange(20, 150)
+            due = len(labels) + random.Random(kill).randrange(10, 60)
             while len(labels) < due and not clients.done():
                 await asyncio.sleep(0.005)
             server.stop(signal.SIGKILL)
@@ -232,5 +231,8 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--size", type=int, help="requests, rows or kills")
     arguments = parser.parse_args()
+    paths = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    FORKS.set_forkserver_preload(["warm_service"])
     with tempfile.TemporaryDirectory() as name:
         parts[arguments.part](Path(name), *filter(None, [arguments.size]))

@@ -19,7 +19,7 @@ _AS_GIVEN = (
     *("max_memory", "method", "effort", "level", "false_alarm_rate", "seed"),
 )
 _COLUMNS = ("features", "ignore", "keep", "time", "categories")
-_NUMBERS = {"lags": int, "quantiles": float}
+_NUMBERS = {"lags": int, "input_lags": int, "quantiles": float}
 _OF_PREDICT = (*_AS_GIVEN, *_COLUMNS, *_NUMBERS, "minimum", "maximum", "no_calendar")
 
 
