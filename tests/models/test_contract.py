@@ -324,9 +324,10 @@ def without_networks(tree):
 
 
 def test_the_state_does_not_grow_with_the_stream(make):
-    features = np.random.default_rng(0).normal(size=(4148, 2))
+    full = 8100 if "best" in repr(make()) else 2100  # rows that fill the neighbours' window
+    features = np.random.default_rng(0).normal(size=(full + 2048, 2))
     targets = np.sin(features).sum(axis=1)
-    model = learn_many(make(), features[:2100], targets[:2100])
+    model = learn_many(make(), features[:full], targets[:full])
     early = without_networks(to_tree(model))
-    learn_many(model, features[2100:], targets[2100:])
+    learn_many(model, features[full:], targets[full:])
     assert without_networks(to_tree(model)) == early

@@ -95,9 +95,10 @@ class OnlineModel(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
-            tree = envelope(self) | {"latest": self._latest.copy(), "state": self._state_tree()}
+            state = self._state_tree()
+            tree = envelope(self) | {"latest": self._latest.copy(), "state": state}
             # A young model is its rows, which are checked again when it is loaded.
-            return tree if "young" in tree["state"] else tree | {"health": self._health.to_tree()}
+            return tree if "young" in state else tree | {"health": self._health.to_tree()}
 
     def __setstate__(self, tree: dict[str, Any]) -> None:
         saved = open_envelope(self, tree)

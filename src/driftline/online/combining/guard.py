@@ -24,7 +24,7 @@ _REACH = 4.0
 
 @kernel
 def _bin_of(departure: float) -> int:
-    return clip(math.frexp(departure)[1] + _BELOW_ONE, 0, _BINS - 1)
+    return min(max(math.frexp(departure)[1] + _BELOW_ONE, 0), _BINS - 1)
 
 
 @kernel

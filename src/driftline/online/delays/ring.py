@@ -55,7 +55,7 @@ def place_of(step: float, newest: float, depth: int) -> int:
 
 
 @kernel
-def make_room(values: Floats, newest: float, step: float, blank: float) -> Floats:
+def make_room(values: np.ndarray, newest: float, step: float, blank: float) -> np.ndarray:
     """Blank the steps that were skipped, and give the place of `step`."""
     for back in range(1, int(min(step - newest, len(values)))):
         fill(values[int((step - back) % len(values))], blank)

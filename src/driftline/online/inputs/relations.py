@@ -27,7 +27,8 @@ class Relations(NamedTuple):
 
 def new_relations(features: int) -> Relations:
     width = min(features, BLOCK)
-    return Relations(*np.zeros((2, features, width)), np.zeros((width, width)))
+    covariance, precision = np.zeros((2, features, width))
+    return Relations(covariance, precision, np.zeros((width, width)))
 
 
 @kernel

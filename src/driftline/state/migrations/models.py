@@ -142,7 +142,7 @@ def _with_extent(clock: np.ndarray, scaler: np.ndarray, recent: np.ndarray) -> n
     centre, scale, extent, mean = scaler[["centre", "scale", "extent", "mean"]].item()
     reach = max(extent, 3.0 * scale) if clock["targets"].item() > len(recent) else 0.0
     known = [centre - reach, centre + reach, *recent[~np.isnan(recent)].tolist()]
-    fields = [[min(known)], [max(known)], [mean]]
+    fields = [np.array([value]) for value in (min(known), max(known), mean)]
     return append_fields(clock, ("lowest", "highest", "mean"), fields, usemask=False)
 
 
