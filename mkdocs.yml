@@ -10,7 +10,9 @@ nav:
   - Guides:
       - A soft sensor: guides/soft-sensor.md
       - Going live: guides/going-live.md
+      - Monthly sales: guides/monthly-sales.md
       - A demand forecast: guides/demand-forecast.md
+      - Totals that add up: guides/totals.md
       - Classes and counts: guides/classes.md
       - Choosing a batch size: guides/batch-size.md
   - Using it:
