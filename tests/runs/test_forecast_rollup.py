@@ -110,9 +110,9 @@ def test_a_series_on_another_step_is_named_and_the_totals_say_that_they_lack_it(
     assert_adds_up(read_rows("out.csv"))
 
 
-def test_what_the_parts_lack_is_shared_by_their_variances_within_their_limits():
+def test_what_the_parts_lack_is_shared_by_their_deviations_within_their_limits():
     tree = Hierarchy.of([("a",), ("b",)])
     means, stds = [np.array([0.0]), np.array([10.0, 10])], [np.array([0.0]), np.array([1.0, 2])]
     free = np.full(2, np.inf)
-    assert tree.reconcile(means, stds, -free, free)[1] == pytest.approx([6, -6])
+    assert tree.reconcile(means, stds, -free, free)[1] == pytest.approx([10 / 3, -10 / 3])
     assert tree.reconcile(means, stds, np.array([-9.0, -1]), free)[1] == pytest.approx([1, -1])

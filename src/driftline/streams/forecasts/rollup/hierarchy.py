@@ -10,7 +10,7 @@ from driftline.numerics.arrays import Floats, Integers
 ALL = "*"
 Key = tuple[str, ...]
 
-_TINY = 1e-12  # of the largest variance: a series that is certain still takes what no other can
+_TINY = 1e-12  # of the largest deviation: a series that is certain still takes what no other can
 _ROUNDS = 8
 
 
@@ -52,27 +52,37 @@ class Hierarchy:
         return levels
 
     def reconcile(
-        self, means: list[Floats], stds: list[Floats], lowest: Floats, highest: Floats
+        self,
+        means: list[Floats],
+        stds: list[Floats],
+        lowest: Floats,
+        highest: Floats,
+        *,
+        has_inputs: bool = False,
     ) -> list[Floats]:
         """Means that add up, from each level's own. The series' stay within their limits.
 
         Going up, a total's own forecast is averaged with the sum of its parts. Going down, what
-        the parts then lack of their total is shared among them by their variances.
+        the parts then lack of their total is shared among them by their deviations.
         """
         unit = max(each.max() for each in stds) or 1.0
-        variances = [(each / unit) ** 2 + _TINY for each in stds]
+        stds = [each / unit + _TINY for each in stds]
         lows, highs = self.at_each_level(lowest), self.at_each_level(highest)
         means = list(means)
         for level in range(len(self.keys) - 1, 0, -1):
             own, parts = means[level - 1], self.add_up(level, means[level])
             # Parts that move together err together: their deviations add, not their variances.
-            of_parts = self.add_up(level, np.sqrt(variances[level])) ** 2
-            trust = of_parts / (of_parts + variances[level - 1])
+            of_parts = self.add_up(level, stds[level]) ** 2
+            if not has_inputs:
+                # Parts miss a shared trend that their total shows, and know nothing that it does
+                # not. So it counts once for each of them, as in least squares.
+                of_parts *= self.add_up(level, np.ones_like(stds[level]))
+            trust = of_parts / (of_parts + stds[level - 1] ** 2)
             means[level - 1] = (parts + trust * (own - parts)).clip(
                 lows[level - 1], highs[level - 1]
             )
         for level in range(1, len(self.keys)):
-            shares = variances[level]
+            shares = stds[level]
             for _ in range(_ROUNDS):
                 lacking = means[level - 1] - self.add_up(level, means[level])
                 each = lacking / self.add_up(level, shares).clip(_TINY)

@@ -57,7 +57,7 @@ def reconcile(window: Window, tree: Hierarchy, levels: list[list[Node]]) -> None
     fixed = (stds[-1] == 0) & (means[-1] == 0)
     lowest = np.where(fixed, 0.0, np.minimum(limits[:, 0], means[-1]))
     highest = np.where(fixed, 0.0, np.maximum(limits[:, 1], means[-1]))
-    moved = tree.reconcile(means, stds, lowest, highest)
+    moved = tree.reconcile(means, stds, lowest, highest, has_inputs=bool(window.job.features))
     bounds = tree.at_each_level(np.tile(window.job.bounds, (len(levels[-1]), 1)))
     for nodes, level_means, level_bounds in zip(levels, moved, bounds, strict=True):
         for node, new, own_bounds in zip(nodes, level_means, level_bounds, strict=True):
