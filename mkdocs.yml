@@ -37,6 +37,7 @@ nav:
   - Benchmarks:
       - Overview: benchmarks.md
       - Forecasts: benchmarks/forecasts.md
+      - Calendars and totals: benchmarks/calendars.md
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
       - Tables: benchmarks/tables.md

@@ -27,9 +27,9 @@ def table(stamps, signal=0.0, noise=1.0):
     return pd.DataFrame({"day": stamps, "y": (100 + signal + errors).round(3)})
 
 
-def office(start, end, freq="h"):
+def daily_wave(start, end, freq="h"):
     stamps = pd.date_range(start, end, freq=freq, tz="Europe/Berlin")
-    return table(stamps, 60.0 * ((stamps.hour >= 8) & (stamps.hour < 18)))
+    return table(stamps, 90 * np.sin(np.pi * (stamps.hour + stamps.minute / 60) / 12).to_numpy())
 
 
 @pytest.mark.parametrize("freq", ["h", "30min"])
@@ -45,12 +45,12 @@ def office(start, end, freq="h"):
     ],
 )
 def test_seasons_follow_the_wall_clock(start, origin, options, freq):
-    whole = office(start, pd.Timestamp(start) + pd.Timedelta(days=14), freq)
+    whole = daily_wave(start, pd.Timestamp(start) + pd.Timedelta(days=14), freq)
     known = whole["day"] <= pd.Timestamp(origin)
     outcome = forecast(whole[known], *TIME, *options, "--horizon", 40)
     rows, later = pd.DataFrame(outcome.summary["forecast"]), whole[~known][:40]
     assert rows["day"].tolist() == [str(stamp) for stamp in later["day"]]
-    assert np.abs(rows["mean"] - later["y"].to_numpy()).max() < 10  # An hour's slip is 60.
+    assert np.abs(rows["mean"] - later["y"].to_numpy()).max() < 10  # An hour's slip is 23.
     assert not outcome.summary["warnings"]
 
 
@@ -83,7 +83,7 @@ def test_offsets_that_only_spell_the_clock_differently_lose_no_values():
         (pd.date_range("2021-01-01", periods=40, freq="WOM-3FRI"), ()),
         (DAYS[(DAYS.day == 30) | (DAYS.is_month_end & (DAYS.month == 2))][:40], ()),
         (DAYS[DAYS.is_month_end][:40], ()),
-        (DAYS[DAYS.is_month_start & (DAYS.month > 3) & (DAYS.month < 11)].shift(0), ()),
+        (DAYS[DAYS.is_month_start & (DAYS.month > 3) & (DAYS.month < 11)], ()),
     ],
 )
 def test_future_stamps_follow_the_tables_own_calendar(stamps, options):
@@ -161,7 +161,7 @@ def test_monthly_sales_follow_the_number_of_working_days():
         (table(DAYS[:200], 30.0 * (DAYS.day == 1)[:200]), ()),
         (table(WORKING.difference(US)[:200]), ("--holidays", "US")),
         (table(DAYS[DAYS.day.isin([1, 15])]), ()),
-        (office("2024-10-24 23:00", "2024-10-28 00:00", "30min"), BERLIN),
+        (daily_wave("2024-10-24 23:00", "2024-10-28 00:00", "30min"), BERLIN),
     ],
     ids=["month", "holidays", "twice monthly", "autumn"],
 )
@@ -191,3 +191,11 @@ def test_lags_in_predict_count_working_days():
         for own in (timed, ("--ignore", "day"))
     ]
     assert scores[0] == scores[1]
+
+
+def test_a_shop_still_opens_at_eight_after_the_clocks_change():
+    stamps = pd.date_range("2024-03-25", periods=144, freq="h")
+    frame = table(stamps, 60.0 * ((stamps.hour >= 8) & (stamps.hour < 18)))
+    means = steps(frame, *TIME, *BERLIN, "--horizon", 9).set_index("day")["mean"]
+    assert means["2024-03-31 07:00:00+02:00"] == pytest.approx(100, abs=5)
+    assert means["2024-03-31 08:00:00+02:00"] == pytest.approx(160, abs=5)

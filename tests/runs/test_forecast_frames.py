@@ -47,6 +47,7 @@ def test_a_frame_gets_the_commands_numbers_and_summary():
     ids=lambda stamps: str(stamps.dtype),
 )
 @pytest.mark.parametrize("as_index", [False, True])
+@pytest.mark.filterwarnings("ignore:the series is short")
 def test_times_keep_their_type(stamps, as_index):
     frame = demand(30).assign(day=stamps[:30])
     rows = dl.forecast_table(frame.set_index("day") if as_index else frame, **FIXED, time="day")

@@ -108,7 +108,10 @@ class Timetable:
         count = horizon
         while True:
             rows = _after(grid, count, offset, zone, real_time=real_time)
-            rows = rows._replace(steps=np.maximum(rows.steps - behind, 1))
+            if (steps := rows.steps - behind).min() < 1 or behind:
+                # The model has passed this hour. The next day's stands in, unless rows give inputs.
+                later = 1 if len(given) else steps + DAY // grid.step
+                rows = rows._replace(steps=np.where(steps < 1, later, steps))
             closed = closed_steps(self.has_row, grid.whole_cycles, rows.steps)
             if grid.holidays is not None and grid.step <= DAY:
                 closed |= self._closed_holidays(grid, (rows.instants + rows.offsets) // DAY)

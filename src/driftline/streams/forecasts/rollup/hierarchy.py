@@ -12,6 +12,7 @@ Key = tuple[str, ...]
 
 _TINY = 1e-12  # of the largest deviation: a series that is certain still takes what no other can
 _ROUNDS = 8
+_MUCH_WIDER = 2.0  # a ratio of variances
 
 
 def spelt(key: Key, width: int) -> Key:
@@ -73,11 +74,14 @@ class Hierarchy:
             own, parts = means[level - 1], self.add_up(level, means[level])
             # Parts that move together err together: their deviations add, not their variances.
             of_parts = self.add_up(level, stds[level]) ** 2
+            of_own = stds[level - 1] ** 2
+            stds[level - 1] = np.sqrt(np.minimum(of_own, of_parts))
             if not has_inputs:
-                # Parts miss a shared trend that their total shows, and know nothing that it does
-                # not. So it counts once for each of them, as in least squares.
-                of_parts *= self.add_up(level, np.ones_like(stds[level]))
-            trust = of_parts / (of_parts + stds[level - 1] ** 2)
+                # Parts miss a shared trend that their total shows. So it counts once for each of
+                # them, as in least squares, unless its spread shows that they know more.
+                count = self.add_up(level, np.ones_like(stds[level]))
+                of_parts *= np.where(of_own <= _MUCH_WIDER * of_parts, count, 1.0)
+            trust = of_parts / (of_parts + of_own)
             means[level - 1] = (parts + trust * (own - parts)).clip(
                 lows[level - 1], highs[level - 1]
             )
