@@ -60,7 +60,7 @@ def write(engine: Networks, outside: list[str]) -> Tree:
 
 
 def read(saved: Saved, engine: Networks, outside: list[str]) -> bool:
-    """Whether any of the saved experts could be kept."""
+    """False if the terms have changed so that some of the saved experts are lost."""
     _read_series(saved["series"], engine.past)
     relearned = cache(lambda: _relearned(engine))
     columns = term_names(engine.past.terms) + outside
@@ -68,7 +68,7 @@ def read(saved: Saved, engine: Networks, outside: list[str]) -> bool:
     engine.fit_buffers()
     parts = Parts(engine, found.columns_moved, found.warmed)
     read_components(COMPONENTS, saved, parts, lambda: Parts(relearned()))
-    return not found.warmed.issuperset(parts.experts)
+    return not (found.warmed and found.columns_moved)
 
 
 def steps_of(engine: Networks) -> int:
