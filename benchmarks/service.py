@@ -22,7 +22,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -200,29 +199,33 @@ def kills(folder, size=50):
     print(f"lost or changed: {lost}; doubled: {max(0, rows - len(answers))}")
 
 
-def growth(folder, size=1_000_000):
+def page_seconds(port):
+    """Until its last chart is drawn: by the clock, and by the page's own processor time."""
     from playwright.sync_api import sync_playwright
 
-    server, state, done = Server(folder / "s.state"), folder / "s.state", 0
     with sync_playwright() as playwright:
         quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page = browser.new_page()
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        began = time.perf_counter()
+        page.goto(f"http://127.0.0.1:{port}/", timeout=120_000)
+        page.wait_for_selector("#noise .trace", state="attached", timeout=120_000)
+        clock, metrics = time.perf_counter() - began, tools.send("Performance.getMetrics")
+        return clock, next(m["value"] for m in metrics["metrics"] if m["name"] == "TaskDuration")
 
-        def load_page():
-            page, began = browser.new_page(), time.perf_counter()
-            page.goto(f"http://127.0.0.1:{server.port}/", timeout=120_000)
-            page.wait_for_selector("#noise .trace", state="attached", timeout=120_000)
-            seconds = time.perf_counter() - began
-            page.close()
-            return seconds
 
-        for events in (size // 10, size):
-            with ThreadPoolExecutor(1) as aside:  # Playwright runs this thread's event loop.
-                aside.submit(load, server, "/predict", batches(done, events)).result()
-            seconds, done = min(load_page() for _ in range(3)), events
-            print(f"{events:,} rows with labels: {server.megabytes():.0f} MB of memory, ", end="")
-            print(f"a state of {state.stat().st_size / 1e6:.2f} MB, the page in {seconds:.2f} s")
-    server.stop()
+def growth(folder, size=1_000_000):
+    state, done = folder / "s.state", 0
+    for rows in (size // 10, size):
+        server = Server(state)
+        load(server, "/predict", batches(done, rows))
+        (clock, used), memory, done = page_seconds(server.port), server.megabytes(), rows
+        server.stop()
+        print(f"{rows:,} rows with labels: {memory:.0f} MB of memory")
+        print(f"  a state of {state.stat().st_size / 1e6:.2f} MB")
+        print(f"  the page in {clock:.2f} s, with {used:.2f} s of processor", flush=True)
 
 
 if __name__ == "__main__":

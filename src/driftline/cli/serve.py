@@ -50,6 +50,7 @@ def command(
     for module in ("fastapi", "uvicorn", "prometheus_client", "plotly"):
         require(module, extra="serve", purpose="this command")
 
+    from driftline._checks import real_number
     from driftline.runs.run_options import RunOptions
     from driftline.service.guard import read_token
     from driftline.service.served import ServedStream
@@ -58,6 +59,7 @@ def command(
     if target is None and not state.exists():
         raise ValueError(f"{state} does not exist; to start a new state, pass --target")
     keywords = _stream_keywords(options)
+    pause = RunOptions.save_every if save_every is None else save_every
     logging.basicConfig(handlers=[_Notices()])
     warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
     with announced_compilation():
@@ -66,7 +68,7 @@ def command(
             host=host,
             port=port,
             token=token_file and read_token(token_file),
-            save_every=RunOptions.save_every if save_every is None else save_every,
+            save_every=real_number("`save_every`", pause, least=0),
             on_ready=lambda url: notice(f"ready at {url}"),
             respell=with_flags,
         )
