@@ -110,7 +110,7 @@ def test_a_repeated_stamp_keeps_its_first_value_and_is_reported():
         (demand(future=6).drop(81), (*TIME, *INPUTS), "add 1 more, from 2024-04-05"),
         (demand(), INPUTS, "needs 5 rows after the last known 'y'"),
         (shops(), TIME, "or --by if they are several series"),
-        (demand().assign(day=[*range(79), 10**9]), TIME, "beyond the limit of 100,000"),
+        (demand().assign(day=[*range(78), 10**9, 10**9 + 1]), TIME, "beyond the limit of 100,000"),
         (demand(), ("--horizon", 0), "--horizon must be at least 1"),
         (demand(), ("--seasons", "1"), "--seasons must be at least 2"),
         (demand(), ("--seasons", "weekly"), "--seasons takes numbers"),
