@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecast_support import TIME, forecast, steps
+from known_misses import known_miss
 from stream_support import driftline, saved
 
 import driftline as dl
@@ -199,3 +200,11 @@ def test_a_shop_still_opens_at_eight_after_the_clocks_change():
     means = steps(frame, *TIME, *BERLIN, "--horizon", 9).set_index("day")["mean"]
     assert means["2024-03-31 07:00:00+02:00"] == pytest.approx(100, abs=5)
     assert means["2024-03-31 08:00:00+02:00"] == pytest.approx(160, abs=5)
+
+
+@known_miss("before the networks join, the model misses a sharp season of 48 steps")
+def test_half_hourly_opening_hours_are_forecast():
+    stamps = pd.date_range("2024-06-20", periods=576, freq="30min")
+    whole = table(stamps, 60.0 * ((stamps.hour >= 8) & (stamps.hour < 18)))
+    means = steps(whole[:528], *TIME, "--horizon", 48)["mean"]
+    assert np.abs(means - whole["y"][528:].to_numpy()).max() < 10
