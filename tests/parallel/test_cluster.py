@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from distributed import Client
 from forecast_support import INPUTS, TIME, forecast, shops
-from stream_support import PATIENCE, fleet, predict, saved, size_of, wait_until
+from stream_support import PATIENCE, fleet, predict, refusal, saved, size_of, wait_until
 
 from driftline.parallel import cluster
 from driftline.parallel.workers import open_mapper
@@ -29,24 +30,62 @@ def launch(program, *arguments):
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
-@pytest.fixture(scope="module")
-def dask(tmp_path_factory):
-    """A client of the scheduler, and its two workers' processes."""
-    folder = tmp_path_factory.mktemp("dask")
+@contextmanager
+def started(folder, workers):
+    """A client, and the processes of the scheduler and then of the workers."""
     card = folder / "scheduler.json"
     processes = [launch("scheduler", "--port", 0, "--scheduler-file", card)]
     try:
         wait_until(lambda: size_of(card))
         address = json.loads(card.read_text())["address"]
         options = ("--nthreads", 1, "--no-nanny", "--local-directory", folder)
-        processes += [launch("worker", address, *options) for _ in range(2)]
+        processes += [launch("worker", address, *options) for _ in range(workers)]
         with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=PATIENCE)
-            yield client, processes[1:]
+            client.wait_for_workers(workers, timeout=PATIENCE)
+            yield client, processes
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with started(tmp_path_factory.mktemp("dask"), 2) as (client, processes):
+        yield client, processes[1:]
+
+
+def test_a_cluster_that_falls_apart_gets_a_message_at_each_stage(tmp_path, monkeypatch):
+    def hide_driftline():
+        sys.modules["driftline"] = None
+
+    def give_up():
+        raise InterruptedError
+
+    source, state = saved(fleet(rows=9), tmp_path / "in.csv"), tmp_path / "state"
+    options = ("--by", "site", "--time", "when", "--state", state)
+    predict(saved(fleet(rows=9)[:15], tmp_path / "first.csv"), *options)
+    with started(tmp_path, 1) as (client, (scheduler, worker)):
+        address = client.scheduler.address
+        client.run(hide_driftline)
+        assert "cannot run Driftline" in refusal(source, *options, "--cluster", address)
+        assert client.submit(os.getpid).result(PATIENCE) == worker.pid
+        assert predict(source, *options).summary["rows"] == 12
+        with (
+            open_mapper(cluster=address) as mapper,
+            open_mapper(cluster=address, check=give_up) as impatient,
+        ):
+            monkeypatch.setattr(cluster, "WORKER_SECONDS", 1)
+            worker.kill()
+            worker.wait()
+            with pytest.raises(OSError, match="lost all its workers"):
+                list(mapper(abs, [0]))
+            with pytest.raises(InterruptedError):
+                list(impatient(abs, [0]))
+            scheduler.kill()
+            scheduler.wait()
+            with pytest.raises(OSError, match="no longer answers"):
+                list(mapper(abs, [0]))
 
 
 def test_results_keep_their_order_and_errors_their_type(dask):

@@ -1,3 +1,4 @@
+import signal
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from pandas.testing import assert_frame_equal
 from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
 import driftline as dl
-from driftline.runs import driver
+from driftline.runs import driver, stopping
+from driftline.runs import fleet as fleets
 from driftline.runs.intake import batching
 from driftline.runs.run_options import RunOptions
 from driftline.streams.fleets.store import open_fleet
@@ -48,6 +50,35 @@ def test_threads_batches_and_spilling_change_no_byte(monkeypatch):
         summary = predict(source, *FLEET, *options, "--out", "other.csv").summary
         assert Path("other.csv").read_bytes() == Path("one.csv").read_bytes()
         assert summary.items() >= first.items()
+
+
+def test_a_key_that_looks_like_an_id_is_named_once():
+    frame = plant(120).assign(site=[f"order-{number}" for number in range(120)])
+    outcome = predict(saved(frame, "in.csv"), *FLEET)
+    assert outcome.err.count("--by site looks like an id: it makes 120 series of 120 rows") == 1
+    assert "looks like an id" not in predict(saved(fleet(rows=2), "in.csv"), *FLEET).err
+
+
+@pytest.mark.parametrize(("grace", "advanced", "left"), [(0, 1, 30), (3600, 3, 0)])
+def test_a_signal_leaves_a_long_batch_to_the_next_run(monkeypatch, grace, advanced, left):
+    frame, calls, advance = fleet(rows=20), [], fleets._advance
+    options = (*FLEET, "--workers", "1", "--state", "state", "--out", "rows.csv", "--append")
+    predict(saved(frame[:30], "in.csv"), *options)
+
+    def signalled(*arguments):
+        calls.append(arguments)
+        if len(calls) == 1:
+            signal.raise_signal(signal.SIGTERM)
+        return advance(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stopping, "GRACE_SECONDS", grace)
+        patch.setattr(fleets, "_advance", signalled)
+        assert "stopped by SIGTERM" in predict(saved(frame, "in.csv"), *options, status=1).err
+    assert len(calls) == advanced
+    assert predict("in.csv", *options).summary["rows"] == left
+    predict("in.csv", *FLEET, "--out", "whole.csv")
+    assert Path("rows.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
 def test_keys_stay_text_and_never_become_paths(tmp_path):

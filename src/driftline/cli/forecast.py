@@ -117,13 +117,14 @@ def command(
         rollup=rollup,
     )
     source, sink = databases.source_and_sink(file, query, out, out_table)
+    warn = report.Warner()
     with (
         report.quiet_if_unread(),
         announced_compilation(),
         open_run(ForecastJob, settings, source, options, run_options) as run,
     ):
         with progress_bar(run.table.name, hidden=out == "-") as progress:
-            for _ in run.answers(progress):
+            for _ in run.answers(progress, warn):
                 pass
         forecasts = Forecasts(run)
         # A file that was not read to its end has no last value to forecast from.
@@ -131,7 +132,7 @@ def command(
             for _ in forecasts.deliver(sink, append=append):
                 pass
         summary = forecasts.summary()
-    report.Warner()(summary["warnings"])
+    warn(summary["warnings"])
     if plot is not None and forecasts.shown:
         _draw(run, forecasts, summary, plot)
     report.conclude(

@@ -167,7 +167,7 @@ def _answer_rows(
     history = PlotData(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
     next_audit = _FIRST_AUDIT_ROWS
     with progress_bar(run.table.name, hidden=not show_progress) as progress:
-        for answers in run.answers(progress):
+        for answers in run.answers(progress, warn):
             run.write(answers)
             if keep_history and run.job.by is None:
                 history.add(answers)

@@ -1,10 +1,10 @@
 """The ordered map on a Dask Distributed cluster."""
 
 import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from driftline._extras import require
@@ -12,13 +12,14 @@ from driftline._version import __version__
 from driftline.parallel.mapping import Item, Mapper, Result
 
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 60
+WORKER_SECONDS = 40
+_POLL_SECONDS = 0.5
 # Enough to keep every thread busy while results travel, without holding all the items at once.
 _TASKS_A_THREAD = 8
 
 
 @contextmanager
-def cluster_mapper(address: str) -> Iterator[Mapper]:
+def cluster_mapper(address: str, check: Callable[[], None] = lambda: None) -> Iterator[Mapper]:
     """A map on the workers of the scheduler at `address`, which runs a lost task again."""
     distributed = require("distributed", extra="dask", purpose="A cluster")
     try:
@@ -33,25 +34,74 @@ def cluster_mapper(address: str) -> Iterator[Mapper]:
                 f"the cluster at {address} has no workers; start one with: dask worker {address}"
             ) from None
         try:
-            yield partial(_ordered_map, client)
+            yield _ClusterMap(client, address, check)
         except (distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
             raise OSError(f"the cluster at {address} gave up on a task: {error}") from None
 
 
-def _ordered_map(
-    client: Any, function: Callable[[Item], Result], items: Iterable[Item], /
-) -> Iterator[Result]:
-    from distributed.protocol.pickle import dumps
+class _ClusterMap:
+    def __init__(self, client: Any, address: str, check: Callable[[], None]) -> None:
+        self._client, self._address, self._check = client, address, check
 
-    room = _TASKS_A_THREAD * max(1, sum(client.nthreads().values()))
-    running: deque[Any] = deque()
-    for item in items:
-        # As bytes, an item that its task changes is still whole if the task has to run again.
-        running.append(client.submit(_call, __version__, dumps((function, item)), pure=False))
-        if len(running) >= room:
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
+    def __call__(
+        self, function: Callable[[Item], Result], items: Iterable[Item], /
+    ) -> Iterator[Result]:
+        from distributed.protocol.pickle import dumps
+
+        room = _TASKS_A_THREAD * max(1, self._threads())
+        running: deque[Any] = deque()
+        for item in items:
+            # As bytes, an item that its task changes is still whole if the task has to run again.
+            task = pickle.dumps(_Task(dumps((function, item))))
+            running.append(self._client.submit(pickle.loads, task, pure=False))
+            if len(running) >= room:
+                yield self._result(running.popleft())
+        while running:
+            yield self._result(running.popleft())
+
+    def _result(self, future: Any) -> Any:
+        """Dask itself would wait for ever for a worker to join."""
+        from distributed import wait
+
+        last_had_workers = time.monotonic()
+        while not future.done():
+            with suppress(TimeoutError), self._client.as_current():
+                wait(future, timeout=_POLL_SECONDS)
+                break
+            self._check()
+            if self._threads():
+                last_had_workers = time.monotonic()
+            elif time.monotonic() - last_had_workers > WORKER_SECONDS:
+                raise OSError(
+                    f"the cluster at {self._address} has lost all its workers; start one with: "
+                    f"dask worker {self._address}"
+                )
+        try:
+            return future.result()
+        except ImportError as error:
+            raise ValueError(
+                f"a worker of the cluster at {self._address} cannot run Driftline ({error}); "
+                f"install {__version__} on every one"
+            ) from None
+
+    def _threads(self) -> int:
+        try:
+            return sum(self._client.nthreads(callback_timeout=CONNECT_SECONDS).values())
+        except (OSError, AttributeError):  # A client that has lost its scheduler has None for it.
+            raise OSError(f"the Dask scheduler at {self._address} no longer answers") from None
+
+
+class _Task:
+    """Does its work as it is unpickled, so that Dask is handed nothing of Driftline's to import.
+
+    An import that fails within Dask brings the worker down. Within a task it is a plain error.
+    """
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _call, (__version__, self._packed)
 
 
 def _call(version: str, packed: bytes) -> Any:

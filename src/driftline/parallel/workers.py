@@ -1,7 +1,7 @@
 """One ordered map, on this thread, on a pool of threads or on a Dask cluster."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -14,10 +14,18 @@ MAX_WORKERS = 1024
 
 
 @contextmanager
-def open_mapper(*, workers: int | None = None, cluster: str | None = None) -> Iterator[Mapper]:
-    """A map over `workers` threads (by default one a core), or over the cluster at an address."""
+def open_mapper(
+    *,
+    workers: int | None = None,
+    cluster: str | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Iterator[Mapper]:
+    """A map over `workers` threads (by default one a core), or over the cluster at an address.
+
+    `check` is called while a cluster keeps the caller waiting, and raises to end the wait.
+    """
     if cluster is not None:
-        with cluster_mapper(cluster) as mapper:
+        with cluster_mapper(cluster, check) as mapper:
             yield mapper
         return
     if workers is None:

@@ -21,7 +21,7 @@ from driftline.parallel.workers import open_mapper
 from driftline.runs.audit import Audit
 from driftline.runs.checkpoints import Checkpoints, check_kind, has_rows, read_saved
 from driftline.runs.delivery import Delivery, Mark, Tally, publish_leftover
-from driftline.runs.fleet import Fleet
+from driftline.runs.fleet import Fleet, id_warnings
 from driftline.runs.intake.batching import batches
 from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
@@ -92,7 +92,12 @@ class Run:
         self._record_mark = saved["labels_output"] if saved else None
         self._notes: list[str] = []
         workers = run_options.workers if job.by is not None else 1
-        mapper = cleanup.enter_context(open_mapper(workers=workers, cluster=run_options.cluster))
+        self._id_warnings: list[str] = []
+        # A pipe's rows cannot be read again, so those in hand are always finished.
+        check = (lambda: None) if table.live else self.stop.check
+        mapper = cleanup.enter_context(
+            open_mapper(workers=workers, cluster=run_options.cluster, check=check)
+        )
         self.fleet = Fleet(
             job,
             self.ledger,
@@ -100,6 +105,7 @@ class Run:
             mapper,
             resumable=resumable or (job.answers_rows and (table.live or self._joiner is not None)),
             is_calendar=self.intake.is_calendar,
+            check=check if job.by is not None else lambda: None,
         )
         if run_options.signals:
             cleanup.enter_context(self.stop.on_signals())
@@ -114,6 +120,7 @@ class Run:
         """What has looked wrong in the table so far."""
         return [
             *self.table.format.warnings.values(),
+            *self._id_warnings,
             *self.audit.warnings(),
             *self.intake.warnings(),
             *(self._joiner.warnings() if self._joiner and not self.table.live else ()),
@@ -173,11 +180,14 @@ class Run:
             self._delivery.write({name: columns[name] for name in self._names})
 
     def answers(
-        self, progress: Callable[[float | None], None] = lambda done: None
+        self,
+        progress: Callable[[float | None], None] = lambda done: None,
+        warn: Callable[[list[str]], None] = lambda warnings: None,
     ) -> Iterator[RowArrays]:
         """The new rows' `output_names`, `table_row` and `wall_time`, and whatever the series add.
 
         The state may be saved as soon as the next part is asked for, so write each part first.
+        `warn` hears at once of what would make the run very long.
         """
         start = 0.0
         is_fleet, is_live = self.job.by is not None, self.table.live
@@ -193,6 +203,10 @@ class Run:
             end = self.table.progress()
             fresh = batch.facts["status"] >= NEW
             batch.facts["number"] = self.earlier_rows + self.rows + np.cumsum(fresh)
+            if is_fleet and not self._id_warnings:
+                rows = self.earlier_rows + self.rows + int(fresh.sum())
+                self._id_warnings = id_warnings(self.job, self.ledger, rows, is_live=is_live)
+                warn(self._id_warnings)
             answers = self.fleet.advance(batch, partial(_report, progress, start, end))
             start = end or 0.0
             self.intake.ids.tidy()

@@ -19,6 +19,9 @@ Task = tuple[Series | None, SeriesRows, SeriesRows]
 
 # How many series are out of the store at once, beyond its budget.
 _WAVE = 128
+# A pipe's first rows may well be one for each series.
+_MANY_SERIES, _MANY_LIVE_SERIES = 100, 10_000
+_FEW_ROWS_A_SERIES = 2
 
 
 class Fleet:
@@ -31,7 +34,10 @@ class Fleet:
         *,
         resumable: bool,
         is_calendar: bool,
+        check: Callable[[], None] = lambda: None,
     ) -> None:
+        """`check` is called between series, and raises to give the work up."""
+        self._check = check
         self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
         self._resumable, self._is_calendar = resumable, is_calendar
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
@@ -55,6 +61,7 @@ class Fleet:
                             answers[name] = blank_like(values, len(batch))
                         answers[name][new] = values
                 done += 1
+                self._check()
                 progress(done / len(groups))
         return _blanked(answers, self._job.outputs, answered | (batch.facts["status"] == SEEN))
 
@@ -62,6 +69,7 @@ class Fleet:
         """`function` of every series, which it must not change, in the ledger's order."""
         started = [account for account in self._ledger.accounts if account.started]
         for start in range(0, len(started), _WAVE):
+            self._check()
             wave = started[start : start + _WAVE]
             fleet = [self._store.check_out(account.number) for account in wave]
             results = list(self._mapper(function, fleet))
@@ -93,6 +101,7 @@ class Fleet:
             yield [self._ledger.accounts[number] for number in numbers[start : start + _WAVE]]
 
     def _task(self, account: Account, batch: ParsedRows, seen: np.ndarray, new: np.ndarray) -> Task:
+        self._check()
         series = self._store.check_out(account.number) if account.started else None
         return series, self._rows(batch, seen), self._rows(batch, new)
 
@@ -124,6 +133,19 @@ class Fleet:
             self._store.index_ids(account.number, cast(Any, series).named_rows)
         account.started = True
         self._store.check_in(account.number, series)
+
+
+def id_warnings(job: Job, ledger: Ledger, rows: int, *, is_live: bool) -> list[str]:
+    """Keys that hardly ever come again cost a model each, and no model learns."""
+    series = len(ledger.accounts)
+    is_many = series >= (_MANY_LIVE_SERIES if is_live else _MANY_SERIES)
+    if not is_many or rows > _FEW_ROWS_A_SERIES * series:
+        return []
+    advice = "; if it names rows, pass it as `id` instead" * job.answers_rows
+    return [
+        f"`by={job.by!r}` looks like an id: it makes {series:,} series of {rows:,} rows, and "
+        f"each series learns from its own rows alone{advice}"
+    ]
 
 
 def _advance(job: Job, resumable: bool, task: Task) -> tuple[Series, Answer | ValueError]:

@@ -1,8 +1,12 @@
 """SIGINT and SIGTERM as a request to stop between rows, where the state is whole."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# For the rows in hand. The rest of five seconds is for the save.
+GRACE_SECONDS = 2.0
 
 
 class Stop:
@@ -10,9 +14,18 @@ class Stop:
 
     def __init__(self) -> None:
         self.signal: str | None = None
+        self._asked_at = 0.0
 
     def __call__(self) -> bool:
         return self.signal is not None
+
+    def check(self) -> None:
+        """Give up work that has outlasted the grace, which leaves the state as last saved."""
+        if self.signal is not None and time.monotonic() - self._asked_at >= GRACE_SECONDS:
+            raise InterruptedError(
+                f"stopped by {self.signal}; the rows that were not yet saved are left for the "
+                "next run"
+            )
 
     @contextmanager
     def on_signals(self) -> Iterator[None]:
@@ -28,4 +41,5 @@ class Stop:
     def _handle(self, number: int, frame: object) -> None:
         if self.signal is not None:
             raise KeyboardInterrupt
+        self._asked_at = time.monotonic()
         self.signal = signal.Signals(number).name
