@@ -1,6 +1,5 @@
 """`/metrics`: what the ledger knows of the rows, and how long requests take."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,6 +16,7 @@ from driftline.numerics.arrays import Floats
 from driftline.runs.summary import RECENT_LABELS
 from driftline.service.page.view import Source
 from driftline.service.worker import UnavailableError, Worker
+from driftline.streams.scores import read_scores
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MOST_SERIES = 10
@@ -29,9 +29,7 @@ _FATES = ("corrected", "retracted", "refuted", "expired")
 _SCORES = {
     "rmse": "Root mean square error",
     "crps": "Continuous ranked probability score",
-    "coverage": "Share within the interval or set",
-    "log_loss": "Log loss",
-    "accuracy": "Share predicted rightly",
+    "coverage": "Share within the interval",
 }
 
 
@@ -79,12 +77,11 @@ class Metrics:
         yield _gauge("held_labels", "Labels that are held or were refuted.", totals["held"])
         yield _gauge("series", "Series that have a model.", len(accounts))
         yield _gauge("level", "The coverage that is aimed at.", source.job.level)
-        recent = source.scores(self._recent_sums(source))
+        recent = read_scores(self._recent_sums(source))
         for name, meaning in _SCORES.items():
-            if name in recent:
-                yield _gauge(f"recent_{name}", f"{meaning}, of recent labels.", recent[name])
-                baseline = recent["baseline"].get(name, math.nan)
-                yield _gauge(f"recent_baseline_{name}", "The same, of the baseline.", baseline)
+            yield _gauge(f"recent_{name}", f"{meaning}, of recent labels.", recent[name])
+            baseline = recent["baseline"][name]
+            yield _gauge(f"recent_baseline_{name}", f"{meaning}, of the baseline.", baseline)
         if source.job.by is not None:
             yield _worst(source.ranking("", MOST_SERIES)["series"])
 

@@ -70,12 +70,9 @@ class Source:
             own = (account.total_sums for account in self.ledger.accounts)
             return sum(own, np.zeros(len(self.job.terms)))
 
-    def scores(self, sums: Floats) -> View:
-        return read_scores(sums)
-
     def totals(self) -> View:
         accounts = self.ledger.accounts
-        return self.scores(self.sums()) | {
+        return read_scores(self.sums()) | {
             "rows": sum(account.total_rows for account in accounts),
             "held": sum(account.doubted for account in accounts),
         }
@@ -119,7 +116,7 @@ class Source:
         faults = model.faulty_inputs() if hasattr(model, "faulty_inputs") else {}
         return {
             "key": key,
-            "totals": self.scores(account.total_sums) | {"rows": account.total_rows},
+            "totals": read_scores(account.total_sums) | {"rows": account.total_rows},
             "axis": self._axis(),
             "rows": self._rows(log, window[-MOST_ROWS:]),
             "effects": self._effects(series),
