@@ -45,10 +45,11 @@ nav:
       - The service: benchmarks/service.md
       - Late labels: benchmarks/labels.md
       - The two papers' tools: benchmarks/papers.md
-  - State format: state-format.md
-  - Saved models: saved-models.md
-  - Reference: reference.md
-  - Architecture: architecture.md
+  - Reference:
+      - Python: reference.md
+      - The state file: state-format.md
+      - What a saved model holds: saved-models.md
+      - Architecture: architecture.md
 
 validation:
   omitted_files: warn

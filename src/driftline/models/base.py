@@ -25,6 +25,8 @@ MAX_QUANTILES = 10_000
 
 
 class Effect(NamedTuple):
+    """An entry of `importance`: a feature, the prediction's slope in it, and that slope's doubt."""
+
     feature: Name
     slope: float
     std: float

@@ -30,6 +30,8 @@ TRACE_COLUMNS = (
 
 
 class InputFault(NamedTuple):
+    """An entry of a trace's `faults`: the row of the alarm, the feature, and what was seen."""
+
     row: int
     feature: Name
     kind: str  # "frozen", "dead", "unit" or "relation"
