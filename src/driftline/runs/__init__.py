@@ -1,1 +1,1 @@
-"""A table through a stream: intake, resuming, output and summaries."""
+"""Rows through the series, from a table or a program: intake, resuming, output and summaries."""

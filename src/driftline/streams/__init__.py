@@ -1,1 +1,1 @@
-"""Series without tables: the clock, lags, waiting labels, scores and fleets."""
+"""Series without tables: the clock, lags, the event log, scores and fleets."""

@@ -1,1 +1,1 @@
-"""One series of `driftline predict`."""
+"""One series of `driftline predict`, `run_table` or `Stream`."""
