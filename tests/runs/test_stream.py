@@ -187,3 +187,13 @@ def test_threads_may_share_a_fleet():
             getattr(thread, step)()
     alone = dl.run_table(frame[frame["site"] == "b"], "y", time="when", ignore="site")
     assert_array_equal([each["mean"] for each in stream.recent(40, key="b")], alone["mean"])
+
+
+def test_the_turn_of_the_month_does_not_excuse_a_typo():
+    stamps = np.datetime64("2025-04-10T00") + np.arange(20 * 24 + 1)
+    noise = np.random.default_rng(0).normal(size=len(stamps))
+    stream = dl.Stream(target="y", time="when", effort="fast")
+    for number, stamp in enumerate(stamps):
+        stream.predict({"when": f"{stamp}:00"}, id=number)
+        stream.label(number, 500.0 if stamp == stamps[-1] else 50 + noise[number])
+    assert len(stream.held()) == 1

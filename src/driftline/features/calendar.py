@@ -66,6 +66,11 @@ def calendar_columns(
     return columns
 
 
+def is_routine(column: object) -> bool:
+    """Whether a column is a term of the day, the week, the month or the year."""
+    return str(column).startswith(tuple(f"{name}[" for name in (*PERIODS, "month")))
+
+
 def _month_columns(days: Integers, length: int) -> dict[str, Floats]:
     columns = {
         "month[day]": dates.day_of_month(days) + 1,

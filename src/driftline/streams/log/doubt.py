@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftline.features.calendar import is_routine
 from driftline.streams.log.events import EventLog
 
 # A row's features are compared with those of so many rows before it.
@@ -74,6 +75,8 @@ def has_unusual_features(log: EventLog, row: int) -> bool:
     reach = _UNUSUAL_FEATURE * spreads + 1e-9 * np.abs(centres)
     # Only a flag or a setting speaks for a label. A sensor's spike may be a fault of its own.
     is_setting = (np.abs(np.diff(values, axis=0)) > 0).sum(axis=0) <= _MOST_SWITCHES * counts
+    # The calendar turns by itself, and gives no reason for a surprise unless it is a holiday.
+    is_setting[[at for name, at in log.features.numeric.items() if is_routine(name)]] = False
     return bool(((np.abs(own - centres) > reach) & is_setting & (counts > 1)).any())
 
 
