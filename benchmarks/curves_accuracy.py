@@ -1,4 +1,4 @@
-"""The accuracy figures of docs/curves.md, against the references that the tests use.
+"""The accuracy figures of docs/benchmarks/papers.md, against the tests' references.
 
 Run with `python benchmarks/curves_accuracy.py`; it takes about two minutes.
 """
