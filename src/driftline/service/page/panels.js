@@ -80,7 +80,7 @@ function showHeld(series, decide) {
   const count = series.held_count, rest = count - series.held.length;
   byId("held").classList.toggle("urgent", count > 0);
   setText("held-summary", count
-    ? `${counted(count, "label")} so far from the prediction that the model has not learned from ${count === 1 ? "it" : "them"}.`
+    ? `${counted(count, "label")} too far from the prediction to be learned. Until settled, such labels still count in the scores.`
       + (rest ? ` The newest ${series.held.length} are listed.` : "")
     : "None. A label that looks like a typing error would wait here.");
   setItems("held-rows", series.held, (label) => {
