@@ -14,6 +14,7 @@ from driftline.cli.printing.terminal import announced_compilation, print_json
 # Switches at rest, which no option spells.
 _UNSPOKEN = (
     ("calendar", True),
+    ("kind", "number"),
     ("window", 10_000),
     ("backtest", False),
     ("parts", False),
@@ -79,6 +80,7 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
     return [
         report.facts(opening),
         scores,
+        report.class_table(summary),
         report.effects_table(summary),
         report.worst_table(summary),
         *forecasts.backtest_tables(summary),

@@ -19,7 +19,6 @@ from driftline.cli.printing.terminal import (
 )
 
 if TYPE_CHECKING:
-    from driftline.charts.plot_data import PlotData
     from driftline.runs.driver import Run
 
 # A live pipe may never end, so it is audited on the way: after so many rows, then at each doubling.
@@ -29,6 +28,17 @@ _FIRST_AUDIT_ROWS = 100
 def command(
     file: shared.File,
     target: shared.Target,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            metavar="number|count|class",
+            help="What the target is. [default: class for words, or else number]",
+        ),
+    ] = None,
+    weight: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Each row's weight, in learning and in the scores."),
+    ] = None,
     features: Annotated[
         str | None,
         typer.Option(metavar="A,B", help="The columns to predict from. [default: all others]"),
@@ -131,6 +141,8 @@ def command(
 
     settings, options, run_options = shared.prepare(
         arguments,
+        kind=kind,
+        weight=weight,
         delay=delay,
         window=window,
         input_lags=comma_list("--input-lags", input_lags, int) or None,
@@ -161,10 +173,15 @@ def command(
 
 def _answer_rows(
     run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
-) -> "PlotData":
+) -> Any:
+    from driftline.charts.classes import ClassPlotData
     from driftline.charts.plot_data import PlotData
 
-    history = PlotData(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
+    history = (
+        ClassPlotData()
+        if run.job.has_classes
+        else PlotData(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
+    )
     next_audit = _FIRST_AUDIT_ROWS
     with progress_bar(run.table.name, hidden=not show_progress) as progress:
         for answers in run.answers(progress, warn):
@@ -179,14 +196,16 @@ def _answer_rows(
     return history
 
 
-def _draw(run: "Run", history: "PlotData", summary: dict[str, Any], path: Path) -> None:
+def _draw(run: "Run", history: Any, summary: dict[str, Any], path: Path) -> None:
     from driftline.plots.figures import save_figure
-    from driftline.plots.predictions import fleet_figure, prediction_figure
+    from driftline.plots.predictions import class_figure, fleet_figure, prediction_figure
     from driftline.runs.summary import series_scores
 
     labels = {"target": run.job.target, "level": summary["level"]}
     if not run.rows:
         notice(f"no new rows, so {path} was not drawn")
+    elif run.job.by is None and run.job.has_classes:
+        save_figure(class_figure(history, target=run.job.target), path)
     elif run.job.by is None:
         save_figure(prediction_figure(history, **labels), path)
     else:
@@ -209,5 +228,5 @@ def _sections(summary: dict[str, Any]) -> list[str]:
         "Labels": report.labels_line(summary),
         "Alarms": report.alarms_line(summary),
     }
-    tables = (report.score_table, report.effects_table, report.worst_table)
+    tables = (report.score_table, report.class_table, report.effects_table, report.worst_table)
     return [report.facts(opening), *(table(summary) for table in tables)]

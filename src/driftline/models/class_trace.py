@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftline._notebook import to_frame
+from driftline.charts.classes import ClassPlotData, draw_classes
 from driftline.features.batch import Batch
 from driftline.features.labels import Label
 from driftline.models.trace import InputFault, alarms_of
@@ -95,6 +96,12 @@ class ClassTrace:
             "alarm": self.alarm,
         }
         return to_frame(columns, backend)
+
+    def plot(self, figure: Any = None) -> Any:
+        """Draw the rolling log loss, the calibration and the confusions, and return the figure."""
+        data, names = ClassPlotData(), ("actual", "predicted", "probability")
+        data.add({name: getattr(self, name) for name in names} | {"log_loss": -self.evidence})
+        return draw_classes(data, figure=figure)
 
 
 def _as_text(labels: np.ndarray) -> list[str | None]:

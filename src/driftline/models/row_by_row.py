@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from driftline.features.rows import one_row
+from driftline.models import late
 from driftline.models.base import OnlineRegressor
 from driftline.models.online_model import FIRST_OUTLIER, RUN
 from driftline.models.predictive import central
 from driftline.models.trace import InputFault
 from driftline.numerics import report
+from driftline.numerics.arrays import Floats
 
 Features = dict[Any, Any]
 
@@ -22,11 +24,17 @@ Features = dict[Any, Any]
 class RowByRow:
     """A prediction is the values of `names`, then one for each quantile."""
 
-    names = ("mean", "std", "lower", "upper", "noise", "drift", "missing")
+    names: tuple[str, ...] = ("mean", "std", "lower", "upper", "noise", "drift", "missing")
 
     def __init__(self, model: OnlineRegressor, level: float, quantiles: tuple[float, ...]) -> None:
         self._model, self._probabilities = model, (*quantiles, *central(level))
+        self._level, self._quantiles = level, quantiles
         self._fit()
+
+    def run(self, X: Any, y: Floats, /, **rows: Any) -> tuple[Any, Floats]:
+        """Many rows at once, with their `elapsed` and `weight`: a trace, and the pending forms."""
+        asked: dict[str, Any] = {"level": self._level, "quantiles": self._quantiles}
+        return late.run_with_tickets(self._model, X, y, **asked, **rows)
 
     def predict(
         self, x: Features, target: float, elapsed: float, weight: float
@@ -37,10 +45,13 @@ class RowByRow:
             self._features[:] = model._columns.encode(model._columns.check(one_row(x)))
         model._pass(report.PREDICT | report.DESCRIBE, self._batch)
         model._predicted = self._signature(elapsed)
+        return self._values(), self._pending.tobytes()
+
+    def _values(self) -> list[Any]:
         line = self._line.tolist()
         values = [line[report.MEAN], line[report.STD], *line[-2:]]
         values += line[report.NOISE], line[report.DRIFT], self._count_missing()
-        return values + line[report.FIRST_QUANTILE : -2], self._pending.tobytes()
+        return values + line[report.FIRST_QUANTILE : -2]
 
     def faults(self) -> list[InputFault]:
         """Those that the row last predicted announces."""

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from driftline.charts.bands import broken_at_gaps, draw_band, times_of
+from driftline.charts.classes import SIZE, ClassPlotData, draw_classes
 from driftline.charts.plot_data import PlotData
 from driftline.charts.style import BLUE, GREEN, GREY, LEGEND, PURPLE, plain
 from driftline.numerics.arrays import Floats
@@ -48,9 +49,19 @@ def prediction_figure(data: PlotData, *, target: str, level: float) -> Figure:
     return figure
 
 
+def class_figure(data: ClassPlotData, *, target: str) -> Figure:
+    return draw_classes(data, target, Figure(figsize=SIZE, layout="constrained"))
+
+
 def fleet_figure(series: list[dict], *, target: str, level: float) -> Figure:
     """How the series compare with the baseline, and how well their intervals cover."""
     figure, (worst, spread) = new_figure(1, 2, size=(11.0, 5.5))
+    is_class = any("log_loss" in row for row in series)
+    ratio = (
+        "log loss over the class shares'"
+        if is_class
+        else "RMSE over that of repeating the last value"
+    )
     ranked = sorted(
         (row for row in series if np.isfinite(row["ratio"])), key=lambda row: row["ratio"]
     )
@@ -63,11 +74,11 @@ def fleet_figure(series: list[dict], *, target: str, level: float) -> Figure:
     spread.scatter(ratios, coverages, s=18, color=BLUE, alpha=0.6, linewidths=0, rasterized=True)
     spread.axhline(level, color=GREY, linestyle="--", linewidth=1)
     spread.yaxis.set_major_formatter(PercentFormatter(1.0))
-    spread.set_ylabel(f"coverage of the {100 * level:g}% interval")
+    spread.set_ylabel(f"coverage of the {100 * level:g}% {'set' if is_class else 'interval'}")
     _title(spread, "Every series")
     for axes in (worst, spread):
         axes.axvline(1.0, color=GREY, linestyle="--", linewidth=1)
-        axes.set_xlabel("RMSE over that of repeating the last value")
+        axes.set_xlabel(ratio)
     return figure
 
 

@@ -1,7 +1,7 @@
 """A run's state file: what it holds at the start, and when it is saved again."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from driftline.streams.fleets.store import (
     read_head,
     read_series,
 )
-from driftline.streams.job import Job
+from driftline.streams.job import Job, Series
 
 # However long a save takes, saving takes at most this share of the time.
 _SAVING_SHARE = 0.1
@@ -59,11 +59,18 @@ class Checkpoints:
             self._path.resolve().unlink(missing_ok=True)
 
 
-def open_store(job: Job, saved: Tree | None, run_options: RunOptions, cleanup: ExitStack) -> Store:
+def open_store(
+    job: Job,
+    saved: Tree | None,
+    run_options: RunOptions,
+    cleanup: ExitStack,
+    restore: Callable[[Tree], Series] | None = None,
+) -> Store:
+    """`restore` stands in for the job's, if the job may change before the first row."""
     path = run_options.state
     if job.by is not None:
         budget = int(run_options.max_memory * 1e6)
-        return cleanup.enter_context(open_fleet(path, job.restore, budget))
+        return cleanup.enter_context(open_fleet(path, restore or job.restore, budget))
     if path is None or saved is None or not saved["ledger"]["started"].any():
         return SingleStore(path, None)
     return SingleStore(path, read_series(path, saved, 0, job.restore))

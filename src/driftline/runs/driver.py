@@ -27,6 +27,7 @@ from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
+from driftline.runs.intake.targets import with_found_kinds
 from driftline.runs.labels.joining import LabelJoiner
 from driftline.runs.labels.reading import LabelTable, WithEmptyTarget
 from driftline.runs.labels.record import record_names, record_rows
@@ -228,8 +229,10 @@ class Run:
     def _labelled(self, batch: ParsedRows, answers: RowArrays, fresh: np.ndarray) -> RowArrays:
         facts = batch.facts
         new = facts["status"] == NEW
-        targets = answers.get("actual", facts["target"]) if self._joiner else facts["target"]
-        self.audit.watch(facts["series"][new], targets[new], take(batch.features, new))
+        targets = facts.get("joined", facts["target"])
+        targets = np.where(np.isnan(targets), facts["target"], targets)
+        features = {k: v for k, v in batch.features.items() if k in self.intake.roles.features}
+        self.audit.watch(facts["series"][new], targets[new], take(features, new))
         numbers, counts = np.unique(facts["series"][fresh], return_counts=True)
         for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
             self.ledger.accounts[number].run_rows += count
@@ -312,6 +315,8 @@ def open_run(
         if run_options.labels is not None and job.target not in table.columns:
             table = cast(Table, WithEmptyTarget(table, job.target))
         table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
+        if "kind" not in given and not has_rows(saved):
+            job = with_found_kinds(job, table, run_options.labels)
         if table.reshaped:  # The start of a step is a date, whatever the rows' times were.
             source_types = {
                 name: kind

@@ -152,6 +152,7 @@ def _advance(job: Job, resumable: bool, task: Task) -> tuple[Series, Answer | Va
     series, seen, new = task
     if series is None:
         series = job.start(resumable=resumable)
+    job.brief(series)
     try:
         return series, series.advance(seen, new)
     except ValueError as error:

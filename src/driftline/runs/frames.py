@@ -32,6 +32,8 @@ def run_table(
     frame: Any,
     target: str | int,
     *,
+    kind: str | None = None,
+    weight: str | int | None = None,
     features: Names = None,
     ignore: Names = None,
     categories: Names = None,
@@ -85,6 +87,10 @@ def run_table(
         A pandas or Polars frame, or a database's URL.
     target
         The column to predict.
+    kind
+        "number", "count" or "class". A target of words is a class by itself.
+    weight
+        The column of each row's weight, in learning and in the scores. A blank is 1.
     features, ignore, categories
         The only columns to use, columns to leave out, and numeric columns that hold categories.
     missing
@@ -217,6 +223,11 @@ def _as_series(name: str, values: np.ndarray, backend: Any) -> Any:
     if name == "alarm":
         texts = [text if isinstance(text, str) else "" for text in values.tolist()]
         return nw.new_series(name, texts, nw.String, backend=backend)
+    if name in ("predicted", "set") or (name == "actual" and values.dtype == object):
+        cells = [text if isinstance(text, str) else None for text in values.tolist()]
+        if backend.__name__ == "pandas":  # Its older strings would spell out None.
+            return nw.from_native(backend.Series(cells, name=name, dtype=object), series_only=True)
+        return nw.new_series(name, cells, nw.String, backend=backend)
     return nw.new_series(
         name, values.astype(float) if values.dtype == object else values, backend=backend
     )

@@ -74,8 +74,8 @@ def _check_ledger(saved: Saved, *, is_fleet: bool) -> None:
     }
     conform(saved, shape)
     for name, sums in saved["sums"].entries().items():
-        # Only sums of errors can overflow, or fall below 0 by rounding.
-        if not name.endswith(("error", "crps")):
+        # Only sums of errors or weights can overflow, or fall below 0 by rounding.
+        if not name.endswith(("error", "crps", "weight", "covered")) and "class_" not in name:
             sums.array(np.float64, None, within=(0, MOST_COUNT))
 
 

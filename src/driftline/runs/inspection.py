@@ -63,7 +63,7 @@ def describe_head(head: Tree, key: str | None, series_of: Callable[[Account], Se
     accounts = ledger.accounts if key is None else [ledger.find(key)]
     summary: Summary = {
         "command": head["command"],
-        "settings": head["settings"],
+        "settings": {k: v for k, v in head["settings"].items() if k != "classes"},
         "format": TableFormat.from_tree(head["format"]).describe()
         + (stamps.describe() if stamps else []),
         "rows": sum(account.total_rows for account in accounts),
@@ -74,7 +74,9 @@ def describe_head(head: Tree, key: str | None, series_of: Callable[[Account], Se
     is_predict = head["command"] == PredictJob.command
     summary["level"] = head["settings"]["level"]
     summary |= (
-        totals(accounts) if is_predict else sum_counts([each.total_sums for each in accounts])
+        totals(job, accounts)
+        if isinstance(job, PredictJob)
+        else sum_counts([each.total_sums for each in accounts])
     )
     if head["kind"] == "fleet" and key is None:
         summary["series"] = len(accounts)

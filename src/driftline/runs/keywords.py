@@ -20,8 +20,8 @@ _AS_GIVEN = ("time_format", "time_zone", "holidays", "method", "effort", "level"
 def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given. The others are the state's, or else the defaults."""
     converters: dict[str, Any] = {
-        **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate"), lambda value: value),
-        **dict.fromkeys(("target", "id"), column_name),
+        **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate", "kind"), lambda value: value),
+        **dict.fromkeys(("target", "id", "weight"), column_name),
         **dict.fromkeys(("features", "ignore", "time", "keep"), column_names),
         **dict.fromkeys(("step", "delay"), span_text),
         **dict.fromkeys(("calendar", "backtest", "parts", "rollup"), bool),

@@ -12,7 +12,8 @@ from driftline.streams.log.events import Status
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.outcomes import label_terms
 from driftline.streams.predictions.predictor import Predictor
-from driftline.streams.scores import TERMS, read_scores
+from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.scores import read_scores
 from driftline.tables.times.stamps import StampFormat
 
 Summary = dict[str, Any]
@@ -50,11 +51,11 @@ def summarize(run: Run) -> Summary:
     job, accounts = run.job, run.ledger.accounts
     assert isinstance(job, PredictJob)
     summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
-    summary |= _pooled([account.run_sums for account in accounts])
+    summary |= _pooled(job, [account.run_sums for account in accounts])
     summary["skipped"] = max(0, summary["skipped"] - summary["late"] - summary["conflicting"])
     summary["warnings"] += _label_warnings(summary, has_ids=job.id is not None)
     if run.run_options.state is not None:
-        summary["total"] = totals(accounts)
+        summary["total"] = totals(job, accounts)
     if job.by is not None:
         summary["worst"] = worst(series_scores(accounts))
     else:
@@ -83,30 +84,32 @@ def _label_warnings(summary: Summary, *, has_ids: bool) -> list[str]:
 
 
 def series_scores(accounts: list[Account], *, total: bool = False) -> list[Summary]:
-    """Each series' scores, with the `ratio` of its RMSE to the baseline's."""
+    """Each series' scores, with the `ratio` of its RMSE, or log loss, to the baseline's."""
     rows = []
     for account in accounts:
         scores = read_scores(account.total_sums if total else account.run_sums)
-        baseline = scores["baseline"]["rmse"]
+        is_class = "log_loss" in scores
+        error, other = ("log_loss", "accuracy") if is_class else ("rmse", "crps")
+        baseline = scores["shares" if is_class else "baseline"][error]
         rows.append(
             {
                 "key": account.key,
                 "rows": account.total_rows if total else account.run_rows,
-                **{name: scores[name] for name in ("rmse", "crps", "coverage", "changes")},
-                "ratio": scores["rmse"] / baseline if baseline > 0 else math.nan,
+                **{name: scores[name] for name in (error, other, "coverage", "changes")},
+                "ratio": scores[error] / baseline if baseline > 0 else math.nan,
             }
         )
     return rows
 
 
-def _pooled(sums: list[np.ndarray]) -> Summary:
+def _pooled(job: PredictSettings, sums: list[np.ndarray]) -> Summary:
     with np.errstate(over="ignore"):
-        return read_scores(sum(sums, np.zeros(len(TERMS))))
+        return read_scores(sum(sums, np.zeros(len(job.terms))), job.classes)
 
 
-def totals(accounts: list[Account]) -> Summary:
+def totals(job: PredictSettings, accounts: list[Account]) -> Summary:
     rows = sum(account.total_rows for account in accounts)
-    return {"rows": rows} | _pooled([account.total_sums for account in accounts])
+    return {"rows": rows} | _pooled(job, [account.total_sums for account in accounts])
 
 
 def worst(scores: list[Summary]) -> list[Summary]:
@@ -143,8 +146,9 @@ def series_details(series: Predictor) -> Summary:
 
 def _recent_scores(series: Predictor) -> Summary:
     labelled = np.flatnonzero(~np.isnan(series.log.column("label")))[-RECENT_LABELS:]
-    scores = _pooled([label_terms(series.log, labelled, series.job.level).sum(axis=0)])
-    return {name: scores[name] for name in ("scored", "rmse", "crps", "coverage", "baseline")}
+    scores = _pooled(series.job, list(label_terms(series.log, labelled, series.job.level)))
+    names = ("scored", "rmse", "crps", "log_loss", "accuracy", "coverage", "baseline", "shares")
+    return {name: scores[name] for name in names if name in scores}
 
 
 def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
@@ -156,10 +160,10 @@ def with_spelt_step(details: Summary, stamps: StampFormat | None) -> Summary:
 def model_details(model: Any) -> Summary:
     details: Summary = {"model": repr(model)}
     if hasattr(model, "importance") and model.rows_learned:
-        gains = model.gains()
+        gains = model.gains() if hasattr(model, "gains") else {}
         details["effects"] = [
             dict(zip(("feature", "slope", "std", "size"), effect, strict=True))
-            | {"gain": gains[effect.feature][0]}
+            | ({"gain": gains[effect.feature][0]} if gains else {})
             for effect in model.importance()[:MOST_LISTED]
         ]
         details["faulty_inputs"] = model.faulty_inputs()

@@ -113,7 +113,7 @@ class ServedStream(Stream):
 
     def _checked(self, labels: Labels) -> list[tuple[Account, int, float]]:
         desk, checked = self._open_desk(), list[tuple[Account, int, float]]()
-        self._parser = parser = self._parser or self._new_parser()
+        parser, self._parser = self._parser or self._new_parser(), None
         for name, value in labels.pairs:
             place = f"item {len(checked) + 1} of {len(labels.pairs)}, " * (len(labels.pairs) > 1)
             field = "id"
@@ -126,6 +126,8 @@ class ServedStream(Stream):
             except (KeyError, ValueError, TypeError) as error:
                 kind = KeyError if isinstance(error, KeyError) else ValueError
                 raise kind(f'{place}"{field}": {error.args[0]}') from None
+        self._adopt_classes(parser)
+        self._parser = parser
         return checked
 
     def _label_of(self, account: Account, row: int) -> float:

@@ -131,6 +131,14 @@ class Job(ABC):
         return None
 
     @property
+    def weight_column(self) -> str | None:
+        return None
+
+    @property
+    def has_classes(self) -> bool:
+        return False
+
+    @property
     def copied_columns(self) -> tuple[str, ...]:
         """Further columns that are copied, after all the others."""
         return ()
@@ -162,6 +170,9 @@ class Job(ABC):
     @abstractmethod
     def restore(self, tree: dict[str, Any]) -> Series:
         """The series that `Series.to_tree` described."""
+
+    def brief(self, series: Series) -> None:  # noqa: B027
+        """Bring up to date a series that has been in another process, with a copy of this job."""
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         """Refuse settings that do not suit the table, once its format is known."""

@@ -1,6 +1,7 @@
 """Running scores of the predictions, beside those of repeating the last known target."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from driftline.numerics.arrays import Floats
+from driftline.streams.classes import class_scores
 from driftline.tables.row_arrays import RowArrays
 
 # What became of labels and rows, besides being learned.
@@ -36,7 +38,10 @@ TERMS = (
     "crps",
     "baseline_crps",
     *_EVENTS,
+    "weight",
+    "crps_weight",
 )
+_WEIGHED = ("squared_error", "covered", "crps")
 _VARIANCE_DECAY = 0.5 ** (1 / 50)
 
 
@@ -84,7 +89,8 @@ def score_terms(actual: Floats, predicted: RowArrays, level: float) -> Floats:
 
     Before any target is known neither the model nor the baseline can know even the units.
     """
-    scored = ~np.isnan(actual - predicted["baseline"])
+    weights = predicted.get("weight", np.ones(len(actual)))
+    scored = ~np.isnan(actual - predicted["baseline"]) & (weights > 0)
     with np.errstate(all="ignore"):
         baseline_error, spread = np.abs(actual - predicted["baseline"]), predicted["baseline_std"]
         # Until the target has varied, a spread is a blind guess that could outweigh the rest.
@@ -99,6 +105,9 @@ def score_terms(actual: Floats, predicted: RowArrays, level: float) -> Floats:
             "crps": np.where(has_crps, predicted["crps"], 0.0),
             "baseline_crps": np.where(has_crps, gaussian_crps(baseline_error, spread), 0.0),
         }
+        for name in (*_WEIGHED, *(f"baseline_{name}" for name in _WEIGHED)):
+            terms[name] = terms[name] * weights
+        terms |= {"weight": weights, "crps_weight": has_crps * weights}
     matrix = np.zeros((len(actual), len(TERMS)))
     for name, values in terms.items():
         matrix[:, TERMS.index(name)] = values
@@ -112,23 +121,26 @@ def gaussian_crps(distance: Floats, std: Floats) -> Floats:
     return distance * central + std * (math.sqrt(2) * np.exp(-z * z / 2) - 1) / math.sqrt(math.pi)
 
 
-def read_scores(sums: Floats) -> dict[str, Any]:
+def read_scores(sums: Floats, classes: Sequence[str] = ()) -> dict[str, Any]:
     """The figures of the summary, from sums of terms. With nothing scored they are NaN."""
-    total = dict(zip(TERMS, sums.tolist(), strict=True))
+    total = dict(zip(TERMS, sums[: len(TERMS)].tolist(), strict=True))
 
-    def mean(name: str, count: str = "scored") -> float:
+    def mean(name: str, count: str = "weight") -> float:
         return total[name] / total[count] if total[count] else math.nan
 
     def figures(prefix: str) -> dict[str, float]:
         return {
             "rmse": math.sqrt(mean(f"{prefix}squared_error")),
-            "crps": mean(f"{prefix}crps", "crps_scored"),
+            "crps": mean(f"{prefix}crps", "crps_weight"),
             "coverage": mean(f"{prefix}covered"),
         }
 
     return {
         **{name: int(total[name]) for name in ("learned", "back_filled", "scored")},
-        **figures(""),
-        "baseline": figures("baseline_"),
+        **(
+            class_scores(sums[len(TERMS) :], classes)
+            if len(sums) > len(TERMS)
+            else figures("") | {"baseline": figures("baseline_")}
+        ),
         **{name: int(total[name]) for name in ("outliers", "changes", *_EVENTS)},
     }

@@ -16,6 +16,7 @@ from driftline.cli.printing.terminal import notice, print_json
 Summary = dict[str, Any]
 
 _MOST_BAD_SERIES = 10
+_MOST_CLASSES = 20
 _BAD_INPUT, _STOPPED = 2, 1
 
 
@@ -144,39 +145,65 @@ def score_table(summary: Summary, *, with_recent: bool = False) -> str:
     if with_recent and (recent := summary.get("recent")) and recent["scored"] < summary["scored"]:
         periods.append((recent, f", last {recent['scored']:,}"))
     for scores, suffix in periods:
-        if scores and scores["scored"]:
+        if scores and scores["scored"] and "log_loss" in scores:
+            rows += _class_score_rows(scores, suffix)
+        elif scores and scores["scored"]:
             for name, each in (
                 ("Driftline", scores),
                 ("repeat the last value", scores["baseline"]),
             ):
                 rows.append((name + suffix, each["rmse"], each["crps"], 100 * each["coverage"]))
     headings = ("", "RMSE", "CRPS", f"% in the {100 * summary['level']:g}% interval")
+    if "log_loss" in summary:
+        headings = ("", "log loss", "% correct", f"% in the {100 * summary['level']:g}% set")
     return format_table(headings, rows) if rows else ""
+
+
+def _class_score_rows(scores: Summary, suffix: str) -> list[Any]:
+    shares, last = scores["shares"], scores["baseline"]
+    own = scores["log_loss"], 100 * scores["accuracy"], 100 * scores["coverage"]
+    return [
+        (f"Driftline{suffix}", *own),
+        (f"the class shares{suffix}", shares["log_loss"], 100 * shares["accuracy"], ""),
+        (f"repeat the last label{suffix}", "", 100 * last["accuracy"], ""),
+    ]
+
+
+def class_table(summary: Summary) -> str:
+    rows = [
+        (printable(name), *(100 * each[figure] for figure in ("share", "precision", "recall")))
+        for name, each in summary.get("classes", {}).items()
+    ]
+    if len(rows) > _MOST_CLASSES:
+        rows[_MOST_CLASSES:] = [(f"{len(rows) - _MOST_CLASSES} rarer: see --json", "", "", "")]
+    return format_table(("class", "% of rows", "% precision", "% recall"), rows) if rows else ""
 
 
 def effects_table(summary: Summary) -> str:
     rows = [
-        (str(effect["feature"]), effect["slope"], effect["std"], effect["size"], effect["gain"])
+        (
+            str(effect["feature"]),
+            *(effect[k] for k in ("slope", "std", "size", "gain") if k in effect),
+        )
         for effect in summary.get("effects", [])
     ]
-    return (
-        format_table(("matters most now", "slope", "± sd", "usual effect", "settled gain"), rows)
-        if rows
-        else ""
-    )
+    headings = ("matters most now", "slope", "± sd", "usual effect", "settled gain")
+    return format_table(headings[: len(rows[0])], rows) if rows else ""
 
 
 def worst_table(summary: Summary) -> str:
+    is_class = "log_loss" in summary
+    error = ("log loss", "÷ the shares'") if is_class else ("RMSE", "÷ last value's")
     rows = [
         (
             each["key"],
             each["rows"],
-            each["rmse"],
+            each["log_loss" if is_class else "rmse"],
             each["ratio"],
             100 * each["coverage"],
             each["changes"],
         )
         for each in summary.get("worst", [])
     ]
-    headings = ("worst series", "rows", "RMSE", "÷ last value's", "% covered", "changes")
+    headings = ("worst series", "rows", *error, "% covered", "changes")
     return format_table(headings, rows) if rows else ""

@@ -50,7 +50,12 @@ class LastLine:
     ) -> None:
         self._job, self._table, self._ledger = job, table, ledger
         self._column = table.columns[-1]
-        self._matters = self._column in (job.target, *features, *job.label_columns)
+        self._matters = self._column in (
+            job.target,
+            job.weight_column,
+            *features,
+            *job.label_columns,
+        )
         self._cell_above = ""
         # Once a writer is known to end its lines, one without an end is most likely half written.
         self._ends_lines = bool(saved and saved["ends_lines"])

@@ -17,7 +17,8 @@ from driftline.runs.intake.bad_rows import BadRows
 from driftline.runs.intake.far_stamps import FarStamps
 from driftline.runs.intake.lines import BlockLines, IdIndex
 from driftline.runs.intake.positions import NEW, SEEN, SKIPPED, PositionTracker
-from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently, read_numbers
+from driftline.runs.intake.roles import Problems, Roles, faults, read_leniently
+from driftline.runs.intake.targets import read_targets, read_weights
 from driftline.streams.fleets.ledger import Account, Ledger
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Job
@@ -152,9 +153,12 @@ class Intake:
         return ParsedRows(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
 
     def _values(self, block: Block) -> RowArrays:
-        targets = read_numbers(block, self._job.target)
+        """A row's weight travels among its features, as far as its series."""
+        job = self._job
         features = {name: self.roles.read_feature(block, name) for name in self.roles.features}
-        return {self._job.target: targets, **features}
+        if job.weight_column is not None:
+            features[job.weight_column] = read_weights(block, job.weight_column)
+        return {job.target: read_targets(job, block, job.target), **features}
 
 
 def stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFormat:

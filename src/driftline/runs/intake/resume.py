@@ -15,6 +15,7 @@ from driftline.runs.intake.overlap import Overlap
 from driftline.runs.intake.positions import NEW, PositionTracker
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.roles import read_leniently
+from driftline.runs.intake.targets import class_checksums
 from driftline.streams.fleets.ledger import AFTER_ALL, Account, Ledger
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Job
@@ -166,7 +167,8 @@ class ResumableIntake(Intake):
 
     def _new_recognizer(self, earlier: dict[str, Any] | None) -> Recognizer:
         job = self._job
-        hashed = [name for name in self._table.columns if name not in (job.target, *job.ignore)]
+        unhashed = (job.target, job.weight_column, *job.ignore)
+        hashed = [name for name in self._table.columns if name not in unhashed]
         return Recognizer(
             # Rows of future inputs are revised from run to run, and are still the same rows.
             hashed if job.answers_rows else list(job.label_columns),
@@ -180,6 +182,8 @@ class ResumableIntake(Intake):
         name = self._job.target
         if self._job.id_column is not None:  # A corrected target leaves these the same rows.
             return np.zeros(len(block))
+        if self._job.has_classes:
+            return class_checksums(block, name)
         return read_leniently(
             block, np.arange(len(block)), lambda rows: {name: rows.numbers(name)}, {}
         )[name]

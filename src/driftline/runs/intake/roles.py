@@ -17,7 +17,7 @@ from driftline.tables.row_arrays import RowArrays, blank_like
 
 Problems = dict[int, ValueError]
 
-_NAMING_OPTIONS = ("target", "features", "ignore", "time", "by", "id", "keep")
+_NAMING_OPTIONS = ("target", "features", "ignore", "time", "by", "id", "keep", "weight")
 
 
 class Roles:
@@ -28,12 +28,13 @@ class Roles:
         keys = job.keys
         named = {"`target`": (job.target,), "`time`": job.time, "`by`": keys}
         named["`keep`" if job.id_column is None else "`id` or `keep`"] = job.copied_columns
+        weights = named["`weight`"] = tuple(filter(None, [job.weight_column]))
         _check_names(
             table, named | {"`features`": job.features or (), "`ignore`": job.ignore}, known
         )
-        if self._kinds[job.target] in ("text", "stamp"):
+        if self._kinds[job.target] in ("text", "stamp") and not job.has_classes:
             raise _not_numbers(table, job.target)
-        taken = {job.target, *job.time, *keys, *job.ignore, *job.copied_columns}
+        taken = {job.target, *job.time, *keys, *job.ignore, *job.copied_columns, *weights}
         others = [name for name in table.columns if name not in taken]
         stamps = tuple(name for name in others if self._kinds[name] == "stamp")
         if job.features is not None:
@@ -137,6 +138,7 @@ def _check_names(table: Table, named: dict[str, tuple[str, ...]], known: tuple[s
                 hint = suggestion(name, table.columns) or f"; it has {listed(table.columns)}"
                 raise ValueError(f"{option}: {table.name} has no column {name!r}{hint}")
             is_kept_anyway = option == "`ignore`" and "`keep`" in owners.get(name, "")
+            is_kept_anyway |= option == "`weight`" and "`keep`" in owners.get(name, "")
             if name in owners and not is_kept_anyway:
                 where = (
                     f"twice in {option}"

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from driftline._text import listed
-from driftline.runs.intake.roles import Problems, faults, read_leniently, read_numbers
+from driftline.runs.intake.roles import Problems, faults, read_leniently
+from driftline.runs.intake.targets import read_targets
 from driftline.streams.job import Job
 from driftline.streams.keys import join_key
 from driftline.tables.cells.column_format import ColumnFormat
@@ -64,7 +65,7 @@ class LabelTable:
 
         def read(block: Block) -> RowArrays:
             instants = {} if stamps is None else {"instant": stamps.parse(block).instants}
-            return {"value": read_numbers(block, target)} | instants
+            return {"value": read_targets(job, block, target)} | instants
 
         for block in table.blocks(_BLOCK_ROWS):
             rows = enumerate(block.rows.tolist())

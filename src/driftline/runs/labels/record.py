@@ -5,14 +5,13 @@ import numpy as np
 from driftline.streams.fleets.ledger import Account
 from driftline.streams.job import Job
 from driftline.streams.keys import split_key
+from driftline.streams.predictions.settings import PredictSettings
 from driftline.tables.row_arrays import RowArrays, join, take
 from driftline.tables.times.stamps import StampFormat
 
-_OWN = ("actual", "mean", "lower", "upper", "tail", "alarm", "event", "known_at")
-
 
 def record_names(job: Job) -> tuple[str, ...]:
-    return ("row", *_copied(job).values(), *_OWN)
+    return ("row", *_copied(job).values(), *_own(job))
 
 
 def record_rows(
@@ -33,6 +32,11 @@ def record_rows(
     return take(whole, np.argsort(whole["known_at"], kind="stable"))
 
 
+def _own(job: Job) -> tuple[str, ...]:
+    assert isinstance(job, PredictSettings)
+    return ("actual", *job.prediction_names, "tail", "alarm", "event", "known_at")
+
+
 def _copied(job: Job) -> dict[str, str]:
     columns = (*job.keys, *job.time[:1], *filter(None, [job.id_column]))
-    return {name: f"{name}_input" if name in ("row", *_OWN) else name for name in columns}
+    return {name: f"{name}_input" if name in ("row", *_own(job)) else name for name in columns}

@@ -8,6 +8,7 @@ from driftline._checks import whole_number
 from driftline.runs.live.checking import Checked
 from driftline.runs.live.desk import Desk
 from driftline.runs.live.parsing import RowParser
+from driftline.streams.classes import listed_set
 from driftline.streams.fleets.ledger import Account
 from driftline.streams.log.events import ALARMS, EventLog, Status
 
@@ -32,11 +33,11 @@ def answer(
 
 
 def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> Record:
-    cells = log.issued.get(at)
-    cells["actual"], cells["tail"] = actual, tail
+    cells = _readable(desk, log.issued.get(at) | {"actual": actual, "tail": tail})
     record = {name: _plain(cells.get(name)) for name in desk.job.outputs}
     record["alarm"] = ALARMS[int(record["alarm"] or 0)]
-    record["missing"] = int(record["missing"] or 0)
+    if "missing" in record:
+        record["missing"] = int(record["missing"] or 0)
     if record["alarm"] == "input":
         record["fault"] = cells.get("fault")
     return record
@@ -45,15 +46,15 @@ def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> R
 def outcome(desk: Desk, account: Account, row: int) -> Record:
     log = desk.series(account).log
     at, facts = row - log.first, log.facts
-    number, issued = facts["number"].item(at), log.issued.get(at)
+    number = facts["number"].item(at)
+    issued = _readable(desk, log.issued.get(at) | {"actual": facts["label"].item(at)})
     record: Record = {"id": log.ids[at] or str(number), "row": number}
     if desk.job.by is not None:
         record["key"] = account.key
     if desk.stamps is not None:
         record["time"] = desk.stamps.render(facts["instant"].item(at), facts["offset"].item(at))
     return record | {
-        "actual": _plain(facts["label"].item(at)),
-        **{name: _plain(issued[name]) for name in ("mean", "lower", "upper")},
+        **{name: _plain(issued[name]) for name in ("actual", *desk.job.prediction_names)},
         "tail": _plain(facts["tail"].item(at)),
         "alarm": ALARMS[facts["alarm"].item(at)],
         "status": _STATUSES[facts["status"].item(at)],
@@ -67,7 +68,7 @@ def recent(desk: Desk, account: Account, count: int) -> list[Record]:
         at = row - log.first
         if log.facts["status"][at] != Status.FORGOTTEN:
             issued, later = _issued(desk, log, at, math.nan, math.nan), outcome(desk, account, row)
-            baseline = {"baseline": _plain(log.issued.column("baseline").item(at))}
+            baseline = {"baseline": _plain(_readable(desk, log.issued.get(at))["baseline"])}
             records.append(issued | later | baseline | {"alarm": later["alarm"] or issued["alarm"]})
     return records
 
@@ -110,6 +111,16 @@ def _beyond_window(desk: Desk, account: Account) -> str:
         f"that lies before the window{whose}, which reaches back to row {oldest['row']}{when}; "
         "restore a copy of the state, or start a new one"
     )
+
+
+def _readable(desk: Desk, cells: Record) -> Record:
+    """With names for the codes of classes."""
+    if not desk.job.has_classes:
+        return cells
+    classes = desk.job.classes
+    for name in cells.keys() & {"actual", "predicted", "baseline"}:
+        cells[name] = None if math.isnan(cells[name]) else classes[int(cells[name])]
+    return cells | {"set": listed_set(cells["set"], classes)}
 
 
 def _plain(value: Any) -> Any:

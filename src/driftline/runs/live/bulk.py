@@ -20,7 +20,11 @@ def add_in_bulk(
     if not (
         account.far_instant == BEFORE_ALL
         and all(row.features or not names for row in rows)
-        and all(name in (known.texts if names[name] is str else known.numeric) for name in names)
+        and all(
+            name in (known.texts if names[name] is str else known.numeric)
+            for name in names
+            if name != job.weight
+        )
     ):
         return False
     instant, tie, gap, places = account.instant, account.tie, account.longest_gap, []

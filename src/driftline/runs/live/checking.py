@@ -11,6 +11,7 @@ from driftline.runs.live.parsing import Row, RowParser, checked_id
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import BEFORE_ALL, MAX_SERIES, Account
 from driftline.streams.log.doubt import is_far
+from driftline.tables.cells.column_format import ColumnFormat
 
 
 class Checked(NamedTuple):
@@ -53,6 +54,13 @@ def checked_rows(
     return checked
 
 
+def brings_words(desk: Desk, rows: Sequence[Any]) -> bool:
+    """Whether the rows' targets are words, by the rule for a table's column."""
+    cells = [row.get(desk.job.target) for row in rows if hasattr(row, "get")]
+    column = np.array([cell for cell in cells if isinstance(cell, str | int | float)], object)
+    return ColumnFormat.decide(column, desk.format.missing).kind == "text"
+
+
 class IdInUseError(ValueError):
     """An id that names one row was given with another."""
 
@@ -77,6 +85,8 @@ def _logged(desk: Desk, name: Any) -> Row | None:
         for column, value in log.features.get(at).items()
         if column not in derived and value is not None and value == value
     }
+    if (weight := log.facts["weight"].item(at)) != 1.0:
+        features[str(desk.job.weight)] = weight
     instant = log.facts["instant"].item(at) if desk.job.time else 0
     return Row(name, found[0].key, instant, 0, log.facts["offered"].item(at), features)
 

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ class Desk:
             self.ledger = Ledger.from_tree(resumed["ledger"], job.terms)
             if stamps := resumed["intake"]["stamps"]:
                 self.stamps = StampFormat.from_tree(stamps)
-        self.store = open_store(job, saved, run_options, cleanup)
+        self.store = open_store(job, saved, run_options, cleanup, self._restore)
         if self.stamps is not None:
             self.stamps = adopt_zone(job, self.stamps, self.ledger, self.store)
         self.rows = sum(account.total_rows for account in self.ledger.accounts)
@@ -74,6 +75,14 @@ class Desk:
     @property
     def is_calendar(self) -> bool:
         return self.stamps is not None and self.stamps.is_calendar
+
+    def _restore(self, tree: Tree) -> Any:
+        return self.job.restore(tree)
+
+    def expect_classes(self) -> None:
+        """Before the first row."""
+        self.job = replace(self.job, kind="class")
+        self.ledger = Ledger(self.job.terms)
 
     def series(self, account: Account) -> PredictSeries:
         """Good until another series is asked for."""
@@ -115,6 +124,9 @@ class Desk:
 
     def apply(self, entry: list[Any]) -> None:
         kind, *details = entry
+        if kind == "classes":
+            self.job.classes[:] = details[0]
+            return
         if kind == "rows":
             stamps, rows = details
             self.stamps = self.stamps if stamps is None else StampFormat.from_tree(stamps)

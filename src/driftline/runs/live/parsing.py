@@ -11,7 +11,8 @@ import numpy as np
 
 from driftline._checks import suggestion
 from driftline.features.columns import MAX_COLUMNS
-from driftline.features.rows import LARGEST_VALUE, number
+from driftline.features.rows import LARGEST_VALUE, count, is_missing, number
+from driftline.streams.classes import class_name, code_of
 from driftline.streams.keys import join_key
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.tables.block import Block
@@ -39,11 +40,12 @@ class Row(NamedTuple):
 
 
 class RowParser:
-    """Changes nothing. What a call's rows decide comes back in `kinds` and `stamps`."""
+    """Changes nothing. What a call's rows decide is in `kinds`, `stamps`, `classes`."""
 
     def __init__(self, job: PredictSettings, form: TableFormat, stamps: StampFormat | None) -> None:
         self._job, self._format, self.stamps = job, form, stamps
-        self._taken = {job.target, *job.label_columns, *job.copied_columns, *job.ignore}
+        self._taken = {job.target, *job.label_columns, *job.copied_columns, *job.ignore, job.weight}
+        self.classes = list(job.classes)
         self._sentinels = set(form.missing.numbers("point"))
         self.kinds = form.kinds | dict.fromkeys(form.options.categories, "text")
         self._plain = self._plain_columns()
@@ -74,14 +76,37 @@ class RowParser:
             name = _required(row, job.id, "`id`")
         key = join_key([_text(_required(row, by, "`by`")) for by in job.keys]) if job.keys else ""
         instant, offset, repeat = self.time_of(row) if job.time else (0, 0, 0)
+        if job.weight is not None and (weight := self._weight(row.get(job.weight))) != 1.0:
+            features[job.weight] = weight
         target = self.label(row.get(job.target))
         checked = None if name is None else checked_id(name)
         return Row(checked, key, instant, offset, target, features), repeat
 
     def label(self, value: Any) -> float:
+        job, name = self._job, f"the target {self._job.target!r}"
+        if job.has_classes:
+            if isinstance(value, float | np.floating) and value % 1 > 0:
+                raise ValueError(f"{name} is {value}, but a class is text, a boolean or an integer")
+            text = "" if is_missing(value) else _text(value)
+            text.encode()  # Half a surrogate pair could not be stored.
+            return code_of(class_name(text, self._format.missing), self.classes)
+        try:
+            read = self._number(name, value)
+        except TypeError as error:
+            advice = "; for words, start with `kind='class'`" * isinstance(value, str)
+            raise TypeError(f"{error}{advice}") from None
+        return count(name, read) if job.kind == "count" else read
+
+    def _weight(self, value: Any) -> float:
+        weight = self._number(name := f"the weight {self._job.weight!r}", value)
+        if weight < 0:
+            raise ValueError(f"{name} must be 0 or more, not {weight:g}")
+        return 1.0 if math.isnan(weight) else weight
+
+    def _number(self, name: str, value: Any) -> float:
         if value is None or (isinstance(value, str) and self._format.missing.covers(value)):
             return math.nan
-        read = number(f"the target {self._job.target!r}", value)
+        read = number(name, value)
         return math.nan if read in self._sentinels else read
 
     def instant_of(self, moment: Any) -> int:

@@ -17,7 +17,7 @@ from driftline.runs.checkpoints import check_kind, has_rows, read_saved
 from driftline.runs.inspection import describe_head
 from driftline.runs.keywords import Names, job_settings, read_options
 from driftline.runs.live import answers
-from driftline.runs.live.checking import checked_rows, located
+from driftline.runs.live.checking import brings_words, checked_rows, located
 from driftline.runs.live.desk import Desk, recover
 from driftline.runs.live.journal import Journal, journal_path
 from driftline.runs.live.parsing import RowParser
@@ -45,6 +45,9 @@ class Stream:
     ----------
     target
         The name of what is predicted. It may be left out if `state` exists.
+    kind
+        "number", "count" or "class". A target is a class by itself only if the first rows bring
+        words for it, so pass "class" if the labels come later.
     state
         A state file to go on from, which `driftline predict` opens too. Each event is written to a
         journal beside it before it is answered, so a killed process loses none.
@@ -72,6 +75,8 @@ class Stream:
         self,
         target: str | int | None = None,
         *,
+        kind: str | None = None,
+        weight: str | int | None = None,
         features: Names = None,
         ignore: Names = None,
         categories: Names = None,
@@ -120,6 +125,7 @@ class Stream:
                 job.check_table(is_calendar=self._desk.is_calendar, features=())
             self._cleanup: ExitStack | None = cleanup.pop_all()
         self._parser: RowParser | None = None
+        self._finds_kind = kind is None and not has_rows(saved)
         self._journal: Journal | None = None
         self._unsaved = 0
         self._lock = threading.RLock()
@@ -143,10 +149,15 @@ class Stream:
             raise ValueError(f"there are {len(rows)} rows, but {len(names)} ids")
         with self._lock:
             desk = self._open_desk()
+            if self._finds_kind and not desk.rows and brings_words(desk, rows):
+                self._drop_journal()  # The state that it continues has the other kind.
+                desk.expect_classes()
+                self._parser = None
             # A call that is refused takes with it all that its parser has decided.
             parser, self._parser = self._parser or self._new_parser(), None
             checked = checked_rows(desk, parser, rows, names)
             if new := [each.row for each in checked if each.is_new]:
+                self._adopt_classes(parser)
                 decided = parser.stamps if desk.stamps is None else None
                 self._write(["rows", decided and decided.to_tree(), new], len(new))
                 desk.stamps = parser.stamps
@@ -159,7 +170,7 @@ class Stream:
                 warnings.warn(each.note, stacklevel=3)
         return records
 
-    def label(self, id: Id, value: float | None, *, key: str | None = None) -> Record:
+    def label(self, id: Id, value: Any, *, key: str | None = None) -> Record:
         """Give a row's label. Another value later corrects it, and None retracts it.
 
         Gives the label as `actual`, with its `tail` probability and `alarm`, the `mean`, `lower`
@@ -268,12 +279,19 @@ class Stream:
     def _label(self, kind: str, labels: Iterable[tuple[Id, Any]], key: str | None) -> list[Record]:
         with self._lock:
             desk = self._open_desk()
-            self._parser = parser = self._parser or self._new_parser()
+            parser, self._parser = self._parser or self._new_parser(), None
             checked = [(*located(desk, name, key), parser.label(value)) for name, value in labels]
+            self._adopt_classes(parser)
+            self._parser = parser
             entry = [kind, [(account.number, row, value) for account, row, value in checked]]
             self._write(entry, len(checked))
             desk.apply(entry)
             return [answers.outcome(desk, account, row) for account, row, _ in checked]
+
+    def _adopt_classes(self, parser: RowParser) -> None:
+        if len(parser.classes) > len(self._desk.job.classes):
+            self._write(entry := ["classes", parser.classes], 1)
+            self._desk.apply(entry)
 
     def _write(self, entry: list[Any], events: int) -> None:
         if (path := self._desk.path) is None:

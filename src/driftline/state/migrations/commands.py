@@ -42,8 +42,11 @@ def upgrade_head(tree: Any, version: int) -> Any:
         tree = tree | {"intake": _with(head["intake"], stamps=_with(stamps, intervals=False))}
     gaps = {"longest_gap": np.zeros(len(sums), np.int64), "doubted": np.zeros(len(sums), np.int64)}
     gaps["far_instant"] = np.full(len(sums), -(2**63))
+    named = dict(zip(names, sums.T, strict=True))
+    if "scored" in named:
+        named |= {"weight": named["scored"], "crps_weight": named["crps_scored"]}
     return tree | {
-        "ledger": tree["ledger"] | gaps | {"sums": dict(zip(names, sums.T, strict=True))},
+        "ledger": tree["ledger"] | gaps | {"sums": named},
         "intake": tree["intake"]
         | {"refused": np.empty(0, np.int64), "far_rows": [], "recent": None},
         "labels_output": None,
@@ -90,6 +93,7 @@ def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     values["holidays"] = None
     if "delay" in values:
         values |= {"window": 10_000, "id": None, "keep": [], "input_lags": []}
+        values |= {"kind": "number", "weight": None, "classes": []}
     if "horizon" in values:
         values |= {"parts": False, "rollup": False}
     # `run_table` kept whatever it was given for this switch.

@@ -12,5 +12,8 @@ class PredictJob(PredictSettings):
         revisable = resumable or self.by is None or self.id is not None
         return PredictSeries.start(self, window=self.window * revisable, revisable=revisable)
 
+    def brief(self, series: Any) -> None:
+        series.job.classes.extend(self.classes[len(series.job.classes) :])
+
     def restore(self, tree: dict[str, Any]) -> PredictSeries:
         return PredictSeries.read(self, tree)

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.features.batch import MAX_ELAPSED
 from driftline.features.lags import lag_name
-from driftline.models import late, persist
+from driftline.models import persist
 from driftline.models.base import OnlineRegressor
 from driftline.models.row_by_row import RowByRow
 from driftline.models.trace import Trace
@@ -16,6 +16,7 @@ from driftline.state.checked import Saved
 from driftline.state.shapes import FARTHEST, conform, fields_of, optional, whole
 from driftline.streams.log.doubt import Doubt, confirms, has_unusual_features
 from driftline.streams.log.events import EventLog, Status
+from driftline.streams.predictions.class_rows import ClassRows
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.scores import LastValue
 from driftline.tables.row_arrays import RowArrays
@@ -31,7 +32,11 @@ class Learner:
 
     def __init__(self, job: PredictSettings, model: OnlineRegressor) -> None:
         self.job, self.model = job, model
-        self.by_row = RowByRow(model, job.level, job.quantiles)
+        self.by_row = (
+            ClassRows(model, job.level, job.classes)
+            if job.has_classes
+            else RowByRow(model, job.level, job.quantiles)
+        )
         self.baseline, self.doubt = LastValue(), Doubt()
         self.lagged: dict[int, float] = {}
         self.passed, self.position = 0, -1
@@ -97,21 +102,21 @@ class Learner:
         for name, lag in self._lags.items():
             values = [lagged.get(step, math.nan) for step in (positions - lag).tolist()]
             log.features.column(name)[rows] = values
-        before = persist.to_tree(self.model) if is_prompt.any() else {}
-        trace, pending = late.run_with_tickets(
-            self.model,
+        may_doubt = is_prompt.any() and not self.job.has_classes
+        before = persist.to_tree(self.model) if may_doubt else {}
+        trace, pending = self.by_row.run(
             log.features.take(rows),
             labels,
             elapsed=np.diff(positions, prepend=self.position).clip(max=MAX_ELAPSED),
             weight=facts["weight"][rows],
-            level=self.job.level,
-            quantiles=self.job.quantiles,
         )
-        if (doubted := self._first_doubted(log, start, trace)) is not None:
+        if may_doubt and (doubted := self._first_doubted(log, start, trace)) is not None:
             self.model.__setstate__(before)
             return self.run(log, start, doubted)
         baseline = self.baseline.run(labels, positions)
-        facts["expected"][rows], facts["spread"][rows] = trace.mean, trace.std
+        facts["expected"][rows], facts["spread"][rows] = (
+            getattr(trace, name) for name in self.by_row.names[:2]
+        )
         facts["last_value"][rows] = baseline["baseline"]
         facts["status"][rows][is_prompt] = Status.LEARNED
         for index in np.flatnonzero(~is_prompt).tolist():
@@ -133,7 +138,7 @@ class Learner:
         return None
 
     def _doubts(self, log: EventLog, row: int, error: float, spread: float) -> bool:
-        if not self.doubt.is_surprising(error, spread):
+        if self.job.has_classes or not self.doubt.is_surprising(error, spread):
             return False
         # Beyond a bound the spread is that of the censored law, and so says too little.
         label, (lowest, highest) = log.facts["label"].item(row - log.first), self.job.bounds
@@ -146,7 +151,8 @@ class Learner:
     def _learn(self, log: EventLog, row: int) -> tuple[int, Status, bool]:
         at, facts = row - log.first, log.facts
         label = facts["label"].item(at)
-        self.doubt.believe(label - facts["expected"].item(at))
+        if not self.job.has_classes:
+            self.doubt.believe(label - facts["expected"].item(at))
         if self._lags:
             self.lagged[facts["position"].item(at)] = label
         if row >= self.passed:
@@ -186,7 +192,8 @@ class Learner:
     @classmethod
     def read(cls, job: PredictSettings, saved: Saved) -> "Learner":
         """The model takes the job's bounds and alarm rate, which may change between runs."""
-        saved["model"]["class"].text(["Regressor", "BootstrapRegressor"])
+        models = ["Classifier"] if job.has_classes else ["Regressor", "BootstrapRegressor"]
+        saved["model"]["class"].text(models)
         saved["model"]["options"].entries()
         tree = saved["model"].value
         learner = cls(job, persist.from_tree(tree | {"options": tree["options"] | job.limits}))

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 
-from driftline.models.row_by_row import RowByRow
 from driftline.models.trace import InputFault, Trace
 from driftline.streams.log.events import ALARMS, CHANGE, INPUT, NO_ALARM, OUTLIER, EventLog, Status
 from driftline.streams.predictions.learner import Learner
@@ -106,7 +105,7 @@ class Player:
         if faults := self._of_sensors(self.learner.by_row.faults()):
             self._note_faults(at, faults)
             alarm = log.facts["alarm"][at] = INPUT
-        names = (*RowByRow.names, *self.learner.job.quantile_names)
+        names = (*self.learner.by_row.names, *self.learner.job.quantile_names)
         issued = {"baseline": baseline.value, "baseline_std": baseline.std, "alarm": alarm}
         issued.update(zip(names, values, strict=True))
         log.issued.put(at, issued)
@@ -167,9 +166,12 @@ class Player:
         for index, own in groupby(faults, key=lambda fault: fault.row):
             self._note_faults(rows.start + index, own)
         issued = (
-            baseline | {"alarm": alarms} | {name: getattr(trace, name) for name in RowByRow.names}
+            baseline
+            | {"alarm": alarms}
+            | {name: getattr(trace, name) for name in self.learner.by_row.names}
         )
-        issued |= zip(self.learner.job.quantile_names, trace.quantiles.T, strict=True)
+        if names := self.learner.job.quantile_names:
+            issued |= zip(names, trace.quantiles.T, strict=True)
         log.issued.put_many(rows, issued)
 
 

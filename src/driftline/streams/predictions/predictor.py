@@ -29,7 +29,7 @@ class Predictor:
     def __init__(self, player: Player, history: History, timeline: Timeline) -> None:
         self.job, self.log = player.learner.job, player.log
         self.player, self.history, self.timeline = player, history, timeline
-        self.outcomes = Outcomes(self.log, self.job.level)
+        self.outcomes = Outcomes(self.log, self.job)
         self._learned, self._expired = self.model.rows_learned, history.floor
         self._waiting = self.rows_with(Status.WAITING)
 
@@ -76,10 +76,13 @@ class Predictor:
             if part.joined is not None:
                 labels = np.where(np.isnan(part.joined), part.targets, part.joined)
                 facts |= {"joined": part.joined, "label": labels}
+            if self.job.weight in part.features:
+                facts["weight"] = np.nan_to_num(part.features[self.job.weight], nan=1.0)
             for name, values in facts.items():
                 log.facts[name][at] = values
             features = {self.feature_name(name, values.dtype == object): values
-                        for name, values in part.features.items()}  # fmt: skip
+                        for name, values in part.features.items()
+                        if name != self.job.weight}  # fmt: skip
             log.features.reserve([k for k, v in features.items() if v.dtype != object])
             log.features.put_many(at, features | derived)
             self._borrow_features(at, features)
@@ -106,7 +109,10 @@ class Predictor:
         log.facts["position"][at] = position
         for fact, value in facts.items():
             log.facts[fact][at] = value
-        log.features.put(at, features | derived)
+        features = features | derived
+        if self.job.weight in features:
+            log.facts["weight"][at] = features.pop(self.job.weight)
+        log.features.put(at, features)
         self._answer(log.end - 1)
         return log.end - 1
 
@@ -121,7 +127,11 @@ class Predictor:
         columns |= {"tail": self.log.facts["tail"][at].copy()}
         columns["alarm"] = alarm_names(columns["alarm"])
         columns["missing"] = columns["missing"].astype(np.int64)
-        return {k: columns[k] for k in (*self.job.outputs, "baseline", "fault") if k in columns}
+        if self.job.has_classes:
+            columns["log_loss"] = self.log.facts["crps"][at].copy()
+        columns = self.job.readable(columns)
+        names = (*self.job.outputs, "baseline", "fault", "log_loss")
+        return {k: columns[k] for k in names if k in columns}
 
     def label(self, labels: Iterable[tuple[int, float]], *, accepted: bool = False) -> None:
         """Give, correct or, with NaN, retract the labels of rows, in this order.

@@ -69,7 +69,11 @@ def differ(log: EventLog, indices: Integers, features: RowArrays) -> np.ndarray:
 
 def _complete_features(series: Predictor, at: int, features: RowArrays) -> None:
     for name, values in features.items():
-        if not is_missing(values)[0]:
+        if is_missing(values)[0]:
+            continue
+        if name == series.job.weight:
+            series.log.facts["weight"][at] = values[0]
+        else:
             named = series.feature_name(name, values.dtype == object)
             series.log.features.put_many(slice(at, at + 1), {named: values})
 

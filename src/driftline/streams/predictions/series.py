@@ -78,7 +78,7 @@ class PredictSeries(Predictor):
             if count is not None:
                 look_again(self, seen[ahead == count], self.complete_after)
                 done = count
-        return self.report(row_arrays.join(parts, [len(part["mean"]) for part in parts]))
+        return self.report(row_arrays.join(parts, [len(part["actual"]) for part in parts]))
 
     def open_since(self) -> int | None:
         log, at = self.log, self.history.floor - self.log.first
@@ -178,8 +178,14 @@ class PredictSeries(Predictor):
         awaited = [row for row in self.rows_with(Status.OPEN) if row >= self.history.floor]
         is_whole = log.pending.keys() >= {*awaited, *held, *self.rows_with(Status.WAITING)}
         saved["pending_rows"].require(is_whole, "lack a row")
-        issued = {"mean", "lower", "upper", "baseline", "baseline_std"}
-        saved["log"].require(not len(log) or issued <= log.issued.numeric.keys(), "lacks a column")
+        issued = {*self.job.prediction_names, "baseline", "baseline_std"}
+        present = {*log.issued.numeric, *log.issued.texts}
+        saved["log"].require(not len(log) or issued <= present, "lacks a column")
+        if self.job.has_classes and len(log):
+            sets = "".join(filter(None, log.issued.column("set", is_text=True)))
+            codes = [*log.column("label"), *log.issued.column("predicted"), *map(ord, set(sets))]
+            is_named = np.isnan(codes) | np.isin(codes, range(len(self.job.classes)))
+            saved["log"].require(is_named.all(), "holds an unknown class")
 
     def __reduce__(self) -> tuple[Any, ...]:
         job = replace(self.job, window=self.history.window or 1)

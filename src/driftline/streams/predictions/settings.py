@@ -1,22 +1,26 @@
 """The settings of `driftline predict`, `run_table` and `Stream`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
 from driftline._checks import one_of, probability, whole_number
 from driftline.features.calendar import DATED, MONTH, PERIODS, YEAR
 from driftline.features.lags import lag_name
-from driftline.models.base import OnlineRegressor
 from driftline.models.bootstrap import BootstrapRegressor
+from driftline.models.classifier import Classifier
 from driftline.models.options import checked_input_lags
 from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS
+from driftline.streams.classes import CLASS_TERMS, MAX_CLASSES, with_names
 from driftline.streams.clock import Span
 from driftline.streams.model_job import ModelJob
 from driftline.streams.scores import TERMS
+from driftline.tables.row_arrays import RowArrays
 
 METHODS = ("default", "bootstrap")
+KINDS = ("number", "count", "class")
+CLASS_COLUMNS = ("actual", "predicted", "probability", "set", "alarm")
 MAX_WINDOW = 1_000_000
 
 
@@ -36,6 +40,10 @@ class PredictSettings(ModelJob):
     window: int = 10_000
     id: str | None = None
     keep: tuple[str, ...] = ()
+    kind: str = "number"
+    weight: str | None = None
+    classes: list[str] = field(default_factory=list, compare=False)
+    """No option: the names met so far, which all series share. It only grows."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,6 +58,45 @@ class PredictSettings(ModelJob):
         if self.method == "bootstrap" and self.input_lags:
             raise ValueError("`input_lags` applies to the default method")
         self._check_delay()
+        object.__setattr__(self, "classes", list(self.classes))
+        self._check_kind()
+
+    def _check_kind(self) -> None:
+        one_of("`kind`", self.kind, KINDS)
+        if len(set(self.classes)) != len(self.classes) or len(self.classes) > MAX_CLASSES:
+            raise ValueError("the classes repeat, or are too many")
+        if self.method == "bootstrap" and (self.kind != "number" or self.weight is not None):
+            raise ValueError("`method='bootstrap'` takes only numbers, without `weight`")
+        for_numbers = {
+            "lags": self.lags,
+            "input_lags": self.input_lags,
+            "quantiles": self.quantiles,
+            "bounds[0]": self.min is not None,
+            "bounds[1]": self.max is not None,
+        }
+        for option, is_given in for_numbers.items():
+            if is_given and self.has_classes:
+                raise ValueError(f"`{option}` is for numbers, but {self.target!r} is a class")
+
+    def to_tree(self) -> dict[str, Any]:
+        return super().to_tree() | {"classes": tuple(self.classes)}
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind == "class"
+
+    @property
+    def weight_column(self) -> str | None:
+        return self.weight
+
+    @property
+    def prediction_names(self) -> tuple[str, ...]:
+        """What a label is set against."""
+        return CLASS_COLUMNS[1:4] if self.has_classes else ("mean", "lower", "upper")
+
+    def readable(self, columns: RowArrays) -> RowArrays:
+        """Columns of the log, with names for the codes of classes."""
+        return with_names(columns, self.classes) if self.has_classes else columns
 
     def _check_delay(self) -> None:
         if self.wait is None:
@@ -79,13 +126,20 @@ class PredictSettings(ModelJob):
     @property
     def limits(self) -> dict[str, Any]:
         """The model's options that do not shape what it has learned."""
-        return {"bounds": (self.min, self.max), "false_alarm_rate": self.false_alarm_rate}
+        bounds = {} if self.has_classes else {"bounds": (self.min, self.max)}
+        return bounds | {"false_alarm_rate": self.false_alarm_rate}
 
-    def new_model(self) -> OnlineRegressor:
+    def new_model(self) -> Any:
+        if self.has_classes:
+            return Classifier(effort=self.effort, seed=self.seed, **self.limits)
         if self.method == "bootstrap":
             return BootstrapRegressor(seed=self.seed, **self.limits)
         return Regressor(
-            effort=self.effort, input_lags=self.input_lags, seed=self.seed, **self.limits
+            kind=self.kind,
+            effort=self.effort,
+            input_lags=self.input_lags,
+            seed=self.seed,
+            **self.limits,
         )
 
     @property
@@ -98,11 +152,11 @@ class PredictSettings(ModelJob):
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
-        return TRACE_COLUMNS + self.quantile_names
+        return CLASS_COLUMNS if self.has_classes else TRACE_COLUMNS + self.quantile_names
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return TERMS
+        return TERMS + CLASS_TERMS if self.has_classes else TERMS
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         super().check_table(is_calendar=is_calendar, features=features)

@@ -43,7 +43,10 @@ class Aggregator:
             name
             for name in self._values
             if name not in (job.target, *job.ignore, *job.label_columns)
-            and (name in job.features if job.features is not None else job.features_by_default)
+            and (
+                name == job.weight_column
+                or (name in job.features if job.features is not None else job.features_by_default)
+            )
             and source.kinds[name] in ("number", "boolean", "empty")
             and self._statistic not in (None, "first", "last")
         ]
@@ -51,6 +54,9 @@ class Aggregator:
         self._picks_target = (
             is_picked and source.kinds[job.target] == "text" and not self._fills_gaps
         )
+        if job.has_classes and (self._fills_gaps or not is_picked):
+            raise ValueError("a class can be aggregated only by first or last, and has no zero")
+        self._picks_target |= job.has_classes
         self.format = ShapedFormat.over(source)
         # A sum may well equal a sentinel.
         words = tuple(word for word in source.options.missing if not is_number(word))
