@@ -142,7 +142,7 @@ class ServedStream(Stream):
 
 def warm_up(job: Any) -> None:
     """Take a throwaway stream through all that a request can ask, so that none has to compile."""
-    with ServedStream("y", method=job.method, effort=job.effort) as stream:
+    with ServedStream("y", kind=job.kind, method=job.method, effort=job.effort) as stream:
         rows = [{"a": row % 7.0, "b": row % 5.0, "y": row % 2} for row in range(_WARM_UP_ROWS)]
         stream.predict_many(rows)
         for name in ("late", "later"):

@@ -51,6 +51,10 @@ class Source:
     def view(self, key: str | None = None, search: str = "", most: int = MOST_LISTED) -> View:
         """In a fleet, the series shown is that of `key`, or else the worst."""
         job, fleet = self.job, None
+        if job.has_classes:
+            raise ValueError(
+                "the page shows numbers and counts; for classes, use driftline inspect"
+            )
         if job.by is not None:
             fleet = self.ranking(search, most)
             if key is None or self.ledger.get(key) is None:
