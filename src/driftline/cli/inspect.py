@@ -43,6 +43,18 @@ def command(
 
 
 def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
+    if parts := summary.get("targets"):
+        own = zip(parts.items(), summary["settings"]["kind"], strict=True)
+        return [
+            section
+            for (name, part), kind in own
+            for section in _sections(
+                path,
+                summary
+                | part
+                | {"targets": None, "settings": part["settings"] | {"target": name, "kind": kind}},
+            )
+        ]
     has_scores = "scored" in summary
     maker = f"the state of driftline {summary['command']}" if "command" in summary else "a model"
     settings = [

@@ -27,12 +27,15 @@ _FIRST_AUDIT_ROWS = 100
 
 def command(
     file: shared.File,
-    target: shared.Target,
+    target: Annotated[
+        list[str],
+        typer.Option(metavar="COL", help="The column to predict. Repeat it for several."),
+    ],
     kind: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="number|count|class",
-            help="What the target is. [default: class for words, or else number]",
+            help="Once, or for each --target. [default: class for words, or else number]",
         ),
     ] = None,
     weight: Annotated[
@@ -136,12 +139,12 @@ def command(
     arguments = dict(locals())
 
     from driftline.runs.driver import open_run
+    from driftline.runs.keywords import target_settings
     from driftline.runs.summary import summarize
     from driftline.streams.predictions.job import PredictJob
 
     settings, options, run_options = shared.prepare(
-        arguments,
-        kind=kind,
+        arguments | {"target": None},
         weight=weight,
         delay=delay,
         window=window,
@@ -152,6 +155,9 @@ def command(
         method=method,
         false_alarm_rate=false_alarm_rate,
     )
+    settings |= target_settings(target, kind or None)
+    if plot is not None and len(target) > 1:
+        raise ValueError("--plot takes one --target; give each a run of its own")
     warn = report.Warner()
     source, sink = databases.source_and_sink(file, query, out, out_table)
     with (
@@ -213,6 +219,8 @@ def _draw(run: "Run", history: Any, summary: dict[str, Any], path: Path) -> None
 
 
 def _sections(summary: dict[str, Any]) -> list[str]:
+    if "targets" in summary:
+        return [section for part in summary["targets"].values() for section in _sections(part)]
     calendar = summary.get("calendar")
     inputs = report.joined(
         listed(summary["features"]),

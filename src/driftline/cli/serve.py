@@ -29,7 +29,7 @@ def command(
         typer.Option(metavar="FILE", help="Go on from this file, if it exists, and save to it."),
     ],
     target: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="COL", help="The column to predict. [default: the state's]"),
     ] = None,
     host: Annotated[
@@ -56,7 +56,7 @@ def command(
     from driftline.service.served import ServedStream
     from driftline.service.server import serve
 
-    if target is None and not state.exists():
+    if (name := shared.only_target(target)) is None and not state.exists():
         raise ValueError(f"{state} does not exist; to start a new state, pass --target")
     keywords = _stream_keywords(options)
     pause = RunOptions.save_every if save_every is None else save_every
@@ -64,7 +64,7 @@ def command(
     warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
     with announced_compilation():
         serve(
-            lambda: ServedStream(target, state=state, **keywords),
+            lambda: ServedStream(name, state=state, **keywords),
             host=host,
             port=port,
             token=token_file and read_token(token_file),

@@ -27,7 +27,7 @@ from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
 from driftline.runs.intake.roles import as_in_header
-from driftline.runs.intake.targets import with_found_kinds
+from driftline.runs.intake.targets import refuse_with_several, with_found_kinds
 from driftline.runs.labels.joining import LabelJoiner
 from driftline.runs.labels.reading import LabelTable, WithEmptyTarget
 from driftline.runs.labels.record import record_names, record_rows
@@ -41,6 +41,8 @@ from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.fleets.store import Tree
 from driftline.streams.job import Job
+from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.predictions.several import row_for_each_target
 from driftline.tables.databases.out_table import OutTable
 from driftline.tables.databases.query import Query, query_table
 from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
@@ -160,6 +162,7 @@ class Run:
 
     def record_labels_to(self, out: str | Path, *, append: bool = False) -> None:
         """Open a second output, for what becomes of each label."""
+        refuse_with_several(self.job, labels_out=out)
         staging = None if self.run_options.state is None else str(self.earlier_rows)
         self._record = self._open_file(out, "labels", self._record_mark, staging, append=append)
         if self._record.needs_mark and staging is not None:
@@ -243,7 +246,10 @@ class Run:
         self.rows += int(counts.sum())
         if "fault" in answers:
             self._note_faults(facts, answers["fault"])
-        return columns if fresh.all() else take(columns, fresh)
+        columns = columns if fresh.all() else take(columns, fresh)
+        if isinstance(self.job, PredictSettings) and self.job.others:
+            return row_for_each_target(self.job, columns, new[fresh])
+        return columns
 
     def _note_faults(self, facts: RowArrays, faults: np.ndarray) -> None:
         for at in np.flatnonzero(~is_missing(faults)).tolist():
@@ -312,6 +318,9 @@ def open_run(
             table = frame_table(source, options, form)
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
         check_kind(run_options.state, saved, job)
+        shapes = {k: getattr(table.format.options, k) for k in ("aggregate", "long", "wide")}
+        has_labels, fills_gaps = run_options.labels is not None, table.format.options.gaps == "zero"
+        refuse_with_several(job, labels=has_labels, gaps=fills_gaps, **shapes)
         if run_options.labels is not None and job.target not in table.columns:
             table = cast(Table, WithEmptyTarget(table, job.target))
         table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)

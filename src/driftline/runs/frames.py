@@ -15,7 +15,7 @@ from driftline._checks import one_of
 from driftline.models.options import Bounds
 from driftline.runs.driver import Run, open_run
 from driftline.runs.intake.last_line import KEPT_ROW
-from driftline.runs.keywords import Names, column_names, job_settings, read_options
+from driftline.runs.keywords import Names, column_names, predict_settings, read_options
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.frames import label_series
@@ -30,9 +30,9 @@ from driftline.tables.sources.frames import collected
 
 def run_table(
     frame: Any,
-    target: str | int,
+    target: str | int | Iterable[str | int],
     *,
-    kind: str | None = None,
+    kind: str | Iterable[str] | None = None,
     weight: str | int | None = None,
     features: Names = None,
     ignore: Names = None,
@@ -86,7 +86,7 @@ def run_table(
     frame
         A pandas or Polars frame, or a database's URL.
     target
-        The column to predict.
+        The column to predict. With a list, each row gets an output row for each `target`.
     kind
         "number", "count" or "class". A target of words is a class by itself.
     weight
@@ -149,7 +149,7 @@ def run_table(
     source = as_source(frame, query)
     if isinstance(source, str | Path):
         raise TypeError("run_table takes a data frame; for a file, use `driftline predict`")
-    given, options = job_settings(keywords), read_options(keywords)
+    given, options = predict_settings(keywords), read_options(keywords)
     shaping: dict[str, Any] = {"sort": sort, "aggregate": aggregate, "gaps": gaps, "wide": wide}
     options = replace(options, **shaping, long=column_names(long) or ())
     options = replace(options, skip_bad_lines=one_of("`bad_rows`", bad_rows, BAD_ROWS) == "skip")
@@ -220,13 +220,14 @@ def _as_reshaped_frame(native: Any, run: Run, answers: RowArrays) -> Any:
 
 
 def _as_series(name: str, values: np.ndarray, backend: Any) -> Any:
-    if name == "alarm":
+    if name in ("alarm", "target"):
         texts = [text if isinstance(text, str) else "" for text in values.tolist()]
         return nw.new_series(name, texts, nw.String, backend=backend)
     if name in ("predicted", "set") or (name == "actual" and values.dtype == object):
-        cells = [text if isinstance(text, str) else None for text in values.tolist()]
+        cells = [cell if cell == cell else None for cell in values.tolist()]
         if backend.__name__ == "pandas":  # Its older strings would spell out None.
             return nw.from_native(backend.Series(cells, name=name, dtype=object), series_only=True)
+        cells = [None if cell is None else str(cell) for cell in cells]
         return nw.new_series(name, cells, nw.String, backend=backend)
     return nw.new_series(
         name, values.astype(float) if values.dtype == object else values, backend=backend

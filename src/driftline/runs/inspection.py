@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from driftline.models import persist
 from driftline.runs.head import check_head
 from driftline.runs.summary import (
     Summary,
+    accounts_of,
     model_details,
     series_details,
     series_scores,
@@ -25,6 +27,7 @@ from driftline.streams.forecasts.settings import sum_counts
 from driftline.streams.job import Job, Series
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.predictor import Predictor
+from driftline.streams.predictions.several import members_of
 from driftline.tables.format import TableFormat
 from driftline.tables.times.stamps import StampFormat
 
@@ -63,7 +66,7 @@ def describe_head(head: Tree, key: str | None, series_of: Callable[[Account], Se
     accounts = ledger.accounts if key is None else [ledger.find(key)]
     summary: Summary = {
         "command": head["command"],
-        "settings": {k: v for k, v in head["settings"].items() if k != "classes"},
+        "settings": _as_options(job, head["settings"]),
         "format": TableFormat.from_tree(head["format"]).describe()
         + (stamps.describe() if stamps else []),
         "rows": sum(account.total_rows for account in accounts),
@@ -71,21 +74,45 @@ def describe_head(head: Tree, key: str | None, series_of: Callable[[Account], Se
     started = [account for account in accounts if account.started]
     if stamps is not None and started:
         summary["last_time"] = stamps.render(max(account.instant for account in started))
-    is_predict = head["command"] == PredictJob.command
     summary["level"] = head["settings"]["level"]
+    is_whole_fleet = head["kind"] == "fleet" and key is None
+    series = series_of(started[0]) if started and not is_whole_fleet else None
+    if not (isinstance(job, PredictJob) and job.others):
+        return _scored(summary, job, accounts, series, stamps, is_whole_fleet)
+    parts = {}
+    for index, member in enumerate(job.members):
+        own = accounts_of(job, index, accounts), series and members_of(series)[index]
+        parts[member.target] = _scored(dict(summary), member, *own, stamps, is_whole_fleet)
+    return summary | {"targets": parts}
+
+
+def _as_options(job: Job, settings: Tree) -> Tree:
+    options = {k: v for k, v in settings.items() if k not in ("classes", "others", "other_kinds")}
+    if isinstance(job, PredictJob) and job.others:
+        options |= {"target": list(job.targets), "kind": [each.kind for each in job.members]}
+    return options
+
+
+def _scored(
+    summary: Summary,
+    job: Job,
+    accounts: list[Account],
+    series: Any,
+    stamps: StampFormat | None,
+    is_whole_fleet: bool,
+) -> Summary:
+    is_predict = isinstance(job, PredictJob)
     summary |= (
         totals(job, accounts)
         if isinstance(job, PredictJob)
         else sum_counts([each.total_sums for each in accounts])
     )
-    if head["kind"] == "fleet" and key is None:
+    if is_whole_fleet:
         summary["series"] = len(accounts)
         return summary | (
             {"worst": worst(series_scores(accounts, total=True))} if is_predict else {}
         )
-    if not started:
-        return summary
-    return summary | _details(series_of(started[0]), stamps)
+    return summary if series is None else summary | _details(series, stamps)
 
 
 def _details(series: Series, stamps: StampFormat | None) -> Summary:

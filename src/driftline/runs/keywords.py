@@ -20,7 +20,7 @@ _AS_GIVEN = ("time_format", "time_zone", "holidays", "method", "effort", "level"
 def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given. The others are the state's, or else the defaults."""
     converters: dict[str, Any] = {
-        **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate", "kind"), lambda value: value),
+        **dict.fromkeys((*_AS_GIVEN, "false_alarm_rate"), lambda value: value),
         **dict.fromkeys(("target", "id", "weight"), column_name),
         **dict.fromkeys(("features", "ignore", "time", "keep"), column_names),
         **dict.fromkeys(("step", "delay"), span_text),
@@ -39,6 +39,24 @@ def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     }
     ends = zip(("min", "max"), checked_bounds(keywords["bounds"]), strict=True)
     return settings | {name: bound for name, bound in ends if np.isfinite(bound)}
+
+
+def target_settings(target: Any, kind: Any) -> dict[str, Any]:
+    """Each of the two is None, one value or several."""
+    settings: dict[str, Any] = {}
+    for value, first, rest in ((target, "target", "others"), (kind, "kind", "other_kinds")):
+        if value is None:
+            continue
+        if not (names := column_names(value)):
+            raise ValueError(f"`{first}` is empty")
+        settings |= {first: names[0]} | ({rest: names[1:]} if names[1:] else {})
+    return settings
+
+
+def predict_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """`job_settings`, where there may be several targets."""
+    targets = target_settings(keywords["target"], keywords["kind"])
+    return job_settings({**keywords, "target": None}) | targets
 
 
 def read_options(keywords: Mapping[str, Any]) -> ReadOptions:

@@ -1,6 +1,7 @@
 """What a run did, as plain values that print as JSON."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.outcomes import label_terms
 from driftline.streams.predictions.predictor import Predictor
 from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.predictions.several import members_of
 from driftline.streams.scores import read_scores
 from driftline.tables.times.stamps import StampFormat
 
@@ -48,9 +50,44 @@ def describe_run(run: Run) -> Summary:
 
 def summarize(run: Run) -> Summary:
     """Of a run of `PredictJob`. The scores are this run's; `total` covers the earlier ones too."""
-    job, accounts = run.job, run.ledger.accounts
+    job = run.job
     assert isinstance(job, PredictJob)
-    summary: Summary = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
+    common = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
+    details = [] if job.by is not None else [each for _, each in run.fleet.visit(_member_details)]
+    parts = {
+        member.target: _of_target(
+            run,
+            member,
+            accounts_of(job, index, run.ledger.accounts),
+            common | {"target": member.target, "warnings": []},
+            [each[index] for each in details],
+        )
+        for index, member in enumerate(job.members)
+    }
+    if not job.others:
+        return parts[job.target] | {"warnings": common["warnings"] + parts[job.target]["warnings"]}
+    for name, part in parts.items():
+        common["warnings"] += [f"for {name!r}, {warning}" for warning in part.pop("warnings")]
+    return common | {"target": list(parts), "targets": parts}
+
+
+def accounts_of(job: PredictSettings, index: int, accounts: list[Account]) -> list[Account]:
+    """With the sums of just one of the job's targets."""
+    if not job.others:
+        return accounts
+    start = sum(len(member.terms) for member in job.members[:index])
+    own = slice(start, start + len(job.members[index].terms))
+    return [replace(a, total_sums=a.total_sums[own], run_sums=a.run_sums[own]) for a in accounts]
+
+
+def _member_details(series: Any) -> list[Summary]:
+    return list(map(series_details, members_of(series)))
+
+
+def _of_target(
+    run: Run, job: PredictJob, accounts: list[Account], summary: Summary, alone: list[Summary]
+) -> Summary:
+    """`alone` has the details of the only series, if there is one."""
     summary |= _pooled(job, [account.run_sums for account in accounts])
     summary["skipped"] = max(0, summary["skipped"] - summary["late"] - summary["conflicting"])
     summary["warnings"] += _label_warnings(summary, has_ids=job.id is not None)
@@ -59,7 +96,7 @@ def summarize(run: Run) -> Summary:
     if job.by is not None:
         summary["worst"] = worst(series_scores(accounts))
     else:
-        for _, details in run.fleet.visit(series_details):
+        for details in alone:
             summary["warnings"] += details.pop("warnings")
             summary |= with_spelt_step(details, run.intake.stamps)
     if run.rows and not summary.get("total", summary)["learned"] and not summary.get("waiting"):

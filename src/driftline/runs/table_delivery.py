@@ -17,7 +17,7 @@ from driftline.tables.databases.query import Batches
 from driftline.tables.row_arrays import RowArrays, join
 
 _ROWS_AT_ONCE = 4096
-_OWN_TYPES = {"row": "integer", "step": "integer", "alarm": "text"}
+_OWN_TYPES = {"row": "integer", "step": "integer", "alarm": "text", "target": "text"}
 
 
 def output_types(job: Job, source_types: dict[str, str], names: tuple[str, ...]) -> dict[str, str]:

@@ -51,6 +51,12 @@ class Draft:
 
 
 class ServedStream(Stream):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        if self.job.others:
+            self.abandon()
+            raise ValueError("the service takes a state with one `target`")
+
     @property
     def job(self) -> Any:
         return self._desk.job

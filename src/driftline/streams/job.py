@@ -131,6 +131,15 @@ class Job(ABC):
         return None
 
     @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target,)
+
+    @property
+    def members(self) -> tuple[Self, ...]:
+        """The job of each target alone."""
+        return (self,)
+
+    @property
     def weight_column(self) -> str | None:
         return None
 

@@ -48,7 +48,7 @@ class ModelJob(Job):
         return tuple(f"q{quantile}" for quantile in self.quantiles)
 
 
-def check_list(option: str, values: tuple[float, ...], most: int) -> None:
+def check_list(option: str, values: tuple[float | str, ...], most: int) -> None:
     if len(values) > most:
         raise ValueError(f"{option} takes at most {most} values, not {len(values):,}")
     if len(set(values)) < len(values):

@@ -47,7 +47,7 @@ File = Annotated[
         "Or a database's URL, with --query.",
     ),
 ]
-Target = Annotated[str, _option("--target", "COL", "The column to predict.")]
+Target = Annotated[list[str], _option("--target", "COL", "The column to predict.")]
 Ignore = Annotated[str | None, _option("--ignore", "A,B", "Columns to leave out.")]
 Time = Annotated[
     str | None,
@@ -134,6 +134,7 @@ def prepare(
     def chosen(*names: str) -> dict[str, Any]:
         return {name: arguments[name] for name in names}
 
+    arguments = arguments | {"target": only_target(arguments["target"])}
     settings = _given(
         **chosen(*_PLAIN_SETTINGS),
         **{name: column_names(arguments[name]) for name in ("features", "ignore", "time")},
@@ -154,6 +155,12 @@ def prepare(
     )
     _check_paths(**chosen("file", "out", "append", "state", "plot"), **labels)
     return settings, options, run_options
+
+
+def only_target(targets: list[str] | None) -> str | None:
+    if targets and len(targets) > 1:
+        raise ValueError("this command takes one --target; give each a run of its own")
+    return targets[0] if targets else None
 
 
 def _given(**settings: Any) -> dict[str, Any]:

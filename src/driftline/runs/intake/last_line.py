@@ -51,7 +51,7 @@ class LastLine:
         self._job, self._table, self._ledger = job, table, ledger
         self._column = table.columns[-1]
         self._matters = self._column in (
-            job.target,
+            *job.targets,
             job.weight_column,
             *features,
             *job.label_columns,

@@ -136,7 +136,8 @@ class BlockLines:
         return hash(tuple(self._cell(name, index) for name in (*self._job.time, *self._features)))
 
     def _has_target(self, index: int) -> bool:
-        return not self._block.format.missing.covers(self._cell(self._job.target, index))
+        covers = self._block.format.missing.covers
+        return not all(covers(self._cell(name, index)) for name in self._job.targets)
 
     def _is_bare(self, index: int) -> bool:
         covers = self._block.format.missing.covers

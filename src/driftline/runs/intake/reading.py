@@ -153,12 +153,14 @@ class Intake:
         return ParsedRows(*(take(group, status != SKIPPED) for group in (facts, values, labels)))
 
     def _values(self, block: Block) -> RowArrays:
-        """A row's weight travels among its features, as far as its series."""
+        """A row's weight and further targets travel among its features, as far as its series."""
         job = self._job
         features = {name: self.roles.read_feature(block, name) for name in self.roles.features}
         if job.weight_column is not None:
             features[job.weight_column] = read_weights(block, job.weight_column)
-        return {job.target: read_targets(job, block, job.target), **features}
+        return {
+            each.target: read_targets(each, block, each.target) for each in job.members
+        } | features
 
 
 def stamp_format(job: Job, table: Table, known: StampFormat | None) -> StampFormat:

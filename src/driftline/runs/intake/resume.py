@@ -167,7 +167,7 @@ class ResumableIntake(Intake):
 
     def _new_recognizer(self, earlier: dict[str, Any] | None) -> Recognizer:
         job = self._job
-        unhashed = (job.target, job.weight_column, *job.ignore)
+        unhashed = (*job.targets, job.weight_column, *job.ignore)
         hashed = [name for name in self._table.columns if name not in unhashed]
         return Recognizer(
             # Rows of future inputs are revised from run to run, and are still the same rows.

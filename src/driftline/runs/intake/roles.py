@@ -17,7 +17,7 @@ from driftline.tables.row_arrays import RowArrays, blank_like
 
 Problems = dict[int, ValueError]
 
-_NAMING_OPTIONS = ("target", "features", "ignore", "time", "by", "id", "keep", "weight")
+_NAMING_OPTIONS = ("target", "features", "ignore", "time", "by", "id", "keep", "weight", "others")
 
 
 class Roles:
@@ -26,15 +26,16 @@ class Roles:
     def __init__(self, job: Job, table: Table, known: tuple[str, ...] = ()) -> None:
         self._kinds = table.format.kinds
         keys = job.keys
-        named = {"`target`": (job.target,), "`time`": job.time, "`by`": keys}
+        named = {"`target`": job.targets, "`time`": job.time, "`by`": keys}
         named["`keep`" if job.id_column is None else "`id` or `keep`"] = job.copied_columns
         weights = named["`weight`"] = tuple(filter(None, [job.weight_column]))
         _check_names(
             table, named | {"`features`": job.features or (), "`ignore`": job.ignore}, known
         )
-        if self._kinds[job.target] in ("text", "stamp") and not job.has_classes:
-            raise _not_numbers(table, job.target)
-        taken = {job.target, *job.time, *keys, *job.ignore, *job.copied_columns, *weights}
+        for each in job.members:
+            if self._kinds[each.target] in ("text", "stamp") and not each.has_classes:
+                raise _not_numbers(table, each.target)
+        taken = {*job.targets, *job.time, *keys, *job.ignore, *job.copied_columns, *weights}
         others = [name for name in table.columns if name not in taken]
         stamps = tuple(name for name in others if self._kinds[name] == "stamp")
         if job.features is not None:

@@ -1,7 +1,6 @@
 """A table's targets and weights, read as their kind requires."""
 
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,14 @@ def with_found_kinds(job: Job, table: Table, labels: Any) -> Job:
                 kinds = opened.format.kinds
         else:
             kinds = frame_table(labels, options).format.kinds
-    is_words = kinds.get(header_spelling(job.target, kinds)) == "text"
-    return replace(job, kind="class") if is_words else job
+    found = [kinds.get(header_spelling(name, kinds)) for name in job.targets]
+    return job.with_classes_for([kind == "text" for kind in found])
+
+
+def refuse_with_several(job: Job, **options: Any) -> None:
+    for name, value in options.items():
+        if len(job.targets) > 1 and value:
+            raise ValueError(f"`{name}` takes one `target`; give each a run of its own")
 
 
 def read_targets(job: Job, block: Block, name: str) -> Floats:

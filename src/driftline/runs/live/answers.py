@@ -1,7 +1,7 @@
 """What a `Stream` says of its rows, as plain dicts in which None is a missing value."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from driftline._checks import whole_number
@@ -19,9 +19,38 @@ _STATUSES = [status.name.lower() for status in Status]
 
 def answer(
     desk: Desk, account: Account, row: int, given: Mapping[str, Any], checked: Checked
+) -> Any:
+    """With several targets, a list with a record for each."""
+    if not desk.job.others:
+        return _answer(desk, account, row, given, checked, checked.row.target)
+    labels = checked.row.features | {desk.job.target: checked.row.target}
+    return [
+        {"target": name}
+        | _answer(desk.of_target(index), account, row, given, checked, labels.get(name, math.nan))
+        for index, name in enumerate(desk.job.targets)
+    ]
+
+
+def of_each_target(desk: Desk, ask: Callable[[Desk], list[Record]]) -> list[Record]:
+    if not desk.job.others:
+        return ask(desk)
+    return [
+        {"target": name} | record
+        for index, name in enumerate(desk.job.targets)
+        for record in ask(desk.of_target(index))
+    ]
+
+
+def _answer(
+    desk: Desk,
+    account: Account,
+    row: int,
+    given: Mapping[str, Any],
+    checked: Checked,
+    target: float,
 ) -> Record:
     job, log = desk.job, desk.series(account).log
-    at, target = row - log.first, checked.row.target
+    at = row - log.first
     record: Record = {"row": log.facts["number"].item(at)}
     for name in job.label_columns:
         record[job.label_name(name)] = given[name]
@@ -59,6 +88,16 @@ def outcome(desk: Desk, account: Account, row: int) -> Record:
         "alarm": ALARMS[facts["alarm"].item(at)],
         "status": _STATUSES[facts["status"].item(at)],
     }
+
+
+def held(desk: Desk, accounts: list[Account]) -> list[Record]:
+    return [
+        outcome(desk, account, row)
+        for account in accounts
+        if account.doubted
+        for row in desk.series(account).rows_with(Status.HELD, Status.REFUTED)
+        if row >= desk.series(account).history.floor
+    ]
 
 
 def recent(desk: Desk, account: Account, count: int) -> list[Record]:

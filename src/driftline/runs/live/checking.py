@@ -1,16 +1,19 @@
 """All the checks of a call's rows, made before any of them changes anything."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftline._text import listed
 from driftline.runs.live.desk import Desk
 from driftline.runs.live.parsing import Row, RowParser, checked_id
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import BEFORE_ALL, MAX_SERIES, Account
 from driftline.streams.log.doubt import is_far
+from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.predictions.several import members_of
 from driftline.tables.cells.column_format import ColumnFormat
 
 
@@ -54,11 +57,28 @@ def checked_rows(
     return checked
 
 
-def brings_words(desk: Desk, rows: Sequence[Any]) -> bool:
+def brings_words(desk: Desk, rows: Sequence[Any], target: str) -> bool:
     """Whether the rows' targets are words, by the rule for a table's column."""
-    cells = [row.get(desk.job.target) for row in rows if hasattr(row, "get")]
+    cells = [row.get(target) for row in rows if hasattr(row, "get")]
     column = np.array([cell for cell in cells if isinstance(cell, str | int | float)], object)
     return ColumnFormat.decide(column, desk.format.missing).kind == "text"
+
+
+def target_index(job: PredictSettings, target: str | int | None) -> int:
+    if target is None and not job.others:
+        return 0
+    if str(target) not in job.targets:
+        raise ValueError(f"`target` must be one of {listed(job.targets)}, not {target!r:.60}")
+    return job.targets.index(str(target))
+
+
+def by_target(job: PredictSettings, given: Any) -> list[tuple[int, Any]]:
+    """Each label of a value or a dict of them, with its target's place among the job's."""
+    if isinstance(given, Mapping):
+        return [(target_index(job, name), value) for name, value in given.items()]
+    if job.others:
+        raise TypeError("with several targets, a label is a dict of one or more of them")
+    return [(0, given)]
 
 
 class IdInUseError(ValueError):
@@ -87,6 +107,9 @@ def _logged(desk: Desk, name: Any) -> Row | None:
     }
     if (weight := log.facts["weight"].item(at)) != 1.0:
         features[str(desk.job.weight)] = weight
+    for other in members_of(series)[1:]:
+        if not math.isnan(label := other.log.facts["offered"].item(found[1] - other.log.first)):
+            features[other.job.target] = label
     instant = log.facts["instant"].item(at) if desk.job.time else 0
     return Row(name, found[0].key, instant, 0, log.facts["offered"].item(at), features)
 

@@ -4,10 +4,9 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from driftline.streams.log.doubt import is_far, longest_gap_after
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.playing import FEWEST_IN_BULK
 from driftline.streams.predictions.series import PredictSeries
+from driftline.streams.predictions.several import members_of
 from driftline.tables.cells.column_format import ColumnFormat
 from driftline.tables.format import TableFormat
 from driftline.tables.options import ReadOptions
@@ -76,12 +76,16 @@ class Desk:
     def is_calendar(self) -> bool:
         return self.stamps is not None and self.stamps.is_calendar
 
+    def of_target(self, index: int) -> "Desk":
+        """To read from: the desk as if it had only this one of its targets."""
+        return cast(Desk, _OfTarget(self, index)) if self.job.others else self
+
     def _restore(self, tree: Tree) -> Any:
         return self.job.restore(tree)
 
-    def expect_classes(self) -> None:
+    def expect_classes(self, worded: list[bool]) -> None:
         """Before the first row."""
-        self.job = replace(self.job, kind="class")
+        self.job = self.job.with_classes_for(worded)
         self.ledger = Ledger(self.job.terms)
 
     def series(self, account: Account) -> PredictSeries:
@@ -265,7 +269,7 @@ class Desk:
     def head(self) -> Tree:
         self.put_back()
         intake = self._head["intake"] | {"stamps": self.stamps and self.stamps.to_tree()}
-        named = (self.job.target, *self.job.label_columns, *self.job.copied_columns)
+        named = (*self.job.targets, *self.job.label_columns, *self.job.copied_columns)
         intake["columns"] = list(dict.fromkeys([*intake["columns"], *named, *self.format.columns]))
         return {
             "command": self.job.command,
@@ -279,6 +283,17 @@ class Desk:
     def save(self, token: str | None) -> None:
         """`token` is that of the journal that is to continue this state."""
         self.store.save(self.head() | {"journal": token})
+
+
+class _OfTarget:
+    def __init__(self, desk: Desk, index: int) -> None:
+        self._desk, self._index, self.job = desk, index, desk.job.members[index]
+
+    def series(self, account: Account) -> PredictSeries:
+        return members_of(self._desk.series(account))[self._index]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._desk, name)
 
 
 def recover(path: Path) -> None:

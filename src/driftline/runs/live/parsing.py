@@ -44,7 +44,13 @@ class RowParser:
 
     def __init__(self, job: PredictSettings, form: TableFormat, stamps: StampFormat | None) -> None:
         self._job, self._format, self.stamps = job, form, stamps
-        self._taken = {job.target, *job.label_columns, *job.copied_columns, *job.ignore, job.weight}
+        self._taken = {
+            *job.targets,
+            *job.label_columns,
+            *job.copied_columns,
+            *job.ignore,
+            job.weight,
+        }
         self.classes = list(job.classes)
         self._sentinels = set(form.missing.numbers("point"))
         self.kinds = form.kinds | dict.fromkeys(form.options.categories, "text")
@@ -78,12 +84,16 @@ class RowParser:
         instant, offset, repeat = self.time_of(row) if job.time else (0, 0, 0)
         if job.weight is not None and (weight := self._weight(row.get(job.weight))) != 1.0:
             features[job.weight] = weight
+        for other in job.members[1:]:
+            if not math.isnan(label := self.label(row.get(other.target), other)):
+                features[other.target] = label
         target = self.label(row.get(job.target))
         checked = None if name is None else checked_id(name)
         return Row(checked, key, instant, offset, target, features), repeat
 
-    def label(self, value: Any) -> float:
-        job, name = self._job, f"the target {self._job.target!r}"
+    def label(self, value: Any, member: PredictSettings | None = None) -> float:
+        job = member or self._job
+        name = f"the target {job.target!r}"
         if job.has_classes:
             if isinstance(value, float | np.floating) and value % 1 > 0:
                 raise ValueError(f"{name} is {value}, but a class is text, a boolean or an integer")

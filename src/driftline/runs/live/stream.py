@@ -15,16 +15,21 @@ from driftline.models.base import OnlineRegressor
 from driftline.models.options import Bounds
 from driftline.runs.checkpoints import check_kind, has_rows, read_saved
 from driftline.runs.inspection import describe_head
-from driftline.runs.keywords import Names, job_settings, read_options
+from driftline.runs.keywords import Names, predict_settings, read_options
 from driftline.runs.live import answers
-from driftline.runs.live.checking import brings_words, checked_rows, located
+from driftline.runs.live.checking import (
+    brings_words,
+    by_target,
+    checked_rows,
+    located,
+    target_index,
+)
 from driftline.runs.live.desk import Desk, recover
 from driftline.runs.live.journal import Journal, journal_path
 from driftline.runs.live.parsing import RowParser
 from driftline.runs.run_options import RunOptions
 from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Account
-from driftline.streams.log.events import Status
 from driftline.streams.predictions.job import PredictJob
 
 Id = str | int
@@ -44,7 +49,8 @@ class Stream:
     Parameters
     ----------
     target
-        The name of what is predicted. It may be left out if `state` exists.
+        The name of what is predicted. It may be left out if `state` exists. With a list, an
+        answer is a list with a dict for each `target`, and a label is a dict of some of them.
     kind
         "number", "count" or "class". A target is a class by itself only if the first rows bring
         words for it, so pass "class" if the labels come later.
@@ -73,9 +79,9 @@ class Stream:
 
     def __init__(
         self,
-        target: str | int | None = None,
+        target: Names = None,
         *,
-        kind: str | None = None,
+        kind: str | Iterable[str] | None = None,
         weight: str | int | None = None,
         features: Names = None,
         ignore: Names = None,
@@ -105,7 +111,7 @@ class Stream:
         state: str | PathLike[str] | None = None,
     ) -> None:
         keywords = dict(locals())
-        given, path = job_settings(keywords), None if state is None else Path(state)
+        given, path = predict_settings(keywords), None if state is None else Path(state)
         with ExitStack() as cleanup:
             saved = None
             if path is not None:
@@ -130,7 +136,7 @@ class Stream:
         self._unsaved = 0
         self._lock = threading.RLock()
 
-    def predict(self, row: Mapping[str, Any], id: Id | None = None) -> Record:
+    def predict(self, row: Mapping[str, Any], id: Id | None = None) -> Any:
         """Answer one row, as a dict of the output's columns and its `id`. None is a missing value.
 
         Without an id, the row's number serves. If the row holds the target, that is its label.
@@ -149,9 +155,10 @@ class Stream:
             raise ValueError(f"there are {len(rows)} rows, but {len(names)} ids")
         with self._lock:
             desk = self._open_desk()
-            if self._finds_kind and not desk.rows and brings_words(desk, rows):
+            targets = desk.job.targets if self._finds_kind and not desk.rows else ()
+            if any(worded := [brings_words(desk, rows, name) for name in targets]):
                 self._drop_journal()  # The state that it continues has the other kind.
-                desk.expect_classes()
+                desk.expect_classes(worded)
                 self._parser = None
             # A call that is refused takes with it all that its parser has decided.
             parser, self._parser = self._parser or self._new_parser(), None
@@ -170,15 +177,17 @@ class Stream:
                 warnings.warn(each.note, stacklevel=3)
         return records
 
-    def label(self, id: Id, value: Any, *, key: str | None = None) -> Record:
+    def label(self, id: Id, value: Any, *, key: str | None = None) -> Any:
         """Give a row's label. Another value later corrects it, and None retracts it.
 
         Gives the label as `actual`, with its `tail` probability and `alarm`, the `mean`, `lower`
         and `upper` that were issued, and a `status`: "learned", "held" while it is in doubt,
         "refuted", "waiting" for the delay, or "open" without a label. An unknown or expired id
         raises KeyError. In a fleet, a table's row without an id needs its series' `key`.
+        For a dict of targets it gives a list.
         """
-        return self._label("labels", [(id, value)], key)[0]
+        outcomes = self._label("labels", [(id, value)], key)
+        return outcomes if isinstance(value, Mapping) else outcomes[0]
 
     def label_many(self, labels: Mapping[Id, Any] | Iterable[tuple[Id, Any]]) -> list[Record]:
         """`label` for each (id, value) in order. If any is refused, none is taken."""
@@ -186,14 +195,15 @@ class Stream:
             "labels", labels.items() if isinstance(labels, Mapping) else labels, None
         )
 
-    def accept(self, id: Id, *, key: str | None = None) -> Record:
+    def accept(self, id: Id, *, key: str | None = None, target: str | None = None) -> Record:
         """Vouch for a label that is held or was refuted. It is learned as if never doubted."""
         with self._lock:
             desk = self._open_desk()
-            value = answers.outcome(desk, *located(desk, id, key))["actual"]
+            own = desk.of_target(target_index(desk.job, target))
+            value = answers.outcome(own, *located(desk, id, key))["actual"]
             if value is None:
                 raise ValueError(f"the row {id!r} has no label to accept")
-            return self._label("accept", [(id, value)], key)[0]
+            return self._label("accept", [(id, {own.job.target: value})], key)[0]
 
     def held(self, key: str | None = None) -> list[Record]:
         """The labels within the window that are held or were refuted, as `label` describes them."""
@@ -201,13 +211,7 @@ class Stream:
             desk = self._open_desk()
             desk.put_back()
             accounts = desk.ledger.accounts if key is None else [desk.ledger.find(key)]
-            return [
-                answers.outcome(desk, account, row)
-                for account in accounts
-                if account.doubted
-                for row in desk.series(account).rows_with(Status.HELD, Status.REFUTED)
-                if row >= desk.series(account).history.floor
-            ]
+            return answers.of_each_target(desk, lambda own: answers.held(own, accounts))
 
     def recent(self, count: int = 100, *, key: str | None = None) -> list[Record]:
         """A series' last rows within the window, each with its answer and its label's outcome."""
@@ -215,7 +219,8 @@ class Stream:
             desk = self._open_desk()
             if not desk.ledger.accounts:
                 return []
-            return answers.recent(desk, self._account(key), whole_number("count", count))
+            asked = self._account(key), whole_number("count", count)
+            return answers.of_each_target(desk, lambda own: answers.recent(own, *asked))
 
     def rewind(self, to: Any = None, *, to_row: int | None = None) -> int:
         """Forget the rows after a time, or after a row's number, and the labels that followed them.
@@ -239,10 +244,11 @@ class Stream:
             kind = "stream" if desk.job.by is None else "fleet"
             return describe_head(desk.head() | {"kind": kind}, key, desk.series)
 
-    def model(self, key: str | None = None) -> OnlineRegressor:
+    def model(self, key: str | None = None, *, target: str | None = None) -> OnlineRegressor:
         """A series' model as it is now, for its effects. Teach it only through the stream."""
         with self._lock:
-            return self._open_desk().series(self._account(key)).model
+            desk = self._open_desk()
+            return desk.of_target(target_index(desk.job, target)).series(self._account(key)).model
 
     def sync(self) -> None:
         """Make all events so far outlast a power cut. They outlast a killed process without it."""
@@ -280,13 +286,24 @@ class Stream:
         with self._lock:
             desk = self._open_desk()
             parser, self._parser = self._parser or self._new_parser(), None
-            checked = [(*located(desk, name, key), parser.label(value)) for name, value in labels]
+            checked = [
+                (*located(desk, name, key), index, parser.label(value, desk.job.members[index]))
+                for name, given in labels
+                for index, value in by_target(desk.job, given)
+            ]
             self._adopt_classes(parser)
-            self._parser = parser
-            entry = [kind, [(account.number, row, value) for account, row, value in checked]]
-            self._write(entry, len(checked))
+            self._parser, is_several = parser, bool(desk.job.others)
+            events = [
+                (account.number, row, (index, value) if is_several else value)
+                for account, row, index, value in checked
+            ]
+            self._write(entry := [kind, events], len(events))
             desk.apply(entry)
-            return [answers.outcome(desk, account, row) for account, row, _ in checked]
+            return [
+                ({"target": desk.job.targets[index]} if is_several else {})
+                | answers.outcome(desk.of_target(index), account, row)
+                for account, row, index, _ in checked
+            ]
 
     def _adopt_classes(self, parser: RowParser) -> None:
         if len(parser.classes) > len(self._desk.job.classes):

@@ -48,6 +48,10 @@ class Source:
             lambda account: read_series(path, head, account.number, job.restore),
         )
 
+    def __post_init__(self) -> None:
+        if self.job.others:
+            raise ValueError("the service and its page take a state with one `target`")
+
     def view(self, key: str | None = None, search: str = "", most: int = MOST_LISTED) -> View:
         """In a fleet, the series shown is that of `key`, or else the worst."""
         job, fleet = self.job, None

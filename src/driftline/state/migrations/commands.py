@@ -94,6 +94,7 @@ def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     if "delay" in values:
         values |= {"window": 10_000, "id": None, "keep": [], "input_lags": []}
         values |= {"kind": "number", "weight": None, "classes": []}
+        values |= {"others": [], "other_kinds": []}
     if "horizon" in values:
         values |= {"parts": False, "rollup": False}
     # `run_table` kept whatever it was given for this switch.

@@ -1,10 +1,12 @@
 """The settings of `driftline predict`, `run_table` and `Stream`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from itertools import product
+from typing import Any, ClassVar, Self
 
 from driftline._checks import one_of, probability, whole_number
+from driftline._text import listed
 from driftline.features.calendar import DATED, MONTH, PERIODS, YEAR
 from driftline.features.lags import lag_name
 from driftline.models.bootstrap import BootstrapRegressor
@@ -14,13 +16,14 @@ from driftline.models.regressor import Regressor
 from driftline.models.trace import TRACE_COLUMNS
 from driftline.streams.classes import CLASS_TERMS, MAX_CLASSES, with_names
 from driftline.streams.clock import Span
-from driftline.streams.model_job import ModelJob
+from driftline.streams.model_job import ModelJob, check_list
 from driftline.streams.scores import TERMS
 from driftline.tables.row_arrays import RowArrays
 
 METHODS = ("default", "bootstrap")
 KINDS = ("number", "count", "class")
 CLASS_COLUMNS = ("actual", "predicted", "probability", "set", "alarm")
+MAX_TARGETS = 100
 MAX_WINDOW = 1_000_000
 
 
@@ -41,6 +44,9 @@ class PredictSettings(ModelJob):
     id: str | None = None
     keep: tuple[str, ...] = ()
     kind: str = "number"
+    others: tuple[str, ...] = ()
+    """The targets after the first. Without `other_kinds`, they are of its `kind`."""
+    other_kinds: tuple[str, ...] = ()
     weight: str | None = None
     classes: list[str] = field(default_factory=list, compare=False)
     """No option: the names met so far, which all series share. It only grows."""
@@ -60,6 +66,51 @@ class PredictSettings(ModelJob):
         self._check_delay()
         object.__setattr__(self, "classes", list(self.classes))
         self._check_kind()
+        if len(self.other_kinds) not in (0, len(self.others)):
+            raise ValueError("give one `kind` for all the targets, or one for each")
+        check_list("`target`", self.targets, MAX_TARGETS)
+        self.members  # noqa: B018 (each checks its own settings)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (self.target, *self.others)
+
+    @cached_property
+    def members(self) -> tuple[Self, ...]:
+        if not self.others:
+            return (self,)
+        kinds = (self.kind, *(self.other_kinds or [self.kind] * len(self.others)))
+        members = tuple(
+            replace(self, target=target, kind=kind, others=(), other_kinds=())
+            for target, kind in zip(self.targets, kinds, strict=True)
+        )
+        for member in members:
+            object.__setattr__(member, "classes", self.classes)
+        return members
+
+    def with_classes_for(self, worded: list[bool]) -> Self:
+        """The job in which just these targets are classes."""
+        kind, *others = ("class" if is_worded else "number" for is_worded in worded)
+        return replace(self, kind=kind, other_kinds=tuple(others) if set(others) - {kind} else ())
+
+    def continued(self, given: dict[str, Any], state_name: str) -> Self:
+        asked = (given.get("target"), *given.get("others", ()))
+        if "target" in given and asked != self.targets and len(asked + self.others) > 1:
+            raise ValueError(
+                f"{state_name} was made for the targets {listed(self.targets)}, not "
+                f"{listed(asked)}; name those in that order, or start a new state file"
+            )
+        kinds = [member.kind for member in self.members]
+        if self.others and "kind" in given:
+            if [
+                given["kind"],
+                *given.get("other_kinds", [given["kind"]] * len(self.others)),
+            ] != kinds:
+                raise ValueError(
+                    f"{state_name} was made with the `kind` {', '.join(kinds)}; leave it out"
+                )
+            given = given | {"other_kinds": self.other_kinds}
+        return super().continued(given, state_name)
 
     def _check_kind(self) -> None:
         one_of("`kind`", self.kind, KINDS)
@@ -152,10 +203,18 @@ class PredictSettings(ModelJob):
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
+        if self.others:
+            return (
+                "target",
+                *dict.fromkeys(name for each in self.members for name in each.outputs),
+            )
         return CLASS_COLUMNS if self.has_classes else TRACE_COLUMNS + self.quantile_names
 
-    @property
+    @cached_property
     def terms(self) -> tuple[str, ...]:
+        if self.others:
+            members = enumerate(self.members)
+            return tuple(f"{index}:{term}" for index, each in members for term in each.terms)
         return TERMS + CLASS_TERMS if self.has_classes else TERMS
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
@@ -170,6 +229,6 @@ class PredictSettings(ModelJob):
         return bool(bracket) and stem in (self.target, *PERIODS, *DATED)
 
     def check_lag_names(self, features: tuple[str, ...]) -> None:
-        for lag in self.lags:
-            if (name := lag_name(self.target, lag)) in features:
+        for target, lag in product(self.targets, self.lags):
+            if (name := lag_name(target, lag)) in features:
                 raise ValueError(f"the column {name!r} has the name of `lags={lag}`; rename it")
