@@ -20,6 +20,7 @@ nav:
       - Dead times, gains and input health: inputs.md
       - Predicting a table: predict.md
       - Late and corrected labels: labels.md
+      - Classes, counts, weights and several targets: targets.md
       - Forecasting: forecast.md
       - Files: files.md
       - Databases: databases.md
