@@ -100,7 +100,7 @@ def guarded_loss(departures, changes):
     own, loss = np.zeros(1, guard.GUARD)[0], 0.0
     for age, (departure, change) in enumerate(zip(departures, changes, strict=True)):
         loss += (change - guard.kept_share(own, departure) * departure) ** 2
-        guard.learn(own, departure, change, age)
+        guard.learn(own, departure, change, 1.0, age)
     return loss
 
 

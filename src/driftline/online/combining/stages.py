@@ -141,7 +141,10 @@ def combine(
 def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age: float) -> None:
     """Binds only while the experts are lost. An interval far wider than the range says nothing."""
     span = max(clock.highest, last, pending.location) - min(clock.lowest, last, pending.location)
-    widest = _WIDEST * span * (1.0 + _FEW_TARGETS / clock.targets) * math.sqrt(max(age, 1.0))
+    # A random walk spreads as far again as its range only in a gap as long as its past.
+    widest = (
+        _WIDEST * span * math.sqrt((1.0 + _FEW_TARGETS / clock.targets) ** 2 + age / clock.targets)
+    )
     if 0.0 < widest < 1000.0 * pending.scale:
         width = warped.quantile(warp, 0.95) - warped.quantile(warp, 0.05)
         pending.scale = min(pending.scale, widest / width)
@@ -149,13 +152,16 @@ def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age:
 
 @kernel
 def guard_mean(guards: Records, pending: Record, mean: float, unit: float) -> float:
-    """The law's `mean` after each guard in turn. The whole law moves with it."""
-    guarded = mean
+    """The law's `mean`, guarded by the baseline that has erred less. The law moves with it."""
+    leader = 0
     for number in range(len(guards)):
-        departure = pending.departures[number] = guarded - pending.baselines[number]
-        guarded -= (1.0 - guard.kept_share(guards[number], departure / unit)) * departure
-    pending.location += guarded - mean
-    return guarded
+        pending.departures[number] = mean - pending.baselines[number]
+        if guards[number].error <= guards[0].error:
+            leader = number
+    departure = pending.departures[leader]
+    taken_back = (1.0 - guard.kept_share(guards[leader], departure / unit)) * departure
+    pending.location -= taken_back
+    return mean - taken_back
 
 
 @kernel
@@ -184,13 +190,14 @@ def learn(
     clock, target, z = experts.history.clock[0], experts.target[0], surprise(pending, actual)
     calibrator.fill_warp(stages.calibrator, stages.warp)
     overlap = 1.0 + clock.targets - pending.seen
+    cleaned = scaling.clean(target, actual)[0]
     changed = monitor.watch(stages.monitor[0], warped.cdf(stages.warp, z), overlap)
     unit = blend.judging_scale(stages.blend[0], pending)
     blend.learn(stages.blend[0], pending, actual)
     if len(stages.autoregression):
         _learn_repeats(stages, pending, features, actual, clock)
     if len(stages.neighbours.errors):
-        numbers.learn(stages.neighbours, pending, scaling.clean(target, actual)[0], row.precision)
+        numbers.learn(stages.neighbours, pending, cleaned, row.precision)
     corrections.learn(
         stages.corrections[0], pending, actual - pending.blend - pending.repeated, unit
     )
@@ -198,8 +205,6 @@ def learn(
     offer.learn(stages.offer[0], pending, actual)
     calibrator.learn(stages.calibrator, z)
     for number in range(len(stages.guards)):
-        departure, change = pending.departures[number], actual - pending.baselines[number]
-        guard.learn(
-            stages.guards[number], departure / target.scale, change / target.scale, clock.targets
-        )
+        departure, change = pending.departures[number], cleaned - pending.baselines[number]
+        guard.learn(stages.guards[number], departure, change, target.scale, clock.targets)
     return changed
