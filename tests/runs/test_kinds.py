@@ -1,11 +1,16 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 import driftline as dl
 from driftline.runs.inspection import describe_state
+from driftline.service.served import Labels, ServedStream, warm_up
 
 
 def table(rows=400):
@@ -135,3 +140,31 @@ def test_too_many_classes_are_refused():
     with pytest.raises(ValueError, match=r"row 129.*limit of 128"):
         stream.predict_many(frame.to_dict("records"))
     assert stream.predict({"name": "another"})["actual"] == "another"
+
+
+def test_classes_wait_for_a_delay_and_stay_text_in_polars_and_a_database(tmp_path):
+    frame = pl.DataFrame(table(60)[["x", "grade"]].to_dict("list"))
+    out = {"out": f"sqlite:///{tmp_path}/o.db", "out_table": "rows"}
+    rows = dl.run_table(frame, "grade", kind="class", delay=3, **out)
+    assert rows["actual"].to_list() == frame["grade"].to_list()
+    assert rows["predicted"].null_count() == 3
+    with closing(sqlite3.connect(tmp_path / "o.db")) as database:
+        stored = [name for (name,) in database.execute("select actual from rows order by row")]
+    assert stored == frame["grade"].to_list()
+
+
+def test_a_traces_plot_counts_its_confusions():
+    frame = graded(100)
+    trace = dl.Classifier().run(frame[["x"]], frame["grade"])
+    confusion = trace.plot(Figure()).axes[-1]
+    counts = [int(text.get_text()) for text in confusion.texts]
+    assert sum(counts) == np.isfinite(trace.evidence).sum()
+
+
+def test_the_service_takes_and_corrects_classes():
+    with ServedStream("grade", kind="class") as stream:
+        warm_up(stream.job)
+        stream.predict({"x": 1.0}, "a")
+        for name in ("typo", "low"):
+            assert stream.take(Labels([("a", name)]))[0]["actual"] == name
+        assert stream.model().classes == ("low",)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SIZE = (11.0, 7.5)
 _MOST_GROUPS = 1000
 _WINDOWS = 25
+_FEWEST_ROWS = 30
 _BINS = 10
 _MOST_CLASSES = 12
 
@@ -68,7 +69,7 @@ def draw_classes(data: ClassPlotData, title: str = "", figure: Figure | None = N
 
 def _draw_loss(axes: Axes, data: ClassPlotData, prefix: str) -> None:
     groups = max(1, -(-data.rows // data.group))
-    window = max(1, groups // _WINDOWS)
+    window = max(-(-_FEWEST_ROWS // data.group), groups // _WINDOWS)
     scored, losses = (np.convolve(sums, np.ones(window))[:groups] for sums in data.losses)
     rolling = losses / np.where(scored > 0, scored, np.nan)
     axes.plot(np.arange(1, groups + 1) * data.group, rolling, color=BLUE, label="Driftline")
