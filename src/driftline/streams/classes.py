@@ -86,7 +86,10 @@ def class_sums(actual: Floats, issued: RowArrays, losses: Floats, weights: Float
     )
     by_class = ((codes, weights), (predicted, weights), (codes, weights * (codes == predicted)))
     return np.concatenate(
-        [np.array(totals, float) @ weights, *(np.bincount(*by, MAX_CLASSES) for by in by_class)]
+        [
+            np.array(totals, float) @ weights,
+            *(np.bincount(at, w, MAX_CLASSES) for at, w in by_class),
+        ]
     )
 
 
