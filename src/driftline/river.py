@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -145,7 +145,7 @@ class RiverRegressor(_TakesSparseRows, base.MiniBatchRegressor):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"_series": None} | state)
         if self._series is not None:
-            self.model = self._series.model
+            self.model = cast(Regressor, self._series.model)
         elif self._questions.delayed:
             self._take_up_format_1(vars(self).pop("_clock"))
 

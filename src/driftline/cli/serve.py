@@ -67,7 +67,7 @@ def command(
             lambda: ServedStream(name, state=state, **keywords),
             host=host,
             port=port,
-            token=token_file and read_token(token_file),
+            token=None if token_file is None else read_token(token_file),
             save_every=real_number("`save_every`", pause, least=0),
             on_ready=lambda url: notice(f"ready at {url}"),
             respell=with_flags,

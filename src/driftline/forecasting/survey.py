@@ -26,7 +26,8 @@ class Survey:
         self._find_closures(values, inputs)
         values = np.where(self.closed(inputs), np.nan, values)
         known = values[~np.isnan(values)]
-        self.lowest, self.highest = (known.min(), known.max()) if len(known) else (math.nan,) * 2
+        self.lowest = float(known.min()) if len(known) else math.nan
+        self.highest = float(known.max()) if len(known) else math.nan
         # Zeros at the very start mean that the product was not yet on sale.
         is_late = is_start and self.lowest == 0 < self.highest and known[0] == 0
         self.unsold = int(np.argmax(values > 0)) if is_late else 0

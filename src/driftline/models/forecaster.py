@@ -118,8 +118,8 @@ class Forecaster:
             trend, *terms = fit.cloud.parts(inputs)
             seasons = dict(zip(fit.basis.seasons, terms, strict=False))
             by_column = np.zeros((self._columns.width, len(inputs)))
-            for column, term in zip(fit.basis.columns, terms[len(seasons) :], strict=True):
-                by_column[column] = term
+            for used, term in zip(fit.basis.columns, terms[len(seasons) :], strict=True):
+                by_column[used] = term
             for column, level in fit.survey.closures:
                 closed = inputs[:, column] == level
                 left = trend + sum(seasons.values()) + by_column.sum(axis=0)

@@ -95,7 +95,7 @@ class Predictive:
         flat = given.flatten()
         values = self._law.logpdf(flat)
         on_lower, on_upper = flat == self._lower, flat == self._upper
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", over="ignore"):
             values[on_lower] = np.log(self._law.cdf(flat[on_lower]))
             values[on_upper] = np.log1p(-self._law.cdf(np.nextafter(flat[on_upper], -math.inf)))
         values[(flat < self._lower) | (flat > self._upper) | np.isinf(flat)] = -math.inf

@@ -52,7 +52,7 @@ def summarize(run: Run) -> Summary:
     """Of a run of `PredictJob`. The scores are this run's; `total` covers the earlier ones too."""
     job = run.job
     assert isinstance(job, PredictJob)
-    common = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
+    common: dict[str, Any] = describe_run(run) | {"level": job.level, "lags": list(job.lags)}
     details = [] if job.by is not None else [each for _, each in run.fleet.visit(_member_details)]
     parts = {
         member.target: _of_target(

@@ -148,7 +148,7 @@ def prepare(
     if arguments["bad_rows"] is not None:
         skips = one_of("--bad-rows", arguments["bad_rows"], BAD_ROWS) == "skip"
         options = replace(options, skip_bad_lines=skips)
-    labels = {name: arguments.get(name) for name in ("labels", "labels_out")}
+    labels: dict[str, Any] = {name: arguments.get(name) for name in ("labels", "labels_out")}
     on_main_thread = threading.current_thread() is threading.main_thread()
     run_options = RunOptions(
         **_given(**chosen(*_OPERATING)), signals=on_main_thread, labels=labels["labels"]
@@ -182,7 +182,8 @@ def _check_paths(
         raise ValueError("--append needs --out, to name the file that it adds to")
     from driftline.tables.databases.connection import Database, is_url
 
-    for written in filter(None, (None if is_url(out) else out, labels_out)):
+    files: list[str | Path | None] = [None if is_url(out) else out, labels_out]
+    for written in filter(None, files):
         from driftline.tables.output import RowWriter
 
         RowWriter(written)  # Refuses a format that it cannot write.

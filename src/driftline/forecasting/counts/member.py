@@ -51,7 +51,7 @@ class Counts:
         state = self._particles, self._beliefs, self._lanes, self._step, self._seen
         passes.learn(*state, values, self._basis.loads(self._step, inputs), rehearsed)
         self._step += len(values)
-        self._seen += np.count_nonzero(~np.isnan(values))
+        self._seen += int(np.count_nonzero(~np.isnan(values)))
 
     def cumulative(self, inputs: Floats, least_length: int) -> Floats:
         """For each step ahead, the distribution function at 0, 1, 2, …"""

@@ -197,7 +197,12 @@ class Desk:
         account.run_rows += 1
         if not self._knows(features):
             features = {series.feature_name(k, type(v) is str): v for k, v in features.items()}
-        facts = {"instant": instant, "number": self.rows, "tie": account.tie, "offset": offset}
+        facts: dict[str, float] = {
+            "instant": instant,
+            "number": self.rows,
+            "tie": account.tie,
+            "offset": offset,
+        }
         if not math.isnan(target):
             facts["label"] = facts["offered"] = target
         if name is not None and self.job.by is not None:

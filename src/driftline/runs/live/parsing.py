@@ -69,7 +69,8 @@ class RowParser:
             if not hasattr(row, "items"):
                 raise TypeError(f"a row is a dict of its columns, not {type(row).__name__}")
             row = dict(row.items())
-        job, features, plain = self._job, {}, self._plain
+        job, plain = self._job, self._plain
+        features: dict[str, float | str] = {}
         for column, value in row.items():
             if type(value) is float and column in plain and abs(value) <= LARGEST_VALUE:
                 if value not in self._sentinels:

@@ -20,7 +20,8 @@ def forecast_parts(series: ForecastSeries, count: int, inputs: RowArrays) -> dic
     for length, values in parts.seasons.items():
         part = cycles.get(length, season_part(length))
         named[part if part in named else "other"] += values  # a cycle that the model found
-    for name, values in parts.inputs.items():
+    for feature, values in parts.inputs.items():
+        name = str(feature)
         if name in (series.job.features or ()) or not name.startswith(TERM_PREFIX):
             named[input_part(name)] += values
         else:

@@ -44,7 +44,7 @@ class ClassRows(RowByRow):
         self._model, self._probabilities, self._classes = model, (level,), classes
         self._fit()
 
-    def run(self, X: Any, codes: Floats, **rows: Any) -> tuple[Any, Floats]:
+    def run(self, X: Any, codes: Floats, /, **rows: Any) -> tuple[Any, Floats]:
         labels, level = names_of(codes, self._classes), self._probabilities[0]
         trace, pending = late.run_with_tickets(self._model, X, labels, level=level, **rows)
         letters = dict(zip(trace.classes, self._letters(), strict=True))

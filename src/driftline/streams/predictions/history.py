@@ -133,7 +133,8 @@ class History:
 
     @classmethod
     def read(cls, saved: Saved, player: Player, window: int) -> "History":
-        log, snapshots = player.log, []
+        log = player.log
+        snapshots: list[Snapshot] = []
         for each in saved["snapshots"].items():
             least = snapshots[-1] if snapshots else Snapshot(log.first, 0, None, None)
             rows = each["rows"].integer(least.rows, log.end)

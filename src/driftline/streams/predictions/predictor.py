@@ -61,7 +61,8 @@ class Predictor:
 
     def add_rows(self, rows: SeriesRows) -> RowArrays:
         """Predict rows, which may bring their labels. Gives the job's outputs and the baseline."""
-        parts, lengths, log, spacing = [], [], self.log, self.history.spacing
+        parts, log, spacing = [], self.log, self.history.spacing
+        lengths: list[int] = []
         while (done := sum(lengths)) < len(rows):
             self._keep_up()
             part = rows[done : done + spacing - log.end % spacing]
@@ -70,7 +71,7 @@ class Predictor:
             )
             at = log.extend([None] * len(part) if part.ids is None else part.ids.tolist())
             numbers = np.arange(log.end - len(part), log.end) + 1
-            facts = {"instant": part.instants, "tie": part.ties, "offset": part.offsets}
+            facts: RowArrays = {"instant": part.instants, "tie": part.ties, "offset": part.offsets}
             facts |= {"number": numbers if part.numbers is None else part.numbers}
             facts |= {"position": positions, "label": part.targets, "offered": part.targets}
             if part.joined is not None:

@@ -21,7 +21,8 @@ from driftline.online.pending import NEAR_ERROR, NEAR_MISS, NEAR_SIZE, NEAR_SPRE
 
 MOST_FEATURES = 32
 _BLEND, _LAST, _STEP, _FIRST = range(4)
-_NEAREST = 20
+_NEAREST = 30
+_BEYOND_LAST = 1.0001
 _BLEND_EMPHASIS = 3.0
 _RATE = 0.1
 _LARGEST_MISS, _FURTHEST_SHIFT = 10.0, 5.0  # scales
@@ -87,8 +88,11 @@ def look_up(
     _ask(own, inputs, selection, blend, has_memory)
     if near.window.count[0] >= _NEAREST:
         search.look_up(own, near.window)
+        # A vote falls to nothing at the last rank, so that no prediction jumps when two rows swap.
+        least = (_BEYOND_LAST * own.nearest[-1]) ** -2
         for rank in range(_NEAREST):
-            votes[rank] = min(near.window.weights[own.places[rank]], 1.0) / own.nearest[rank] ** 2
+            weight = min(near.window.weights[own.places[rank]], 1.0)
+            votes[rank] = weight * (own.nearest[rank] ** -2 - least)
             total += votes[rank]
         for rank in range(_NEAREST):
             votes[rank] /= total
