@@ -23,7 +23,7 @@ def blended(errors):
     weights = np.empty_like(errors)
     for row, own in enumerate(errors):
         pending["means"][:count] = own
-        blend.combine(scores, pending, False)
+        blend.combine(scores, pending, False, False)
         weights[row] = pending["weights"][:count]
         blend.learn(scores, pending, 0.0)
     assert (weights >= 0).all()
@@ -48,7 +48,7 @@ def test_the_blend_averages_experts_whose_errors_cancel():
 def test_the_blend_passes_over_an_expert_that_is_unsure_of_this_row():
     scores, pending = np.zeros(1, blend.BLEND)[0], new_pending()
     scores["experts"], pending["scales"][1] = 2, 3.0
-    blend.combine(scores, pending, False)
+    blend.combine(scores, pending, False, False)
     assert_allclose(pending["weights"][:2], [0.9, 0.1])
 
 

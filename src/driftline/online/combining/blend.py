@@ -39,7 +39,8 @@ _FURTHEST_BEHIND = 8.0  # So that an expert can come back within a few rows.
 _SQUARES_RATE = 0.002
 _LARGEST_ERROR = 30.0  # of the usual one, so that no single row is remembered for good
 _ROUGH = 2.0  # A row with a scale of this many usual errors is half rough.
-_SHOCK = 15.0  # scales
+_SHOCK, _USUAL_SHOCK = 15.0, 6.0  # A shock is beyond this many scales, and usual errors.
+_RIVAL = 2.0  # An expert with less than this many times the blend's squared error is a good one.
 _AFTER_SHOCK = 30.0
 
 
@@ -77,13 +78,14 @@ def _allow_for_roughness(scores: Record, pending: Record, weights: Floats) -> No
 
 
 @kernel
-def combine(scores: Record, pending: Record, shocks_last: bool) -> None:
-    """After a shock, if this stream's `shocks_last`, only the last expert may have caught up."""
+def combine(scores: Record, pending: Record, has_last: bool, shocks_last: bool) -> None:
+    """After a shock, only the expert that repeats the last target may have caught up."""
     weights, log_scales = pending.weights[: scores.experts], scores.work
     for expert in range(scores.experts):
         log_scales[expert] = math.log(pending.scales[expert] / pending.scales[0])
         weights[expert] = scores.merits[expert] + scores.uses[expert] - 2.0 * log_scales[expert]
-    is_shocked = scores.shocked and shocks_last and scores.shock_record >= 0
+    is_apt = shocks_last or scores.squares[scores.experts - 1] < _RIVAL
+    is_shocked = has_last and scores.shocked and is_apt and scores.shock_record >= 0
     if is_shocked:
         weights[-1] += _AFTER_SHOCK
     resampling.normalise(weights, weights)
@@ -140,7 +142,7 @@ def learn(scores: Record, pending: Record, target: float) -> None:
     if scores.shocked:
         _note_aftershock(scores, pending, target)
     error = target - pending.blend
-    scores.shocked = abs(error) > _SHOCK * max(pending.scale, scores.error)
+    scores.shocked = abs(error) > max(_SHOCK * pending.scale, _USUAL_SHOCK * scores.error)
     scale = judging_scale(scores, pending)
     pull = student.location_score(error / scale)
     for expert in range(scores.experts):

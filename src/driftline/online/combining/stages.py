@@ -115,7 +115,7 @@ def combine(
     """From the experts' forecasts to one location and scale, for the warp in `stages`."""
     clock, target = experts.history.clock[0], experts.target[0]
     has_memory, age = len(stages.autoregression) > 0, recent.relative_age(experts.history, row)
-    blend.combine(stages.blend[0], pending, has_memory and scaling.expects_to_last(target))
+    blend.combine(stages.blend[0], pending, has_memory, scaling.expects_to_last(target))
     fill(pending.signs, 0.0)
     fill(pending.shifts, 0.0)
     pending.repeated, pending.baselines[0] = 0.0, clock.mean
