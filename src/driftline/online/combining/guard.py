@@ -43,17 +43,19 @@ def kept_share(guard: Record, departure: float) -> float:
 
 
 @kernel
-def learn(guard: Record, departure: float, change: float, unit: float, age: int) -> None:
-    """The target lay `change` from the baseline, where the model had said `departure`."""
+def note_error(guard: Record, change: float, age: int) -> None:
     rate = max(_ERROR_RATE, 1.0 / (age + 1.0))
     guard.error = math.hypot(math.sqrt(1.0 - rate) * guard.error, math.sqrt(rate) * change)
+
+
+@kernel
+def learn(guard: Record, departure: float, change: float, unit: float, age: int) -> None:
+    """The target lay `change` from the baseline, where the model had said `departure`."""
     # A young model's failures must fade from bins that are seldom used.
     for number in range(_BINS):
         guard.rows[number] *= age / (age + 2.0)
     if departure != 0.0:
-        number, share = (
-            _bin_of(departure / unit),
-            clip(change / departure, 1.0 - _REACH, 1.0 + _REACH),
-        )
+        number = _bin_of(departure / unit)
+        share = clip(change / departure, 1.0 - _REACH, 1.0 + _REACH)
         guard.rows[number] = min(guard.rows[number] + 1.0, _MEMORY)
         guard.shares[number] += (share - guard.shares[number]) / guard.rows[number]

@@ -205,6 +205,7 @@ def learn(
     offer.learn(stages.offer[0], pending, actual)
     calibrator.learn(stages.calibrator, z)
     for number in range(len(stages.guards)):
-        departure, change = pending.departures[number], cleaned - pending.baselines[number]
-        guard.learn(stages.guards[number], departure, change, target.scale, clock.targets)
+        own, baseline = stages.guards[number], pending.baselines[number]
+        guard.learn(own, pending.departures[number], actual - baseline, target.scale, clock.targets)
+        guard.note_error(own, cleaned - baseline, clock.targets)
     return changed
