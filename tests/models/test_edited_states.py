@@ -18,6 +18,7 @@ EDITS = int(os.environ.get("DRIFTLINE_EDITS", "120"))
 NUMBERS = [-(2**62), -1, 0, 1, 2, 3, 7, 47, 49, 255, 257, 10**6, 2**53, 2**62]
 FLOATS = [*NUMBERS, 0.5, 1e-300, 1e40, -1e300, math.inf, -math.inf, math.nan]
 VALUES = [*FLOATS, 10**400, None, True, "", "level", "projection", [], [1], {}, np.zeros(3)]
+SCALES = {*SCALER.names, "variance"}  # Format 1 holds the square of a scaler's spread.
 
 
 def targets_for(model, values):
@@ -122,7 +123,7 @@ def test_an_edited_model_is_refused_or_runs(kind):
             refused += 1
         else:
             # Real data can have any scale, so an absurd one cannot be refused, and may overflow.
-            if not np.isfinite(exercise(model)).all() and edited[0] not in SCALER.names:
+            if not np.isfinite(exercise(model)).all() and edited[0] not in SCALES:
                 faults.append((seed, edited[0], str(edited[1])[:40]))
     assert not faults, str(faults)
     assert 0 < refused < EDITS

@@ -78,4 +78,6 @@ def test_a_torn_line_can_keep_its_place_as_an_empty_row(read, text):
     assert list(table.format.bad_rows) == [3]
     with pytest.raises(ValueError) as refusal:
         read(text)
-    assert str(refusal.value) == str(table.format.bad_rows[3])
+    assert (
+        str(refusal.value) == f"{table.format.bad_rows[3]}; `bad_rows='skip'` passes over such rows"
+    )
