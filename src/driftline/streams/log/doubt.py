@@ -1,5 +1,6 @@
 """Which labels are too surprising to be believed on their own word, and which stamps too far."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from driftline.streams.log.events import EventLog
 ORDINARY_ROWS = 256
 
 _FEWEST_LABELS = 12
+# The first errors are those of a model that did not know the units.
+_UNTOLD_ERRORS = 6
 _DEVIATIONS = 5.0
 _BEYOND_LARGEST = 1.5
 _DECAY = 0.99
@@ -40,13 +43,17 @@ class Doubt:
         return self.labels >= _FEWEST_LABELS
 
     def is_surprising(self, error: float, spread: float) -> bool:
-        reach = max(_DEVIATIONS * spread, _BEYOND_LARGEST * self.largest_error)
-        return abs(error) > reach and self.is_awake
+        if not self.is_awake:
+            return False
+        # A spread known from few errors may be far too small, so the bar is Student's t with the
+        # same tail, by Wallace's (1959) bound.
+        errors = self.labels - _UNTOLD_ERRORS
+        deviations = math.sqrt(errors * math.expm1(_DEVIATIONS**2 / errors))
+        return abs(error) > max(deviations * spread, _BEYOND_LARGEST * self.largest_error)
 
     def believe(self, error: float) -> None:
         self.labels += 1
-        # The first errors are those of a model that did not know the units.
-        if self.labels > _FEWEST_LABELS // 2:
+        if self.labels > _UNTOLD_ERRORS:
             self.largest_error = max(_DECAY * self.largest_error, abs(error))
 
     def refute(self) -> None:
