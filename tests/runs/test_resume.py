@@ -170,7 +170,7 @@ def test_a_writer_that_never_ends_its_last_line_loses_no_row():
         (("--lags", "2"), "made with --lags 1, not --lags 2"),
         (("--seed", "1"), "made with --seed 0, not --seed 1"),
         (("--by", "site"), "made with no --by, not --by site"),
-        (("--target", "flow"), "made with --target y, not --target flow"),
+        (("--target", "flow"), "made for the targets y, not y, flow"),
         (("--no-calendar",), "not --no-calendar"),
         (("--quantiles", "0.5"), "out.csv has other columns"),
     ],
