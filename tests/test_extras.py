@@ -8,6 +8,7 @@ import pytest
 def test_an_adapter_without_its_library_says_what_to_install(extra, monkeypatch):
     for name in [extra, *(name for name in sys.modules if name.startswith(f"{extra}."))]:
         monkeypatch.setitem(sys.modules, name, None)
-    monkeypatch.delitem(sys.modules, f"driftline.{extra}", raising=False)
+    for name in [name for name in sys.modules if name.startswith(f"driftline.{extra}")]:
+        monkeypatch.delitem(sys.modules, name)
     with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):
         importlib.import_module(f"driftline.{extra}")
