@@ -11,12 +11,13 @@ from driftline.features.days import day_of_month
 from driftline.models import persist
 from driftline.models.forecaster import Forecaster
 from driftline.numerics.arrays import Floats, Integers
-from driftline.streams.clock import Clock, describe_step, ticks
+from driftline.streams.clock import Clock, describe_step
 from driftline.streams.forecasts import layout as layouts
 from driftline.streams.forecasts.backtest import Backtest
 from driftline.streams.forecasts.calendar.grid import Grid, counts_months, cycles
 from driftline.streams.forecasts.calendar.terms import term_columns
-from driftline.streams.forecasts.calendar.timetable import Timetable, follows_wall_clock
+from driftline.streams.forecasts.calendar.timetable import Timetable
+from driftline.streams.forecasts.placing import MAX_GAP, check_gaps, place
 from driftline.streams.forecasts.rows import buffered, merged, on_grid, through_last_value
 from driftline.streams.forecasts.settings import CYCLES_NEEDED, ForecastSettings
 from driftline.streams.job import SeriesRows
@@ -24,9 +25,6 @@ from driftline.streams.row_buffer import RowBuffer
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
 
-MAX_GAP = 100_000
-# Beyond both, the step is taken for a mistake. Years of nights and weekends stay within the second.
-MAX_EMPTY_STEPS, _MAX_EMPTY_A_VALUE = 1_000_000, 10
 _LEAST_RECENT = 1000
 
 
@@ -159,7 +157,8 @@ class ForecastSeries:
             timetable = copy(self.timetable)
         earlier = clock.position + 1
         positions = self._place(rows, clock, timetable)
-        self._check_gaps(positions, earlier, clock.step)
+        step = self.job.step or describe_step(clock.step, is_calendar=self.is_calendar)
+        check_gaps(positions, earlier, int(self.counts()[0]) if earlier else 0, step)
         if starts_again:
             self.seasons, self.terms, self.progress = layout.seasons, layout.terms, Progress()
             self.recent, self.recent_inputs, self.backtest = np.empty(0), {}, None
@@ -169,32 +168,7 @@ class ForecastSeries:
         self.opening = opening.copy() if is_open else RowBuffer.none()
 
     def _place(self, rows: RowBuffer, clock: Clock, timetable: Timetable) -> Integers:
-        instants, offsets = rows.facts["instant"], rows.facts["offset"]
-        if not (self.is_calendar and follows_wall_clock(clock.step)):
-            return clock.place(
-                ticks(self.job.step, instants, offsets), is_calendar=self.is_calendar
-            )
-        # The second pass of a repeated hour falls on the step at which the first one ended.
-        times = np.maximum.accumulate(timetable.follow_clocks(instants, offsets))
-        return clock.place(
-            times.clip(clock.instant) if clock.position >= 0 else times, is_calendar=True
-        )
-
-    def _check_gaps(self, positions: Integers, earlier: int, step: int) -> None:
-        gaps = np.diff(positions, prepend=earlier - 1) - 1
-        if gaps.max() > MAX_GAP:
-            raise ValueError(
-                f"the times have a gap of {gaps.max():,} steps, beyond the limit of {MAX_GAP:,}; "
-                "correct a wrong time, pass a longer `step`, or start after the gap"
-            )
-        values = len(positions) + (int(self.counts()[0]) if earlier else 0)
-        empty = int(positions[-1]) + 1 - values
-        if empty > max(MAX_EMPTY_STEPS, _MAX_EMPTY_A_VALUE * values):
-            spelt = self.job.step or describe_step(step, is_calendar=self.is_calendar)
-            raise ValueError(
-                f"`step={spelt!r}` makes {empty:,} empty steps between {values:,} rows, beyond "
-                f"the limit of {MAX_EMPTY_STEPS:,}; pass a longer `step`"
-            )
+        return place(rows, self.job.step, clock, timetable, is_calendar=self.is_calendar)
 
     def _learn(self, rows: RowBuffer, positions: Integers) -> None:
         """Learn, pausing at each of the backtest's origins."""
