@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
 import driftline as dl
-from driftline.runs import driver, stopping
 from driftline.runs import fleet as fleets
+from driftline.runs import opening, stopping
 from driftline.runs.intake import batching
 from driftline.runs.run_options import RunOptions
 from driftline.streams.fleets.store import open_fleet
@@ -180,7 +180,7 @@ def test_the_driver_runs_any_job_and_outlives_a_worker_that_fails():
     frame = pd.DataFrame({"site": list("ababab"), "y": [1, 2, 3, -4, 5, 6]})
     operation = RunOptions(state=Path("state"))
     for end, totals in ((2, [1, 2]), (6, [4, np.nan, 9, np.nan])):
-        with driver.open_run(
+        with opening.open_run(
             TotalJob, {"target": "y", "by": "site"}, frame[:end], ReadOptions(), operation
         ) as run:
             (answers,) = run.answers()

@@ -104,8 +104,8 @@ def command(
     """Forecast the steps after a series' last value, with intervals."""
     arguments = dict(locals())
 
-    from driftline.runs.driver import open_run
     from driftline.runs.forecasts.collection import Forecasts
+    from driftline.runs.opening import open_run
     from driftline.streams.forecasts.job import ForecastJob
 
     settings, options, run_options = shared.prepare(

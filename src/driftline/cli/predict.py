@@ -138,8 +138,8 @@ def command(
     """Predict each row of a table with an interval, then learn from it."""
     arguments = dict(locals())
 
-    from driftline.runs.driver import open_run
     from driftline.runs.keywords import target_settings
+    from driftline.runs.opening import open_run
     from driftline.runs.summary import summarize
     from driftline.streams.predictions.job import PredictJob
 

@@ -1,51 +1,37 @@
-"""One run of a job over a table: read, answer, write, and save now and then.
-
-    with open_run(PredictJob, {"target": "y"}, "plant.csv", options, RunOptions()) as run:
-        run.send_to("rows.csv", run.output_names)
-        for answers in run.answers():
-            run.write(answers)
-
-Leaving the block without an error saves the state and completes the output.
-"""
+"""One run of a job over a table: read, answer, write, and save now and then."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
 from driftline.parallel.workers import open_mapper
 from driftline.runs.audit import Audit
-from driftline.runs.checkpoints import Checkpoints, check_kind, has_rows, read_saved
+from driftline.runs.checkpoints import Checkpoints, has_rows
 from driftline.runs.delivery import Delivery, Mark, Tally, publish_leftover
 from driftline.runs.fleet import Fleet, id_warnings
 from driftline.runs.intake.batching import batches
 from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
-from driftline.runs.intake.roles import as_in_header
-from driftline.runs.intake.targets import refuse_with_several, with_found_kinds
+from driftline.runs.intake.targets import refuse_with_several
 from driftline.runs.labels.joining import LabelJoiner
-from driftline.runs.labels.reading import LabelTable, WithEmptyTarget
+from driftline.runs.labels.reading import LabelTable
 from driftline.runs.labels.record import record_names, record_rows
-from driftline.runs.live.desk import recover
 from driftline.runs.run_options import RunOptions
-from driftline.runs.shaping.stage import shaped
 from driftline.runs.stopping import Stop
 from driftline.runs.table_delivery import TableDelivery, output_types
 from driftline.runs.zones import adopt_zone
-from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Ledger
 from driftline.streams.fleets.store import Tree
 from driftline.streams.job import Job
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.predictions.several import row_for_each_target
 from driftline.tables.databases.out_table import OutTable
-from driftline.tables.databases.query import Query, query_table
-from driftline.tables.opening import ReadOptions, Table, TableFormat, frame_table, open_table
+from driftline.tables.opening import Table
 from driftline.tables.row_arrays import RowArrays, is_missing, take
 from driftline.tables.times.stamps import StampFormat
 
@@ -282,60 +268,6 @@ class Run:
             for delivery in (self._delivery, self._record):
                 if isinstance(delivery, Delivery):
                     delivery.confirm()
-
-
-@contextmanager
-def open_run(
-    job_type: type[Job],
-    given: dict[str, Any],
-    source: Any,
-    options: ReadOptions,
-    run_options: RunOptions,
-) -> Iterator[Run]:
-    """A run over a file, "-", a query or a frame. Settings not `given` are saved or default."""
-    with ExitStack() as cleanup:
-        saved = unzoned = None
-        if run_options.state is not None:
-            cleanup.enter_context(locked(run_options.state))
-            if job_type.answers_rows:
-                recover(run_options.state)
-            saved = read_saved(run_options.state, job_type)
-        if saved is not None and has_rows(saved):
-            form = TableFormat.from_tree(saved["format"])
-            given = as_in_header(given, saved["intake"]["columns"])
-            job = job_type.from_tree(saved["settings"]).continued(given, str(run_options.state))
-            if (stamps := saved["intake"]["stamps"]) and stamps["time_zone"] != job.time_zone:
-                unzoned = StampFormat.from_tree(stamps)
-                stamps["time_zone"] = job.time_zone
-        else:
-            job, form = job_type(**given), None
-        source_types: dict[str, str] = {}
-        if isinstance(source, Query):
-            table, source_types = query_table(source, options, form, cleanup)
-        elif isinstance(source, str | Path):
-            table = cleanup.enter_context(open_table(source, options, form))
-        else:
-            table = frame_table(source, options, form)
-        job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
-        check_kind(run_options.state, saved, job)
-        shapes = {k: getattr(table.format.options, k) for k in ("aggregate", "long", "wide")}
-        has_labels, fills_gaps = run_options.labels is not None, table.format.options.gaps == "zero"
-        refuse_with_several(job, labels=has_labels, gaps=fills_gaps, **shapes)
-        if run_options.labels is not None and job.target not in table.columns:
-            table = cast(Table, WithEmptyTarget(table, job.target))
-        table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
-        if "kind" not in given and not has_rows(saved):
-            job = with_found_kinds(job, table, run_options.labels)
-        if table.reshaped:  # The start of a step is a date, whatever the rows' times were.
-            source_types = {
-                name: kind
-                for name, kind in source_types.items()
-                if name not in job.time or kind.endswith(("date", "timestamp"))
-            }
-        run = Run(job, table, saved, run_options, cleanup, unzoned)
-        run.source_types = source_types
-        yield run
-        run.finish()
 
 
 def _report(

@@ -13,9 +13,10 @@ import numpy as np
 
 from driftline._checks import one_of
 from driftline.models.options import Bounds
-from driftline.runs.driver import Run, open_run
+from driftline.runs.driver import Run
 from driftline.runs.intake.last_line import KEPT_ROW
 from driftline.runs.keywords import Names, column_names, predict_settings, read_options
+from driftline.runs.opening import open_run
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.frames import label_series

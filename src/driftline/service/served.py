@@ -72,7 +72,7 @@ class ServedStream(Stream):
 
     def commit(self) -> None:
         """Put all events so far on the disk, even if a failed save has cost the journal."""
-        if self._journal is None and self._unsaved:
+        if self._keeper.has_lost_journal:
             self.save()
         self.sync()
 
@@ -111,7 +111,7 @@ class ServedStream(Stream):
     def _record(self, draft: Draft) -> list[Record]:
         desk, kind = self._open_desk(), "accept" if draft.accepted else "labels"
         events = [(account.number, row, value) for account, row, value in draft.checked]
-        self._write([kind, events], len(events))
+        self._keeper.write([kind, events], len(events))
         for number, series in draft.copies.items():
             desk.exchange(desk.ledger.accounts[number], series)
         desk.apply([kind, [event for event in events if event[0] not in draft.copies]])

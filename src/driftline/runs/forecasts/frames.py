@@ -9,11 +9,11 @@ from typing import Any
 
 from driftline._checks import one_of
 from driftline.models.options import Bounds
-from driftline.runs.driver import open_run
 from driftline.runs.forecasts.collection import Forecasts
 from driftline.runs.forecasts.typed import as_frame, zone_of
 from driftline.runs.frames import issue_warnings
 from driftline.runs.keywords import Names, column_names, job_settings, read_options
+from driftline.runs.opening import open_run
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.streams.forecasts.job import ForecastJob

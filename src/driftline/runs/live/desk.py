@@ -5,20 +5,17 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import groupby
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from driftline.runs.checkpoints import has_rows, open_store, read_saved
+from driftline.runs.checkpoints import has_rows, open_store
 from driftline.runs.head import blank_intake
 from driftline.runs.intake.fingerprint import Fingerprint
 from driftline.runs.live.bulk import add_in_bulk
-from driftline.runs.live.journal import journal_path, read_journal
 from driftline.runs.live.parsing import Row
 from driftline.runs.run_options import RunOptions
 from driftline.runs.zones import adopt_zone
-from driftline.state.container import reading
 from driftline.streams.fleets.ledger import BEFORE_ALL, Account, Ledger
 from driftline.streams.fleets.store import Tree
 from driftline.streams.log.doubt import is_far, longest_gap_after
@@ -299,19 +296,3 @@ class _OfTarget:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._desk, name)
-
-
-def recover(path: Path) -> None:
-    """Bring a locked state up to the last event that a killed process had written down."""
-    if not journal_path(path).exists():
-        return
-    if (saved := read_saved(path, PredictJob)) is not None and saved["journal"] is not None:
-        with ExitStack() as cleanup:
-            job = PredictJob.from_tree(saved["settings"])
-            options = TableFormat.from_tree(saved["format"]).options
-            desk = Desk(job, options, saved, RunOptions(state=path), cleanup)
-            with reading(journal_path(path)):
-                for entry in read_journal(path, saved["journal"]):
-                    desk.apply(entry)
-            desk.save(None)
-    journal_path(path).unlink()

@@ -1,6 +1,5 @@
 """`Stream`: predictions by id, and their labels whenever they come."""
 
-import secrets
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
@@ -24,8 +23,8 @@ from driftline.runs.live.checking import (
     located,
     target_index,
 )
-from driftline.runs.live.desk import Desk, recover
-from driftline.runs.live.journal import Journal, journal_path
+from driftline.runs.live.desk import Desk
+from driftline.runs.live.keeper import Keeper, recover
 from driftline.runs.live.parsing import RowParser
 from driftline.runs.run_options import RunOptions
 from driftline.state.lock import locked
@@ -34,9 +33,6 @@ from driftline.streams.predictions.job import PredictJob
 
 Id = str | int
 Record = dict[str, Any]
-
-# A crash's recovery takes in at most so many events again.
-_EVENTS_BETWEEN_SAVES = 20_000
 
 
 class Stream:
@@ -132,8 +128,7 @@ class Stream:
             self._cleanup: ExitStack | None = cleanup.pop_all()
         self._parser: RowParser | None = None
         self._finds_kind = kind is None and not has_rows(saved)
-        self._journal: Journal | None = None
-        self._unsaved = 0
+        self._keeper = Keeper(self._desk)
         self._lock = threading.RLock()
 
     def predict(self, row: Mapping[str, Any], id: Id | None = None) -> Any:
@@ -157,7 +152,7 @@ class Stream:
             desk = self._open_desk()
             targets = desk.job.targets if self._finds_kind and not desk.rows else ()
             if any(worded := [brings_words(desk, rows, name) for name in targets]):
-                self._drop_journal()  # The state that it continues has the other kind.
+                self._keeper.drop_journal()  # The state that it continues has the other kind.
                 desk.expect_classes(worded)
                 self._parser = None
             # A call that is refused takes with it all that its parser has decided.
@@ -166,7 +161,7 @@ class Stream:
             if new := [each.row for each in checked if each.is_new]:
                 self._adopt_classes(parser)
                 decided = parser.stamps if desk.stamps is None else None
-                self._write(["rows", decided and decided.to_tree(), new], len(new))
+                self._keeper.write(["rows", decided and decided.to_tree(), new], len(new))
                 desk.stamps = parser.stamps
             self._parser, records, added = parser, [], desk.add_rows(new)
             for row, each in zip(rows, checked, strict=True):
@@ -233,7 +228,7 @@ class Stream:
             desk = self._open_desk()
             before = desk.rows
             if kept := answers.rewind_plan(desk, self._new_parser(), to, to_row):
-                self._write(entry := ["rewind", kept, to_row], 1)
+                self._keeper.write(entry := ["rewind", kept, to_row], 1)
                 desk.apply(entry)
             return before - desk.rows
 
@@ -253,16 +248,13 @@ class Stream:
     def sync(self) -> None:
         """Make all events so far outlast a power cut. They outlast a killed process without it."""
         with self._lock:
-            if self._journal is not None:
-                self._journal.sync()
+            self._keeper.sync()
 
     def save(self) -> None:
         """Bring the state file up to date now, and remove its journal."""
         with self._lock:
-            desk = self._open_desk()
-            if desk.path is not None:
-                self._save(None)
-                journal_path(desk.path).unlink(missing_ok=True)
+            self._open_desk()
+            self._keeper.save()
 
     def close(self) -> None:
         """Save, and release the state. The end of a `with` block does this, after an error too."""
@@ -273,7 +265,7 @@ class Stream:
                         if self._desk.is_whole:  # Otherwise the journal is the better record.
                             self.save()
                     finally:
-                        self._drop_journal()
+                        self._keeper.drop_journal()
                         self._cleanup = None
 
     def __enter__(self) -> Self:
@@ -297,7 +289,7 @@ class Stream:
                 (account.number, row, (index, value) if is_several else value)
                 for account, row, index, value in checked
             ]
-            self._write(entry := [kind, events], len(events))
+            self._keeper.write(entry := [kind, events], len(events))
             desk.apply(entry)
             return [
                 ({"target": desk.job.targets[index]} if is_several else {})
@@ -307,29 +299,8 @@ class Stream:
 
     def _adopt_classes(self, parser: RowParser) -> None:
         if len(parser.classes) > len(self._desk.job.classes):
-            self._write(entry := ["classes", parser.classes], 1)
+            self._keeper.write(entry := ["classes", parser.classes], 1)
             self._desk.apply(entry)
-
-    def _write(self, entry: list[Any], events: int) -> None:
-        if (path := self._desk.path) is None:
-            return
-        if self._journal is None or self._unsaved >= _EVENTS_BETWEEN_SAVES:
-            self._save(token := secrets.token_hex(8))
-            self._journal = Journal(path, token)
-        self._journal.write(entry)
-        self._unsaved += events
-
-    def _save(self, token: str | None) -> None:
-        try:
-            self._desk.save(token)
-        finally:  # After a failure it is not sure which journal the file names.
-            self._drop_journal()
-        self._unsaved = 0
-
-    def _drop_journal(self) -> None:
-        if self._journal is not None:
-            self._journal.close()
-        self._journal = None
 
     def _open_desk(self) -> Desk:
         if self._cleanup is None:
