@@ -63,11 +63,9 @@ class Front:
         old, old_search, known = self.lookback, self.search, self.features
         self.start(features, len(old.ring.values), len(old.response.steps))
         new = self.lookback
-        for target, source in zip(
-            (new.schedule, *new.ring, *new.response, *self.search),
-            (old.schedule, *old.ring, *old.response, *old_search),
-            strict=True,
-        ):
+        targets: list[np.ndarray] = [new.schedule, *new.ring, *new.response, *self.search]
+        sources: list[np.ndarray] = [old.schedule, *old.ring, *old.response, *old_search]
+        for target, source in zip(targets, sources, strict=True):
             target[tuple(map(slice, source.shape))] = source
         self._use(np.vstack([old.sources, self._sources_of(known, features)]))
 
