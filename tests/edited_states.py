@@ -15,6 +15,8 @@ from numpy.lib.format import descr_to_dtype
 from saved_states import CASES, FOLDER, SavedModel, unpack
 from stream_support import driftline
 
+from driftline.streams.fleets.database import unpacked
+
 SUBJECTS = (
     "regressor-fast.state",
     "regressor.state",
@@ -58,7 +60,7 @@ def try_edit(originals, seed, folder):
         with closing(sqlite3.connect(path)) as database, database:
             table = rng.choice(["head", "series"])
             (row,) = database.execute(f"SELECT state FROM {table} WHERE id = 0").fetchone()
-            database.execute(f"UPDATE {table} SET state = ? WHERE id = 0", (edited(row, rng),))
+            database.execute(f"UPDATE {table} SET state = ? WHERE id = 0", (edited(unpacked(row), rng),))
     else:
         path.write_bytes(edited(data, rng))
     before = path.read_bytes()

@@ -24,7 +24,7 @@ def fleet(tmp_path):
 def row_versions(path):
     query = "SELECT state FROM head UNION ALL SELECT state FROM series"
     with closing(sqlite3.connect(path)) as database:
-        return [state[12] for (state,) in database.execute(query)]
+        return [fleet_database.unpacked(state)[12] for (state,) in database.execute(query)]
 
 
 def test_a_sample_of_edits_is_refused_or_works(tmp_path_factory):
@@ -76,6 +76,18 @@ def test_a_fleet_that_lacks_a_part_is_damaged(fleet, change):
     with closing(sqlite3.connect(fleet)) as database, database:
         database.execute(change)
     outcome = FLEET.run(fleet, FLEET.rows + 2)
+    assert outcome.status == 2 and "is damaged" in outcome.err
+
+
+@pytest.mark.parametrize("spoilt", ["substr(state, 1, 200)", "substr(state, 1, 2)", "x'78000000'"])
+def test_a_packed_series_that_is_spoilt_is_damaged(fleet, spoilt):
+    assert FLEET.run(fleet, FLEET.rows + 2).status == 0
+    with fleet_database.open_for_writing(fleet) as database:
+        database.write("series", 0, database.read("series", 0)[:5000])
+        database.commit()
+    with closing(sqlite3.connect(fleet)) as database, database:
+        database.execute(f"UPDATE series SET state = {spoilt} WHERE id = 0")
+    outcome = FLEET.run(fleet, FLEET.rows + 6)
     assert outcome.status == 2 and "is damaged" in outcome.err
 
 

@@ -94,6 +94,7 @@ class Run:
             mapper,
             resumable=resumable or (job.answers_rows and (table.live or self._joiner is not None)),
             is_calendar=self.intake.is_calendar,
+            is_live=table.live,
             check=check if job.by is not None else lambda: None,
         )
         if run_options.signals:

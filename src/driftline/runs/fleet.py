@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from driftline.parallel.mapping import Mapper
+from driftline.runs.intake.batching import repays_keeping
 from driftline.runs.intake.positions import NEW, SEEN
 from driftline.runs.intake.reading import ParsedRows
 from driftline.streams.fleets.ledger import Account, Ledger
@@ -34,10 +35,11 @@ class Fleet:
         *,
         resumable: bool,
         is_calendar: bool,
+        is_live: bool = False,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         """`check` is called between series, and raises to give the work up."""
-        self._check = check
+        self._check, self._is_live = check, is_live
         self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
         self._resumable, self._is_calendar = resumable, is_calendar
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
@@ -48,12 +50,17 @@ class Fleet:
         answers: RowArrays = {}
         answered = np.zeros(len(batch), dtype=bool)
         done = 0
+        # A forecast visits every series at the end.
+        keeps = self._is_live or not self._job.answers_rows
+        keeps = keeps or repays_keeping(len(batch), len(groups))
+        give_back = self._store.check_in if keeps else self._store.put_away
         for wave in self._waves(list(groups)):
             tasks = (self._task(account, batch, *groups[account.number]) for account in wave)
             results = self._mapper(partial(_advance, self._job, self._resumable), tasks)
             for account, (series, answer) in zip(wave, results, strict=True):
                 new = groups[account.number][1]
                 self._record(account, series, answer, len(new))
+                give_back(account.number, series)
                 if isinstance(answer, Answer):
                     answered[new] = True
                     for name, values in answer.columns.items():
@@ -65,8 +72,9 @@ class Fleet:
                 progress(done / len(groups))
         return _blanked(answers, self._job.outputs, answered | (batch.facts["status"] == SEEN))
 
-    def visit(self, function: Callable[[Any], Result]) -> Iterator[tuple[Account, Result]]:
+    def visit(self, function: Callable[[Any], Result], *, is_last: bool = False) -> Iterator[tuple[Account, Result]]:
         """`function` of every series, which it must not change, in the ledger's order."""
+        give_back = self._store.put_away if is_last else self._store.check_in
         started = [account for account in self._ledger.accounts if account.started]
         for start in range(0, len(started), _WAVE):
             self._check()
@@ -74,7 +82,7 @@ class Fleet:
             fleet = [self._store.check_out(account.number) for account in wave]
             results = list(self._mapper(function, fleet))
             for account, series in zip(wave, fleet, strict=True):
-                self._store.check_in(account.number, series, changed=False)
+                give_back(account.number, series, changed=False)
             yield from zip(wave, results, strict=True)
 
     def _groups(self, batch: ParsedRows) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -132,7 +140,6 @@ class Fleet:
         if self._job.id_column is not None:
             self._store.index_ids(account.number, cast(Any, series).named_rows)
         account.started = True
-        self._store.check_in(account.number, series)
 
 
 def id_warnings(job: Job, ledger: Ledger, rows: int, *, is_live: bool) -> list[str]:

@@ -16,6 +16,11 @@ _ROWS_A_SERIES = 256
 _BYTES_A_ROW, _BYTES_A_FEATURE = 300, 16
 
 
+def repays_keeping(rows: int, series: int) -> bool:
+    """A batch with fewer rows is a table's last, or has far more series than fit in memory."""
+    return rows >= _ROWS_A_SERIES * series
+
+
 def batches(
     intake: Intake, run_options: RunOptions, stop: Stop, *, is_fleet: bool, is_live: bool
 ) -> Iterator[ParsedRows]:
@@ -32,7 +37,7 @@ def batches(
         parts.append(part)
         present.update(part.facts["series"].tolist())
         rows = sum(map(len, parts))
-        is_enough = rows >= _ROWS_A_SERIES * len(present) and len(present) >= 2 * threads - 1
+        is_enough = repays_keeping(rows, len(present)) and len(present) >= 2 * threads - 1
         if is_live or is_enough or rows >= most_rows:
             batch, parts, present = ParsedRows.of(parts), [], set()
             yield batch

@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ _TABLES = [
     for name in ("head", "series")
 ]
 _SCHEMA = f"""
-PRAGMA page_size = 16384;
+PRAGMA page_size = 4096;
 PRAGMA application_id = {_APPLICATION_ID};
 {";".join(_TABLES)};
 """
@@ -27,6 +28,9 @@ _IDS = (
     "CREATE INDEX IF NOT EXISTS ids_by_row ON ids (series, row)",
 )
 _LOG_SUFFIXES = ("-wal", "-shm")
+# A young series, which is its rows, shrinks to a third. A grown one's matrices hardly shrink.
+_MOST_PACKED = 2**17
+_ZLIB_START = b"\x78"
 
 NamedRows = Callable[[int], tuple[int, int, list[tuple[str, int]]]]
 
@@ -45,10 +49,15 @@ class Database:
         row = self._connection.execute(query, (number,)).fetchone()
         if row is None or not row[0]:
             raise damaged(self.name, f"row {number} of its {table} is missing")
-        return row[0]
+        try:
+            return unpacked(row[0])
+        except zlib.error as error:
+            raise damaged(self.name, f"row {number} of its {table}: {error}") from None
 
     def write(self, table: str, number: int, data: bytes) -> None:
         self._mark_log()
+        if len(data) <= _MOST_PACKED:
+            data = zlib.compress(data, 1)
         # SQLite before 3.35 needs the conflict's column named.
         update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
         self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, data))
@@ -91,6 +100,16 @@ class Database:
 
     def commit(self) -> None:
         self._connection.commit()
+
+
+def unpacked(row: bytes) -> bytes:
+    """The state in a row of the database."""
+    if row.startswith(_ZLIB_START):
+        unpacker = zlib.decompressobj()
+        row = unpacker.decompress(row, _MOST_PACKED + 1)
+        if not unpacker.eof:
+            raise zlib.error("its packed bytes do not end")
+    return row
 
 
 @contextmanager

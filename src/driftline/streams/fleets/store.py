@@ -36,6 +36,7 @@ Tree = dict[str, Any]
 Restore = Callable[[Tree], Series]
 
 _BYTES_A_VALUE = 64
+_PLAIN = {int, float, str, bool, type(None)}
 
 
 class Store(Protocol):
@@ -46,6 +47,9 @@ class Store(Protocol):
     def check_out(self, number: int) -> Series: ...
 
     def check_in(self, number: int, series: Series, *, changed: bool = True) -> None: ...
+
+    def put_away(self, number: int, series: Series, *, changed: bool = True) -> None:
+        """Check in a series that is not wanted again soon, and so need not stay in memory."""
 
     def find_id(self, name: str) -> int | None:
         """The only series that may have a row with this id."""
@@ -69,6 +73,8 @@ class SingleStore:
 
     def check_in(self, number: int, series: Series, *, changed: bool = True) -> None:
         self._series = series
+
+    put_away = check_in
 
     def find_id(self, name: str) -> int | None:
         return 0
@@ -109,8 +115,12 @@ class FleetStore:
             self._unsaved.add(number)
         while self._room < 0:
             oldest = next(iter(self._resident))
-            self._write_series(oldest)
+            self.put_away(oldest, self._resident[oldest][0], changed=False)
             self._room += self._resident.pop(oldest)[1]
+
+    def put_away(self, number: int, series: Series, *, changed: bool = True) -> None:
+        if changed or number in self._unsaved:
+            self._write_series(number, series)
 
     def find_id(self, name: str) -> int | None:
         return self._database.find_id(name)
@@ -120,15 +130,13 @@ class FleetStore:
 
     def save(self, head: Tree) -> None:
         for number in sorted(self._unsaved):
-            self._write_series(number)
+            self._write_series(number, self._resident[number][0])
         self._database.write("head", 0, state_to_bytes({"kind": "fleet", **head}))
         self._database.commit()
 
-    def _write_series(self, number: int) -> None:
-        if number in self._unsaved:
-            tree = self._resident[number][0].to_tree()
-            self._database.write("series", number, state_to_bytes(tree))
-            self._unsaved.remove(number)
+    def _write_series(self, number: int, series: Series) -> None:
+        self._database.write("series", number, state_to_bytes(series.to_tree()))
+        self._unsaved.discard(number)
 
 
 @contextmanager
@@ -176,6 +184,8 @@ def _restore_row(database: Database, number: int, restore: Restore) -> Series:
 
 def _bytes_held(value: Any, seen: set[int]) -> int:
     """About the memory behind an object, which is far more than its saved form takes."""
+    if type(value) in _PLAIN:
+        return _BYTES_A_VALUE
     while isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray):
         value = value.base
     if id(value) in seen or isinstance(value, Job) or callable(value):  # shared
@@ -185,4 +195,4 @@ def _bytes_held(value: Any, seen: set[int]) -> int:
         return value.nbytes
     parts = value if isinstance(value, list | tuple | dict) else getattr(value, "__dict__", ())
     parts = parts.values() if isinstance(parts, dict) else parts
-    return _BYTES_A_VALUE + sum(_bytes_held(part, seen) for part in parts)
+    return _BYTES_A_VALUE + sum([_bytes_held(part, seen) for part in parts])
