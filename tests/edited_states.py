@@ -60,7 +60,9 @@ def try_edit(originals, seed, folder):
         with closing(sqlite3.connect(path)) as database, database:
             table = rng.choice(["head", "series"])
             (row,) = database.execute(f"SELECT state FROM {table} WHERE id = 0").fetchone()
-            database.execute(f"UPDATE {table} SET state = ? WHERE id = 0", (edited(unpacked(row), rng),))
+            database.execute(
+                f"UPDATE {table} SET state = ? WHERE id = 0", (edited(unpacked(row), rng),)
+            )
     else:
         path.write_bytes(edited(data, rng))
     before = path.read_bytes()

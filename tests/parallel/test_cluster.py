@@ -2,19 +2,24 @@
 
 import json
 import os
+import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import pytest
 from distributed import Client
 from forecast_support import INPUTS, TIME, forecast, shops
-from stream_support import PATIENCE, fleet, predict, refusal, saved, size_of, wait_until
+from saved_states import CASES, FOLDER, unpack
+from stream_support import PATIENCE, driftline, fleet, predict, refusal, saved, size_of, wait_until
 
 from driftline.parallel import cluster
 from driftline.parallel.workers import open_mapper
+from driftline.streams.fleets.database import Database
+from driftline.streams.fleets.shards import Shards
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
@@ -113,18 +118,78 @@ def test_forecasts_are_the_same_bytes_as_on_one_thread(dask, tmp_path):
     places = {"here": ("--workers", 1), "there": ("--cluster", dask[0].scheduler.address)}
     options = ("--by", "shop", *TIME, *INPUTS, "--backtest")
     here, there = (
-        forecast(source, *options, *where, "--out", tmp_path / name, status=2).summary
+        forecast(
+            source,
+            *(*options, *where, "--out", tmp_path / name, "--append"),
+            *("--state", tmp_path / f"{name}.state"),
+            status=2,
+        ).summary
         for name, where in places.items()
     )
     assert here == there and [series["key"] for series in there["bad_series"]] == ["b"]
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
 
 
+def rows_of(state):
+    with closing(sqlite3.connect(state)) as database:
+        return [row for (row,) in database.execute("SELECT state FROM series")]
+
+
+def test_series_stay_with_the_workers_and_open_with_threads_too(dask, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError("not on this machine")
+
+    def go_on(rows, *where, status=0):
+        return predict(saved(frame[:rows], tmp_path / "in.csv"), *options, *where, status=status)
+
+    frame, state, folder = fleet(rows=30), tmp_path / "state", tmp_path / "state.shards"
+    keys, there = ("--by", "site", "--time", "when"), ("--cluster", dask[0].scheduler.address)
+    options = (*keys, "--state", state, "--out", tmp_path / "rows.csv", "--append")
+    go_on(15)
+    with monkeypatch.context() as patch:
+        patch.setattr("driftline.streams.fleets.store.restore_series", fail)
+        go_on(30, *there)
+        go_on(45, *there)
+    assert max(map(len, rows_of(state))) < 64
+    assert len(files := set(folder.glob("*/*"))) == 3
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "commit", fail)
+        go_on(60, *there, status=1)
+    assert set(folder.glob("*/*")) == files
+
+    shutil.copy(state, tmp_path / "copy")
+    outcome = driftline("inspect", tmp_path / "copy", "--key", "a")
+    assert outcome.status == 2 and "copy.shards belongs to it" in outcome.err
+    assert driftline("inspect", state, "--key", "a").status == 0
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Shards, "inviting", lambda self: nullcontext("elsewhere"))
+        assert "the models travel through this machine" in go_on(60, *there).err
+    assert not folder.exists()
+    go_on(75, *there)
+    go_on(90)
+    assert not folder.exists()
+    predict(tmp_path / "in.csv", *keys, "--out", tmp_path / "whole.csv")
+    assert (tmp_path / "rows.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_released_fleet_goes_on_with_the_workers(dask, tmp_path):
+    case, outputs = CASES["fleet.state"], []
+    for where in ((), ("--cluster", dask[0].scheduler.address)):
+        (folder := tmp_path / str(len(where))).mkdir()
+        state = unpack(FOLDER / "format-1", "fleet.state", folder)
+        outcome = case.run(state, case.rows + 6, *where)
+        assert outcome.status == 0, outcome.err
+        outputs.append((folder / "out.csv").read_bytes())
+    assert outputs[0] == outputs[1] and max(map(len, rows_of(state))) < 64
+
+
 def test_a_fleet_gives_the_same_bytes_even_if_a_worker_is_killed(dask, tmp_path):
     client, workers = dask
-    source = saved(fleet([f"s{number}" for number in range(24)], rows=200), tmp_path / "in.csv")
+    source = saved(fleet([f"s{number}" for number in range(24)], rows=60), tmp_path / "in.csv")
     options = ("--by", "site", "--time", "when", "--lags", "1")
     predict(source, *options, "--workers", "1", "--out", tmp_path / "here.csv")
+    options += ("--state", tmp_path / "state")
     address = next(name for name, pid in client.run(os.getpid).items() if pid == workers[0].pid)
 
     def kill_while_busy():

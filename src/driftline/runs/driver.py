@@ -95,6 +95,7 @@ class Run:
             resumable=resumable or (job.answers_rows and (table.live or self._joiner is not None)),
             is_calendar=self.intake.is_calendar,
             is_live=table.live,
+            stays_put=resumable and job.by is not None and run_options.cluster is not None,
             check=check if job.by is not None else lambda: None,
         )
         if run_options.signals:
@@ -111,6 +112,7 @@ class Run:
         return [
             *self.table.format.warnings.values(),
             *self._id_warnings,
+            *self.fleet.dispatcher.warnings,
             *self.audit.warnings(),
             *self.intake.warnings(),
             *(self._joiner.warnings() if self._joiner and not self.table.live else ()),

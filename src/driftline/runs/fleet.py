@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from driftline.parallel.mapping import Mapper
+from driftline.runs.dispatch import Dispatcher
 from driftline.runs.intake.batching import repays_keeping
 from driftline.runs.intake.positions import NEW, SEEN
 from driftline.runs.intake.reading import ParsedRows
-from driftline.streams.fleets.ledger import Account, Ledger
+from driftline.streams.fleets.ledger import Account, Ledger, OpenRows
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Answer, Job, Series, SeriesRows
 from driftline.tables.row_arrays import RowArrays, blank_like, take
 
 Result = TypeVar("Result")
-Task = tuple[Series | None, SeriesRows, SeriesRows]
 
-# How many series are out of the store at once, beyond its budget.
-_WAVE = 128
 # A pipe's first rows may well be one for each series.
 _MANY_SERIES, _MANY_LIVE_SERIES = 100, 10_000
 _FEW_ROWS_A_SERIES = 2
@@ -36,11 +34,14 @@ class Fleet:
         resumable: bool,
         is_calendar: bool,
         is_live: bool = False,
+        stays_put: bool = False,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         """`check` is called between series, and raises to give the work up."""
-        self._check, self._is_live = check, is_live
-        self._job, self._ledger, self._store, self._mapper = job, ledger, store, mapper
+        self.dispatcher = Dispatcher(
+            store, mapper, check, stays_put=stays_put, has_ids=job.id_column is not None
+        )
+        self._job, self._ledger, self._store, self._is_live = job, ledger, store, is_live
         self._resumable, self._is_calendar = resumable, is_calendar
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
 
@@ -49,41 +50,36 @@ class Fleet:
         groups, self.label_records = self._groups(batch), []
         answers: RowArrays = {}
         answered = np.zeros(len(batch), dtype=bool)
-        done = 0
         # A forecast visits every series at the end.
         keeps = self._is_live or not self._job.answers_rows
         keeps = keeps or repays_keeping(len(batch), len(groups))
-        give_back = self._store.check_in if keeps else self._store.put_away
-        for wave in self._waves(list(groups)):
-            tasks = (self._task(account, batch, *groups[account.number]) for account in wave)
-            results = self._mapper(partial(_advance, self._job, self._resumable), tasks)
-            for account, (series, answer) in zip(wave, results, strict=True):
-                new = groups[account.number][1]
-                self._record(account, series, answer, len(new))
-                give_back(account.number, series)
-                if isinstance(answer, Answer):
-                    answered[new] = True
-                    for name, values in answer.columns.items():
-                        if name not in answers:
-                            answers[name] = blank_like(values, len(batch))
-                        answers[name][new] = values
-                done += 1
-                self._check()
-                progress(done / len(groups))
+        # Those in memory go first, before the others push them out.
+        numbers = sorted(groups, key=self._store.is_resident, reverse=True)
+        results = self.dispatcher.run(
+            partial(_advance, self._job, self._resumable),
+            [self._ledger.accounts[number] for number in numbers],
+            lambda account: [self._rows(batch, rows) for rows in groups[account.number]],
+            keeps=keeps,
+        )
+        for done, (account, (answer, open_rows)) in enumerate(results, 1):
+            new = groups[account.number][1]
+            self._record(account, open_rows, answer, len(new))
+            if isinstance(answer, Answer):
+                answered[new] = True
+                for name, values in answer.columns.items():
+                    if name not in answers:
+                        answers[name] = blank_like(values, len(batch))
+                    answers[name][new] = values
+            progress(done / len(groups))
         return _blanked(answers, self._job.outputs, answered | (batch.facts["status"] == SEEN))
 
-    def visit(self, function: Callable[[Any], Result], *, is_last: bool = False) -> Iterator[tuple[Account, Result]]:
+    def visit(
+        self, function: Callable[[Any], Result], *, is_last: bool = False
+    ) -> Iterator[tuple[Account, Result]]:
         """`function` of every series, which it must not change, in the ledger's order."""
-        give_back = self._store.put_away if is_last else self._store.check_in
         started = [account for account in self._ledger.accounts if account.started]
-        for start in range(0, len(started), _WAVE):
-            self._check()
-            wave = started[start : start + _WAVE]
-            fleet = [self._store.check_out(account.number) for account in wave]
-            results = list(self._mapper(function, fleet))
-            for account, series in zip(wave, fleet, strict=True):
-                give_back(account.number, series, changed=False)
-            yield from zip(wave, results, strict=True)
+        work = partial(_look, function)
+        return self.dispatcher.run(work, started, lambda account: None, keeps=not is_last)
 
     def _groups(self, batch: ParsedRows) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The indices of each series' seen rows and of its new ones."""
@@ -102,17 +98,6 @@ class Fleet:
                 groups[account.number] = rows[~is_new], rows[is_new]
         return groups
 
-    def _waves(self, numbers: list[int]) -> Iterator[list[Account]]:
-        # Those in memory go first, before the others push them out.
-        numbers.sort(key=self._store.is_resident, reverse=True)
-        for start in range(0, len(numbers), _WAVE):
-            yield [self._ledger.accounts[number] for number in numbers[start : start + _WAVE]]
-
-    def _task(self, account: Account, batch: ParsedRows, seen: np.ndarray, new: np.ndarray) -> Task:
-        self._check()
-        series = self._store.check_out(account.number) if account.started else None
-        return series, self._rows(batch, seen), self._rows(batch, new)
-
     def _rows(self, batch: ParsedRows, rows: np.ndarray) -> SeriesRows:
         instants, ties, offsets, targets = (
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
@@ -126,7 +111,7 @@ class Fleet:
         )
 
     def _record(
-        self, account: Account, series: Series, answer: Answer | ValueError, rows: int
+        self, account: Account, open_rows: OpenRows, answer: Answer | ValueError, rows: int
     ) -> None:
         if isinstance(answer, ValueError):
             if self._job.by is None:
@@ -134,11 +119,9 @@ class Fleet:
             account.refuse(str(answer), rows)
             account.stopped = True
         else:
-            account.take(answer, series)
+            account.take(answer, open_rows)
             if answer.labels is not None:
                 self.label_records.append((account, answer.labels))
-        if self._job.id_column is not None:
-            self._store.index_ids(account.number, cast(Any, series).named_rows)
         account.started = True
 
 
@@ -155,15 +138,21 @@ def id_warnings(job: Job, ledger: Ledger, rows: int, *, is_live: bool) -> list[s
     ]
 
 
-def _advance(job: Job, resumable: bool, task: Task) -> tuple[Series, Answer | ValueError]:
-    series, seen, new = task
+def _advance(
+    job: Job, resumable: bool, series: Series | None, rows: list[SeriesRows]
+) -> tuple[Series, tuple[Answer | ValueError, OpenRows]]:
     if series is None:
         series = job.start(resumable=resumable)
     job.brief(series)
     try:
-        return series, series.advance(seen, new)
+        answer = series.advance(*rows)
     except ValueError as error:
-        return series, error
+        return series, (error, OpenRows(None, None))
+    return series, (answer, OpenRows(series.open_since(), series.future_since()))
+
+
+def _look(function: Callable[[Any], Result], series: Series | None, _: None) -> tuple[None, Result]:
+    return None, function(series)
 
 
 def _blanked(answers: RowArrays, outputs: tuple[str, ...], answered: np.ndarray) -> RowArrays:

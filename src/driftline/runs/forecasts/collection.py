@@ -79,7 +79,9 @@ class Forecasts:
 
     def _outlooks(self) -> Iterator[tuple[Key, Account, Outlook]]:
         run, width = self._run, len(self._job.keys)
-        for account, outlook in run.fleet.visit(partial(look_ahead, run.intake.stamps), is_last=True):
+        for account, outlook in run.fleet.visit(
+            partial(look_ahead, run.intake.stamps), is_last=True
+        ):
             if isinstance(outlook, ValueError):
                 account.refuse(str(outlook), rows=0)
             elif not account.stopped:

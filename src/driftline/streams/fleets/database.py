@@ -11,6 +11,7 @@ from pathlib import Path
 
 from driftline._atomic import atomic_path
 from driftline.state.container import damaged
+from driftline.streams.fleets.shards import POINTER_BYTES, Shards
 
 _APPLICATION_ID = int.from_bytes(b"DRFT")
 _TABLES = [
@@ -36,31 +37,40 @@ NamedRows = Callable[[int], tuple[int, int, list[tuple[str, int]]]]
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, name: str, path: Path | None = None) -> None:
+    def __init__(self, connection: sqlite3.Connection, name: str, path: Path | None) -> None:
         self._connection, self.name = connection, name
         self._has_ids, self._unmarked = False, path
+        self.shards = None if path is None else Shards.beside(path)
 
     def is_empty(self) -> bool:
         query = "SELECT 1 FROM head UNION ALL SELECT 1 FROM series LIMIT 1"
         return self._connection.execute(query).fetchone() is None
 
     def read(self, table: str, number: int) -> bytes:
+        while True:
+            row = self.read_row(table, number)
+            try:
+                return state_in(row, self.shards, self.name)
+            except ValueError:
+                # A run may have saved just now, and removed the file that the row pointed to.
+                if row == self.read_row(table, number):
+                    raise
+
+    def read_row(self, table: str, number: int) -> bytes:
         query = f"SELECT CAST(state AS BLOB) FROM {table} WHERE id = ?"
         row = self._connection.execute(query, (number,)).fetchone()
         if row is None or not row[0]:
             raise damaged(self.name, f"row {number} of its {table} is missing")
-        try:
-            return unpacked(row[0])
-        except zlib.error as error:
-            raise damaged(self.name, f"row {number} of its {table}: {error}") from None
+        return row[0]
 
     def write(self, table: str, number: int, data: bytes) -> None:
+        self.write_row(table, number, packed(data))
+
+    def write_row(self, table: str, number: int, row: bytes) -> None:
         self._mark_log()
-        if len(data) <= _MOST_PACKED:
-            data = zlib.compress(data, 1)
         # SQLite before 3.35 needs the conflict's column named.
         update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
-        self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, data))
+        self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, row))
 
     def find_id(self, name: str) -> int | None:
         """The series of the row that has this id."""
@@ -100,10 +110,28 @@ class Database:
 
     def commit(self) -> None:
         self._connection.commit()
+        self.sweep()
+
+    def sweep(self) -> None:
+        """Remove the files that no row points to. Nothing may be uncommitted."""
+        if self.shards is not None and self.shards.folder.exists():
+            query = "SELECT CAST(state AS BLOB) FROM series WHERE length(state) < ?"
+            self.shards.sweep({row for (row,) in self._connection.execute(query, (POINTER_BYTES,))})
+
+
+def packed(data: bytes) -> bytes:
+    return zlib.compress(data, 1) if len(data) <= _MOST_PACKED else data
+
+
+def state_in(row: bytes, shards: Shards | None, name: str) -> bytes:
+    """The state that a row of the database holds, or points to."""
+    try:
+        return unpacked(row if shards is None else shards.follow(row, name))
+    except zlib.error as error:
+        raise damaged(name, str(error)) from None
 
 
 def unpacked(row: bytes) -> bytes:
-    """The state in a row of the database."""
     if row.startswith(_ZLIB_START):
         unpacker = zlib.decompressobj()
         row = unpacker.decompress(row, _MOST_PACKED + 1)
@@ -128,9 +156,14 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
             if path is None:
                 connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = OFF;")
             connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops short of the disk.
+            database = Database(connection, name, path)
             try:
-                yield Database(connection, name, path)
+                yield database
             finally:
+                if path is not None:
+                    with suppress(sqlite3.Error):
+                        connection.rollback()
+                        database.sweep()
                 connection.close()
                 if path is not None:
                     _drop_foreign_log(path)
@@ -143,7 +176,7 @@ def open_for_reading(path: Path) -> Iterator[Database]:
     address = f"{path.resolve().as_uri()}?{_reading_mode(path.resolve())}"
     with _translated(str(path)), closing(sqlite3.connect(address, uri=True)) as connection:
         _check_tables(connection, path)
-        yield Database(connection, str(path))
+        yield Database(connection, str(path), path)
 
 
 def _owner_of_log(path: Path) -> Path:

@@ -1,7 +1,7 @@
 """The little that is known of each series without loading it: its place and its sums."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,19 @@ from driftline.streams.job import Answer, Series
 
 MAX_SERIES = 2_000_000
 BEFORE_ALL, AFTER_ALL = -(2**63), 2**63 - 1
+
+
+class OpenRows(NamedTuple):
+    """What an account asks of its series, for one that is on another machine."""
+
+    since: int | None
+    future: int | None
+
+    def open_since(self) -> int | None:
+        return self.since
+
+    def future_since(self) -> int | None:
+        return self.future
 
 
 @dataclass(slots=True)
@@ -49,7 +62,7 @@ class Account:
             self.total_sums = np.cumsum(np.vstack([self.total_sums, terms]), axis=0)[-1].copy()
             self.run_sums = np.cumsum(np.vstack([self.run_sums, terms]), axis=0)[-1].copy()
 
-    def take(self, answer: Answer, series: Series) -> None:
+    def take(self, answer: Answer, series: Series | OpenRows) -> None:
         """Note what the series has done since its last answer."""
         self.add(answer.terms)
         if answer.amends is not None:

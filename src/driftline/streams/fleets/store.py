@@ -93,7 +93,7 @@ class FleetStore:
     """Keeps the most recently used series in `budget` bytes of memory, and the rest on disk."""
 
     def __init__(self, database: Database, restore: Restore, budget: int) -> None:
-        self._database, self._restore, self._room = database, restore, budget
+        self.database, self.restore, self._room = database, restore, budget
         self._resident: OrderedDict[int, tuple[Series, int]] = OrderedDict()
         self._unsaved: set[int] = set()
 
@@ -102,7 +102,7 @@ class FleetStore:
 
     def check_out(self, number: int) -> Series:
         if number not in self._resident:
-            return _restore_row(self._database, number, self._restore)
+            return _restore_row(self.database, number, self.restore)
         series, size = self._resident.pop(number)
         self._room += size
         return series
@@ -122,20 +122,26 @@ class FleetStore:
         if changed or number in self._unsaved:
             self._write_series(number, series)
 
+    def saved_row(self, number: int) -> bytes:
+        """The series' row of the database, from now on its only copy."""
+        if number in self._resident:
+            self.put_away(number, self.check_out(number), changed=False)
+        return self.database.read_row("series", number)
+
     def find_id(self, name: str) -> int | None:
-        return self._database.find_id(name)
+        return self.database.find_id(name)
 
     def index_ids(self, number: int, named_rows: NamedRows) -> None:
-        self._database.index_ids(number, named_rows)
+        self.database.index_ids(number, named_rows)
 
     def save(self, head: Tree) -> None:
         for number in sorted(self._unsaved):
             self._write_series(number, self._resident[number][0])
-        self._database.write("head", 0, state_to_bytes({"kind": "fleet", **head}))
-        self._database.commit()
+        self.database.write("head", 0, state_to_bytes({"kind": "fleet", **head}))
+        self.database.commit()
 
     def _write_series(self, number: int, series: Series) -> None:
-        self._database.write("series", number, state_to_bytes(series.to_tree()))
+        self.database.write("series", number, state_to_bytes(series.to_tree()))
         self._unsaved.discard(number)
 
 
@@ -177,8 +183,12 @@ def read_series(path: Path, head: Tree, number: int, restore: Restore) -> Series
 
 
 def _restore_row(database: Database, number: int, restore: Restore) -> Series:
-    tree, version = versioned_from_bytes(database.read("series", number), name=database.name)
-    with reading(database.name):
+    return restore_series(database.read("series", number), database.name, restore)
+
+
+def restore_series(data: bytes, name: str, restore: Restore) -> Series:
+    tree, version = versioned_from_bytes(data, name=name)
+    with reading(name):
         return restore(upgrade_series(tree, version))
 
 
