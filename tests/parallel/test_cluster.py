@@ -10,12 +10,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 
+import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client
 from forecast_support import INPUTS, TIME, forecast, shops
 from saved_states import CASES, FOLDER, unpack
 from stream_support import PATIENCE, driftline, fleet, predict, refusal, saved, size_of, wait_until
 
+import driftline as dl
 from driftline.parallel import cluster
 from driftline.parallel.workers import open_mapper
 from driftline.streams.fleets.database import Database
@@ -171,6 +174,23 @@ def test_series_stay_with_the_workers_and_open_with_threads_too(dask, tmp_path, 
     assert not folder.exists()
     predict(tmp_path / "in.csv", *keys, "--out", tmp_path / "whole.csv")
     assert (tmp_path / "rows.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize("target", ["grade", ["y", "heat"]])
+def test_classes_and_several_targets_go_from_a_cluster_to_a_stream_and_back(dask, tmp_path, target):
+    frame, state = fleet(rows=40), tmp_path / "state"
+    grades = np.where(frame["y"] > 10, "high", "low")
+    frame["grade"] = np.where((frame.index > 60) & (frame["y"] > 11), "top", grades)
+    options = {"target": target, "by": "site", "time": "when", "features": ["flow"]}
+    there = {"state": state, "cluster": dask[0].scheduler.address}
+    dl.run_table(frame[:30], **options, **there)
+    with dl.Stream(state=state) as stream:
+        for row in frame[30:34].to_dict("records"):
+            stream.predict(row)
+    dl.run_table(frame[:90], **options, **there)
+    last = dl.run_table(frame, **options, **there)
+    pd.testing.assert_frame_equal(last, dl.run_table(frame, **options)[-len(last) :])
+    assert last["row"].iloc[0] == 91
 
 
 def test_a_released_fleet_goes_on_with_the_workers(dask, tmp_path):
