@@ -3,9 +3,11 @@ import dataclasses
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import driftline as dl
 from driftline.charts.fans import draw_fan, draw_past
+from driftline.models.steps import Parts
 from driftline.plots.figures import new_figure, save_figure
 
 X = np.random.default_rng(0).normal(size=(200, 1))
@@ -97,3 +99,24 @@ def test_results_describe_themselves_briefly(trace, steps):
     lines = repr(steps).splitlines()
     assert lines[0] == "Forecast of 10 steps" and len(lines) < 10
     assert f"mean={steps[-1].mean:.6g}" in lines[-1]
+
+
+def test_each_part_that_is_not_zero_has_a_panel():
+    forecaster = dl.Forecaster(seasons=12)
+    forecaster.learn_many(Y[:100], {"$x$": X[:100, 0], "idle": np.ones(100)})
+    parts = forecaster.parts(6, {"$x$": X[100:106, 0], "idle": np.ones(6)})
+    figure = parts.plot()
+    assert figure is pyplot.gcf()
+    panels = {axes.get_title("left"): axes.lines[0].get_ydata() for axes in figure.axes}
+    assert list(panels) == ["trend", "season 12", r"input \$x\$", "other"]
+    np.testing.assert_array_equal(panels["season 12"], parts.seasons[12])
+    pyplot.close(figure)
+
+
+def test_the_smallest_of_many_parts_are_drawn_with_the_rest():
+    inputs = {f"x{size}": np.full(3, float(size)) for size in range(1, 31)}
+    figure = Figure()
+    assert Parts(np.zeros(3), {}, inputs, np.zeros(3)).plot(figure) is figure
+    titles = [axes.get_title("left") for axes in figure.axes]
+    assert titles == ["trend", *(f"input x{size}" for size in range(23, 31)), "other"]
+    assert sum(axes.lines[0].get_ydata()[0] for axes in figure.axes) == sum(range(1, 31))

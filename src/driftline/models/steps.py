@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from driftline._notebook import to_frame
-from driftline.charts.fans import FAN_LEVELS, draw_steps
+from driftline.charts.fans import FAN_LEVELS, draw_steps, draw_steps_parts
 from driftline.features.rows import Name
 from driftline.forecasting.outlook import Outlook
 from driftline.models.predictive import Predictive, central
@@ -24,10 +24,16 @@ class Parts(NamedTuple):
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """A "pandas" or "polars" data frame, with a column for each part."""
-        columns = {"step": np.arange(1, len(self.trend) + 1), "trend": self.trend}
-        columns |= {f"season {length:g}": values for length, values in self.seasons.items()}
-        columns |= {f"input {name}": values for name, values in self.inputs.items()}
-        return to_frame(columns | {"other": self.other}, backend)
+        return to_frame({"step": np.arange(1, len(self.trend) + 1), **self._named()}, backend)
+
+    def plot(self, figure: Any = None) -> Any:
+        """Draw a panel for each part that is not all zero, and return the figure."""
+        return draw_steps_parts(self._named(), figure)
+
+    def _named(self) -> dict[str, Floats]:
+        seasons = {f"season {length:g}": values for length, values in self.seasons.items()}
+        inputs = {f"input {name}": values for name, values in self.inputs.items()}
+        return {"trend": self.trend, **seasons, **inputs, "other": self.other}
 
 
 class Steps(list[Predictive]):

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from driftline.charts.fans import draw_fan, draw_parts, draw_past
+from driftline.charts.fans import draw_fan, draw_parts, draw_past, shown_parts
 from driftline.charts.style import BLUE, GREY, ORANGE, plain, style_axes
 from driftline.streams.forecasts.outlook import Fan
 
@@ -31,7 +31,7 @@ def forecast_figure(
     rows = math.ceil(len(fans) / columns)
     heights = [4.2 if len(fans) == 1 else 0.6 + 2.3 * rows]
     name, first = next(iter(fans.items()))
-    shares = {part: values for part, values in first.parts.items() if values.any()}
+    shares = shown_parts(first.parts)
     heights += [0.5 + 1.2 * len(shares)] * bool(shares) + [2.8] * (backtest is not None)
     figure = Figure(figsize=(11.0, sum(heights)), layout="constrained")
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
@@ -45,9 +45,7 @@ def forecast_figure(
     handles, labels = axes.get_legend_handles_labels()
     parts[0].legend(handles, labels, loc="outside lower center", **_LEGEND)
     if shares:
-        panels = parts[1].subplots(len(shares), sharex=True, squeeze=False)[:, 0]
-        draw_parts([style_axes(each) for each in panels], first.times, shares)
-        _label_times(panels[-1], first.times, ticks=10)
+        _label_times(draw_parts(parts[1], first.times, shares), first.times, ticks=10)
         whose = f" of {name[:40]}" if name else ""
         parts[1].suptitle(plain(f"The parts{whose}, which sum to the mean"), x=0.01, ha="left")
     if backtest is not None:
