@@ -26,8 +26,18 @@ class DamagedStateError(ValueError):
 class Saved:
     """A value from a saved tree, which knows its own path and gives itself up only checked."""
 
-    def __init__(self, value: Any, path: str = "") -> None:
-        self.value, self.path = value, path
+    __slots__ = ("_key", "_parent", "value")
+
+    def __init__(self, value: Any, path: str | int = "", parent: "Saved | None" = None) -> None:
+        self.value, self._key, self._parent = value, path, parent
+
+    @property
+    def path(self) -> str:
+        """Spelt out only for a message, as a fleet's run checks millions of values."""
+        if self._parent is None:
+            return str(self._key)
+        step = self._key if str(self._key).isidentifier() else reprlib.repr(self._key)
+        return f"{before}.{step}" if (before := self._parent.path) else str(step)
 
     def damaged(self, fault: str) -> DamagedStateError:
         return DamagedStateError(f"the saved {self.path or 'state'} {fault}")
@@ -37,34 +47,37 @@ class Saved:
             raise self.damaged(fault)
 
     def __getitem__(self, key: str) -> "Saved":
-        self.require(key in self._of(dict, "a mapping"), f"lacks {key!r}")
-        return self._child(key, self.value[key])
+        if key not in self._of(dict, "a mapping"):
+            raise self.damaged(f"lacks {key!r}")
+        return Saved(self.value[key], key, self)
 
     def get(self, key: str) -> "Saved | None":
         """None if the key is absent or null."""
         return None if self._of(dict, "a mapping").get(key) is None else self[key]
 
     def entries(self) -> dict[str, "Saved"]:
-        return {key: self[key] for key in self._of(dict, "a mapping")}
+        return {key: Saved(value, key, self) for key, value in self._of(dict, "a mapping").items()}
 
     def items(self, length: int | None = None, *, most: int = MOST_COUNT) -> list["Saved"]:
         values = self._of(list | tuple, "a list")
         self.require(length in (None, len(values)), f"has {len(values)} items, not {length}")
         self.require(len(values) <= most, f"has more than {most:,} items")
-        return [self._child(index, value) for index, value in enumerate(values)]
+        return [Saved(value, index, self) for index, value in enumerate(values)]
 
     def flag(self) -> bool:
         return self._of(bool, "true or false")
 
     def text(self, choices: Collection[str] | None = None) -> str:
         text = self._of(str, "text")
-        self.require(choices is None or text in choices, f"cannot be {reprlib.repr(text)}")
+        if choices is not None and text not in choices:
+            raise self.damaged(f"cannot be {reprlib.repr(text)}")
         return text
 
     def integer(self, least: int = 0, most: int = MOST_COUNT) -> int:
         self.require(not isinstance(self.value, bool), "is not a whole number")
         number = self._of(int, "a whole number")
-        self.require(least <= number <= most, f"is not between {least:,} and {most:,}")
+        if not least <= number <= most:
+            raise self.damaged(f"is not between {least:,} and {most:,}")
         return number
 
     def number(self, least: float | None = None, most: float | None = None) -> float:
@@ -80,7 +93,8 @@ class Saved:
     ) -> np.ndarray:
         """A copy. A length of None in the shape stands for any."""
         array = self._shaped(shape)
-        self.require(array.dtype == dtype, f"is not an array of {np.dtype(dtype)}")
+        if array.dtype != dtype:
+            raise self.damaged(f"is not an array of {np.dtype(dtype)}")
         if within is not None:
             self._within(array, *within)
         return array.copy()
@@ -99,7 +113,7 @@ class Saved:
             self.require(source.dtype.names, "is not an array of records")
             for field in target.dtype.names:
                 if field in (source.dtype.names or ()):
-                    self._child(field, None)._fill(target[field], source[field], limits, field)
+                    Saved(None, field, self)._fill(target[field], source[field], limits, field)
             return
         if (source.shape, source.dtype) != (target.shape, target.dtype):
             raise self.damaged(f"is not an array of {target.dtype} with the shape {target.shape}")
@@ -122,12 +136,9 @@ class Saved:
             raise self.damaged(f"is not between {least:g} and {most:g}")
 
     def _of(self, kind: Any, described: str) -> Any:
-        self.require(isinstance(self.value, kind), f"is not {described}")
+        if not isinstance(self.value, kind):
+            raise self.damaged(f"is not {described}")
         return self.value
-
-    def _child(self, key: str | int, value: Any) -> "Saved":
-        step = key if str(key).isidentifier() else reprlib.repr(key)
-        return Saved(value, f"{self.path}.{step}" if self.path else str(step))
 
 
 @contextmanager

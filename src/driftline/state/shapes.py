@@ -22,10 +22,11 @@ FARTHEST = 2**62
 
 def conform(saved: Saved, shape: Shape) -> None:
     if isinstance(shape, dict):
-        for key in saved.entries():
-            saved[key].require(key in shape, "is unknown")
+        entries = saved.entries()
+        for key, entry in entries.items():
+            entry.require(key in shape, "is unknown")
         for key, part in shape.items():
-            conform(saved[key], part)
+            conform(entries.get(key) or saved[key], part)
     elif isinstance(shape, list):
         for item in saved.items():
             conform(item, shape[0])

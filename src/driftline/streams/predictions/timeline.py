@@ -1,7 +1,7 @@
 """What time adds to a series' rows: their steps, and their calendar terms."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Any
 
@@ -88,7 +88,10 @@ class Timeline:
         return int(moves[-1])
 
     def to_tree(self) -> dict[str, Any]:
-        return {"clock": asdict(self.clock), "terms": self.terms}
+        return {
+            "clock": vars(self.clock) | {"intervals": list(self.clock.intervals)},
+            "terms": self.terms,
+        }
 
     @classmethod
     def read(cls, saved: Saved) -> "Timeline":
