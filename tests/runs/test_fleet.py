@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 from stream_support import driftline, fleet, plant, predict, read_rows, saved
 
 import driftline as dl
+from driftline.runs import driver, opening, stopping
 from driftline.runs import fleet as fleets
-from driftline.runs import opening, stopping
 from driftline.runs.intake import batching
 from driftline.runs.run_options import RunOptions
 from driftline.streams.fleets.store import open_fleet
@@ -42,6 +42,7 @@ def test_threads_batches_and_spilling_change_no_byte(monkeypatch):
     first = predict(source, *FLEET, "--workers", "1", "--out", "one.csv").summary
     monkeypatch.setattr(batching, "_FLEET_BLOCK_ROWS", 50)
     monkeypatch.setattr(batching, "_ROWS_A_SERIES", 2)
+    monkeypatch.setattr(driver, "_ROWS_A_PART", 7)
     for options in (
         ("--workers", "3"),
         ("--max-memory", "1"),
@@ -77,6 +78,27 @@ def test_a_signal_leaves_a_long_batch_to_the_next_run(monkeypatch, grace, advanc
         assert "stopped by SIGTERM" in predict(saved(frame, "in.csv"), *options, status=1).err
     assert len(calls) == advanced
     assert predict("in.csv", *options).summary["rows"] == left
+    predict("in.csv", *FLEET, "--out", "whole.csv")
+    assert Path("rows.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_a_signal_cuts_the_writing_of_a_long_batch_short(monkeypatch):
+    options = (*FLEET, "--state", "state", "--out", "rows.csv", "--append")
+    frame, parts, write = fleet(rows=20), [], driver.Run.write
+    predict(saved(frame[:30], "in.csv"), *options)
+
+    def signalled(run, columns):
+        write(run, columns)
+        if len(columns["row"]):
+            parts.append(len(columns["row"]))
+            signal.raise_signal(signal.SIGTERM)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stopping, "GRACE_SECONDS", 0)
+        patch.setattr(driver, "_ROWS_A_PART", 10)
+        patch.setattr(driver.Run, "write", signalled)
+        assert "stopped by SIGTERM" in predict(saved(frame, "in.csv"), *options, status=1).err
+    assert parts == [10] and predict("in.csv", *options).summary["rows"] == 30
     predict("in.csv", *FLEET, "--out", "whole.csv")
     assert Path("rows.csv").read_bytes() == Path("whole.csv").read_bytes()
 

@@ -36,6 +36,7 @@ from driftline.tables.row_arrays import RowArrays, is_missing, take
 from driftline.tables.times.stamps import StampFormat
 
 _MOST_NOTES = 20
+_ROWS_A_PART = 32_768
 
 
 class Run:
@@ -84,6 +85,7 @@ class Run:
         self._id_warnings: list[str] = []
         # A pipe's rows cannot be read again, so those in hand are always finished.
         check = (lambda: None) if table.live else self.stop.check
+        self._check_stop = check if job.by is not None else lambda: None
         mapper = cleanup.enter_context(
             open_mapper(workers=workers, cluster=run_options.cluster, check=check)
         )
@@ -96,7 +98,7 @@ class Run:
             is_calendar=self.intake.is_calendar,
             is_live=table.live,
             stays_put=resumable and job.by is not None and run_options.cluster is not None,
-            check=check if job.by is not None else lambda: None,
+            check=self._check_stop,
         )
         if run_options.signals:
             cleanup.enter_context(self.stop.on_signals())
@@ -152,6 +154,7 @@ class Run:
     def record_labels_to(self, out: str | Path, *, append: bool = False) -> None:
         """Open a second output, for what becomes of each label."""
         refuse_with_several(self.job, labels_out=out)
+        self.fleet.records_labels = True
         staging = None if self.run_options.state is None else str(self.earlier_rows)
         self._record = self._open_file(out, "labels", self._record_mark, staging, append=append)
         if self._record.needs_mark and staging is not None:
@@ -187,7 +190,7 @@ class Run:
         for mark, delivery in ((self._mark, self._delivery), (self._record_mark, self._record)):
             if not isinstance(delivery, Delivery):
                 publish_leftover(mark, self._notes)
-        read = batches(self.intake, self.run_options, self.stop, is_fleet=is_fleet, is_live=is_live)
+        read = batches(self.job, self.intake, self.run_options, self.stop, is_live=is_live)
         for batch in (
             read if self._joiner is None else map(self._joiner.joined, chain(read, [None]))
         ):
@@ -206,8 +209,8 @@ class Run:
             if self._record is not None and self.fleet.label_records:
                 records = record_rows(self.job, self.intake.stamps, self.fleet.label_records)
                 self._record.write({name: records[name] for name in record_names(self.job)})
-            if fresh.any():
-                yield self._labelled(batch, answers, fresh)
+            yield from self._in_parts(batch, answers, fresh)
+            del batch, answers  # before the next batch is gathered
             if self._checkpoints.is_due(is_live=is_live):
                 self._save()
 
@@ -218,6 +221,21 @@ class Run:
         for delivery in filter(None, (self._delivery, self._record)):
             delivery.publish()
 
+    def _in_parts(
+        self, batch: ParsedRows, answers: RowArrays, fresh: np.ndarray
+    ) -> Iterator[RowArrays]:
+        """A fleet's batch may have millions of rows, which take far too long to write in one go."""
+        numbers, counts = np.unique(batch.facts["series"][fresh], return_counts=True)
+        for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
+            self.ledger.accounts[number].run_rows += count
+            self.ledger.accounts[number].total_rows += count
+        self.rows += int(counts.sum())
+        for start in range(0, len(batch), _ROWS_A_PART):
+            if start:
+                self._check_stop()
+            if fresh[part := slice(start, start + _ROWS_A_PART)].any():
+                yield self._labelled(batch[part], take(answers, part), fresh[part])
+
     def _labelled(self, batch: ParsedRows, answers: RowArrays, fresh: np.ndarray) -> RowArrays:
         facts = batch.facts
         new = facts["status"] == NEW
@@ -225,14 +243,9 @@ class Run:
         targets = np.where(np.isnan(targets), facts["target"], targets)
         features = {k: v for k, v in batch.features.items() if k in self.intake.roles.features}
         self.audit.watch(facts["series"][new], targets[new], take(features, new))
-        numbers, counts = np.unique(facts["series"][fresh], return_counts=True)
-        for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
-            self.ledger.accounts[number].run_rows += count
-            self.ledger.accounts[number].total_rows += count
         labels = {self.job.label_name(name): cells for name, cells in batch.labels.items()}
         places = {"table_row": facts["table_row"], "wall_time": facts["instant"] + facts["offset"]}
         columns = answers | places | labels | {"row": facts["number"]}
-        self.rows += int(counts.sum())
         if "fault" in answers:
             self._note_faults(facts, answers["fault"])
         columns = columns if fresh.all() else take(columns, fresh)

@@ -39,6 +39,9 @@ class ParsedRows:
     def __len__(self) -> int:
         return len(self.facts["status"])
 
+    def __getitem__(self, rows: slice) -> "ParsedRows":
+        return ParsedRows(*(take(own, rows) for own in (self.facts, self.features, self.labels)))
+
     @classmethod
     def of(cls, parts: list["ParsedRows"]) -> "ParsedRows":
         lengths = [len(part) for part in parts]
