@@ -13,6 +13,7 @@ import resource
 import signal
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,39 +65,51 @@ def plant(rows: int, inputs: int = 7) -> tuple[list[dict[str, float]], list[floa
     return pd.DataFrame(values).add_prefix("x").to_dict("records"), targets.tolist()
 
 
-def speed() -> None:
-    rows, targets = plant(3000)
-    frame = pd.DataFrame(rows).assign(y=targets)
+def speed(count: int = 20_000) -> None:
+    """The contenders take turns, so that a busy machine slows them alike."""
+    rows, targets = plant(count)
+    frame, model = pd.DataFrame(rows).assign(y=targets), dl.Regressor()
 
-    def by_row() -> None:
-        model = dl.Regressor()
-        for row, target in zip(rows, targets, strict=True):
-            model.predict_one(row)
-            model.learn_one(row, target)
+    def plain(at: int) -> None:
+        model.predict_one(rows[at])
+        model.learn_one(rows[at], targets[at])
 
-    def streamed(late: int) -> None:
+    def streamed(late: int, every: int = 1) -> Callable[[int], None]:
         stream = dl.Stream("y")
-        for at, row in enumerate(rows):
-            stream.predict(row, id=at)
-            if at >= late:
+
+        def step(at: int) -> None:
+            stream.predict(rows[at], id=at)
+            if at >= late and (at - late) % every == 0:
                 stream.label(at - late, targets[at - late])
 
-    jobs: dict[str, Callable[[], object]] = {
-        "predict_one and learn_one": by_row,
-        "Stream, prompt labels": lambda: streamed(0),
-        "Stream, labels 8 rows late": lambda: streamed(8),
-        "Regressor.run": lambda: dl.Regressor().run(frame.drop(columns="y"), frame["y"]),
-        "run_table": lambda: dl.run_table(frame, "y"),
-        "run_table, delay=8": lambda: dl.run_table(frame, "y", delay=8),
+        return step
+
+    steps = {
+        "predict_one and learn_one": plain,
+        "Stream, prompt labels": streamed(0),
+        "Stream, labels 8 rows late": streamed(8),
+        "Stream, every 8th label, 4 rows late": streamed(4, 8),
     }
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(3):
-        for name, job in jobs.items():
+    runs: dict[str, Callable[[int], object]] = {
+        "Regressor.run": lambda n: dl.Regressor().run(frame[:n].drop(columns="y"), targets[:n]),
+        "run_table": lambda n: dl.run_table(frame[:n], "y"),
+        "run_table, delay=8": lambda n: dl.run_table(frame[:n], "y", delay=8),
+    }
+    dl.run_table(frame[:400], "y", delay=8)  # loads the compiled code
+    seconds: Counter[str] = Counter()
+    for first in range(0, count, 500):
+        for name, step in steps.items():
             start = time.process_time()
-            job()
-            times[name].append((time.process_time() - start) / len(rows) * 1e6)
-    for name, each in times.items():
-        print(f"{name}: {min(each):.0f} µs a row")
+            for at in range(first, first + 500):
+                step(at)
+            seconds[name] += time.process_time() - start
+    for name, run in runs.items():
+        start = time.process_time()
+        run(count)
+        seconds[name] = time.process_time() - start
+    for name, spent in seconds.items():
+        ratio = spent / seconds["predict_one and learn_one"]
+        print(f"{name}: {spent / count * 1e6:.0f} µs a row, {ratio:.2f} of the plain row's")
 
 
 def events(rows: int) -> list[tuple[str, int, object]]:

@@ -17,15 +17,23 @@ def test_a_point_forecasts_crps_is_its_error():
     assert gaussian_crps(np.array([0.0, 3.0]), np.zeros(2)).tolist() == [0, 3]
 
 
+def last_values(targets):
+    baseline, rows = LastValue(), []
+    for position, target in enumerate(targets):
+        rows.append((baseline.value, baseline.std))
+        baseline.learn(target, position, baseline.value)
+    return dict(zip(("baseline", "baseline_std"), np.array(rows).T, strict=True))
+
+
 def test_the_baseline_repeats_the_last_known_target():
-    run = LastValue().run(np.array([np.nan, 1, 4, np.nan, 1, 0]), np.arange(6))
+    run = last_values([np.nan, 1, 4, np.nan, 1, 0])
     np.testing.assert_array_equal(run["baseline"], [np.nan, np.nan, 1, 4, 4, 1])
     np.testing.assert_allclose(run["baseline_std"], [0, 0, 0, 3, 3, 3])
 
 
 def test_the_crps_waits_until_the_target_has_varied():
     actual = np.array([400.0, 400.0, 401.0, 402.0])
-    predicted = LastValue().run(actual, np.arange(4))
+    predicted = last_values(actual)
     predicted |= dict.fromkeys(("mean", "lower", "upper"), actual)
     terms = score_terms(actual, predicted | {"crps": np.array([400, 100, 50, 0.25])}, 0.9)
     scores = read_scores(terms.sum(axis=0))

@@ -8,11 +8,12 @@ import numpy as np
 from driftline._checks import real_number
 from driftline.features.row_record import new_rows
 from driftline.features.rows import numbers
-from driftline.numerics.arrays import Floats, Records
+from driftline.numerics.arrays import Floats, Integers, Records
 from driftline.numerics.report import FIRST_QUANTILE
 
 MAX_ELAPSED = 1e12
 MAX_WEIGHT = 1e100
+NO_SCRIPT = np.empty((0, 2), np.int64)
 
 
 class Batch(NamedTuple):
@@ -21,6 +22,8 @@ class Batch(NamedTuple):
     pending_rows: Floats  # (rows, pending width), or one row that is reused
     probabilities: Floats
     report: Floats  # (rows, FIRST_QUANTILE + probabilities), filled by the pass
+    # To mix new rows with late targets: each row's action, and its place in `pending_rows`.
+    script: Integers = NO_SCRIPT
 
     @classmethod
     def of(
@@ -42,12 +45,14 @@ class Batch(NamedTuple):
 
     def part(self, features: Floats, rows: slice) -> "Batch":
         """Some of the rows, with their features. It shares its report with the whole."""
+        is_shared = len(self.pending_rows) <= 1 or len(self.script)
         return Batch(
             features,
             self.rows[rows],
-            self.pending_rows[rows] if len(self.pending_rows) > 1 else self.pending_rows,
+            self.pending_rows if is_shared else self.pending_rows[rows],
             self.probabilities,
             self.report[rows],
+            self.script[rows],
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from driftline._checks import one_of, probability
-from driftline.features.batch import Batch, weights_of_rows
+from driftline.features.batch import NO_SCRIPT, Batch, weights_of_rows
 from driftline.features.labels import Label, Labels, checked_label, checked_labels
 from driftline.features.rows import Name, Rows, many_rows, one_row
 from driftline.models.base import Effect, effects_of
@@ -15,7 +15,7 @@ from driftline.models.class_trace import ClassTrace, class_trace_of, members_of_
 from driftline.models.online_model import RUN, OnlineModel
 from driftline.models.options import checked_memory
 from driftline.numerics import report
-from driftline.numerics.arrays import Floats
+from driftline.numerics.arrays import Floats, Integers
 from driftline.online.classes.engine import LINE_UPS, ClassEngine
 from driftline.online.classes.pending import MAX_CLASSES
 from driftline.online.classes.pipeline import FIRST_CLASS, THRESHOLD
@@ -240,6 +240,7 @@ class Classifier(OnlineModel):
         probabilities: tuple[float, ...] = (),
         *,
         weight: Any = 1.0,
+        script: Integers = NO_SCRIPT,
     ) -> tuple[Batch, np.ndarray]:
         """`targets` are labels as objects, or else the numbers of known classes."""
         with self._lock:
@@ -250,7 +251,14 @@ class Classifier(OnlineModel):
                 targets = self._labels.encode(targets)
             try:
                 return super()._feed(
-                    action, rows, targets, elapsed, pending_rows, probabilities, weight=weight
+                    action,
+                    rows,
+                    targets,
+                    elapsed,
+                    pending_rows,
+                    probabilities,
+                    weight=weight,
+                    script=script,
                 )
             finally:  # Rows that were refused, or never reached, leave no class behind.
                 if self._engine.classes < len(self.classes):

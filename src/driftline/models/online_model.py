@@ -10,6 +10,7 @@ import numpy as np
 
 from driftline._checks import probability
 from driftline.features.batch import (
+    NO_SCRIPT,
     Batch,
     checked_elapsed,
     checked_weight,
@@ -22,7 +23,7 @@ from driftline.models.envelope import envelope, open_envelope
 from driftline.models.options import checked_seed
 from driftline.models.trace import InputFault
 from driftline.numerics import report
-from driftline.numerics.arrays import Floats
+from driftline.numerics.arrays import Floats, Integers
 from driftline.online.inputs.health import InputHealth
 from driftline.state.checked import Saved
 from driftline.state.container import write_state
@@ -79,6 +80,11 @@ class OnlineModel(ABC):
         return self._rows_learned
 
     @property
+    def _takes_scripts(self) -> bool:
+        """Whether `_pass` follows a batch's `script`."""
+        return False
+
+    @property
     def features(self) -> tuple[Name, ...]:
         """The features seen so far, in the order that an array without names must follow."""
         return tuple(self._columns.names)
@@ -128,7 +134,11 @@ class OnlineModel(ABC):
 
     def _check_inputs(self, action: int, batch: Batch) -> None:
         """For `_pass`. A row whose target comes late was checked when it first passed."""
-        if action & RUN == RUN:
+        if len(batch.script):
+            new = np.flatnonzero(batch.script[:, 0] & report.PREDICT)
+            faults = self._health.check(batch.features[new])
+            self._announced = [(new.item(row), at, kind) for row, at, kind in faults]
+        elif action & RUN == RUN:
             self._announced = self._health.check(batch.features)
 
     def _next_faults(self) -> list[InputFault]:
@@ -177,12 +187,14 @@ class OnlineModel(ABC):
         probabilities: tuple[float, ...] = (),
         *,
         weight: Any = 1.0,
+        script: Integers = NO_SCRIPT,
     ) -> tuple[Batch, np.ndarray]:
         """Check everything, then pass over the rows. Also counts the features that each lacks."""
         if len(targets) != rows.size:
             raise ValueError(f"X has {rows.size} rows, but y has {len(targets)}")
         steps = elapsed_of_rows(elapsed, rows.size)
         whole = self._batch(np.empty(0), targets, steps, pending_rows, probabilities)
+        whole = whole._replace(script=script)
         whole.rows["weight"] = weights_of_rows(weight, rows.size)
         teaches, missing = _teaching(whole), np.zeros(rows.size, np.int64)
         with self._lock:
@@ -226,13 +238,14 @@ class OnlineModel(ABC):
             probabilities,
             weight=weight,
         )
+        return batch, missing, self._outliers(action, batch, learned_before)
+
+    def _outliers(self, action: int, batch: Batch, learned_before: int) -> np.ndarray:
         known = _teaching(batch) * bool(action & report.LEARN)
         learned = learned_before + np.cumsum(known) - known
-        outliers = (batch.report[:, report.TAIL] < self._false_alarm_rate) & (
-            learned >= FIRST_OUTLIER
-        )
-        return batch, missing, outliers
+        return (batch.report[:, report.TAIL] < self._false_alarm_rate) & (learned >= FIRST_OUTLIER)
 
 
 def _teaching(batch: Batch) -> np.ndarray:
-    return ~np.isnan(batch.rows["target"]) & (batch.rows["weight"] > 0.0)
+    teaches = ~np.isnan(batch.rows["target"]) & (batch.rows["weight"] > 0.0)
+    return teaches & (batch.script[:, 0] & report.WITHHELD == 0) if len(batch.script) else teaches

@@ -110,6 +110,10 @@ class Regressor(OnlineRegressor):
             lags = attribution.dead_times(self._front, self._question(self._latest))
             return {name: lags[at] for name, at in self._columns.labels().items() if at in lags}
 
+    @property
+    def _takes_scripts(self) -> bool:
+        return not (self._counts or self._first_rows.is_whole)
+
     def _target(self, y: Any) -> float:
         return count("y", y) if self._counts else super()._target(y)
 

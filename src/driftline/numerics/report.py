@@ -2,7 +2,7 @@
 
 import math
 
-from driftline.numerics.arrays import Floats
+from driftline.numerics.arrays import Floats, Integers
 from driftline.numerics.jit import kernel
 
 # What a pass does with each row. `LEARN` alone settles a prediction that was issued earlier.
@@ -10,10 +10,17 @@ PREDICT = 1
 LEARN = 2
 DESCRIBE = 4  # Fill the whole report; without this only MEAN, STD and CHANGE are needed.
 REPEAT = 8  # The last pass predicted this very row, so a model may reuse that work.
+WITHHELD = 16  # The target is not known yet, and serves only to describe the prediction.
 
 # The columns of a report. The quantiles asked for follow them.
 MEAN, STD, NOISE, DRIFT, TAIL, CRPS, CHANGE, EVIDENCE, EFFECTIVE_SIZE = range(9)
 FIRST_QUANTILE = 9
+
+
+@kernel
+def turn(action: int, script: Integers, row: int, pending_rows: int) -> tuple[int, int]:
+    """What to do with a row, and the index of its pending prediction. A script overrules both."""
+    return (script[row, 0], script[row, 1]) if len(script) else (action, row % pending_rows)
 
 
 @kernel

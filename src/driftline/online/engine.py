@@ -68,10 +68,10 @@ class Engine:
             known[3](experts, stages, self._bounds, action, *known[4])
             return
         arrays = batch.features, batch.rows, pending_of(batch), batch.probabilities, batch.report
-        arguments = experts, stages, self._bounds, action, *arrays
+        arguments = experts, stages, self._bounds, action, *arrays, batch.script
         compiled = _process.select(arguments)
         if len(batch.rows) == 1:
-            self._row_by_row = batch, experts, stages, compiled, arrays
+            self._row_by_row = batch, experts, stages, compiled, arguments[4:]
         compiled(*arguments)
 
     def widen(self, features: int) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from driftline.numerics import report
-from driftline.numerics.arrays import Floats, Record, Records
+from driftline.numerics.arrays import Floats, Integers, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.laws import warped
 from driftline.online import observing
@@ -82,17 +82,19 @@ def process(
     experts: Experts,
     later: Stages,
     bounds: Floats,
-    action: int,
+    asked: int,
     features: Floats,
     rows: Records,
     pending_rows: Records,
     probabilities: Floats,
     table: Floats,
+    script: Integers,
 ) -> None:
-    """Do `action` to each row, as `numerics.report` describes it."""
+    """Do what is `asked` to each row, as `numerics.report` describes it."""
     clock, target = experts.history.clock[0], experts.target[0]
     for i in range(len(rows)):
-        row, pending, line = rows[i], pending_rows[i % len(pending_rows)], table[i]
+        action, place = report.turn(asked, script, i, len(pending_rows))
+        row, pending, line = rows[i], pending_rows[place], table[i]
         assembly.clean_features(experts.inputs, experts.scalers, features[i])
         if action & report.PREDICT and not action & report.REPEAT:
             _predict(experts, later, bounds, features[i], row, pending, line)
@@ -105,6 +107,8 @@ def process(
             _describe(later.warp, pending, bounds, row, probabilities, line)
         if not action & report.LEARN:
             continue
+        if action & report.WITHHELD:
+            row.target = math.nan
         row.time, row.seen = pending.time, pending.seen
         stages.pass_time(later, clock.time, row.elapsed)
         clock.time += row.elapsed

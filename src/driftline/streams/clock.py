@@ -128,6 +128,13 @@ class Clock:
             self.position, self.instant = int(positions[-1]), int(instants[-1])
         return positions
 
+    def place_one(self, instant: int, *, is_calendar: bool) -> int:
+        if self.position < 0 or not self.settled:
+            return self._place_early(instant, is_calendar)
+        steps = (instant - self.anchor + self.step // 2) // self.step
+        self.position, self.instant = self.anchor_position + steps, instant
+        return self.position
+
     def _place_early(self, instant: int, is_calendar: bool) -> int:
         if self.position < 0:
             self.position, self.anchor = 0, instant

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -116,12 +117,16 @@ class Job(ABC):
         if self.by == ():
             raise ValueError("`by` names no column")
 
-    @property
+    @cached_property
+    def counts_working_days(self) -> bool:
+        return self.step is not None and Span.parse("`step`", self.step).working
+
+    @cached_property
     def keys(self) -> tuple[str, ...]:
         """The columns that tell the series apart."""
         return (self.by,) if isinstance(self.by, str) else self.by or ()
 
-    @property
+    @cached_property
     def label_columns(self) -> tuple[str, ...]:
         """The columns that are copied into the output."""
         return (*self.keys, *self.time)

@@ -69,15 +69,6 @@ class LastValue:
         if position >= self.position:
             self.value, self.position = target, position
 
-    def run(self, targets: Floats, positions: np.ndarray) -> RowArrays:
-        """Predict, then learn, each row."""
-        values, stds = [], []
-        for target, position in zip(targets.tolist(), positions.tolist(), strict=True):
-            values.append(self.value)
-            stds.append(self.std)
-            self.learn(target, position, self.value)
-        return {"baseline": np.array(values), "baseline_std": np.array(stds)}
-
 
 def counts(**amounts: float) -> Floats:
     """One row of terms that only counts events."""

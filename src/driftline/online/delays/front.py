@@ -103,12 +103,13 @@ class Front:
         """The engine's batch, and the arguments that fill it."""
         rows, own = len(batch.rows), self.lookback
         wide = batch._replace(features=np.empty((rows, len(own.sources))))
-        if self._has_offered and len(batch.pending_rows) < rows:
+        if self._has_offered and len(batch.pending_rows) < rows and not len(batch.script):
             wide = wide._replace(pending_rows=np.zeros((rows, PENDING_WIDTH)))
         notes = np.empty((rows, passes.FIRST_STANDARD + len(own.cleaned)))
         clock, issued = self.engine.experts.history.clock, wide.pending_rows
         offers = as_pending(issued if self.searches else np.zeros(PENDING_WIDTH))
-        return wide, (clock, batch.features, batch.rows, issued, offers, wide.features, notes)
+        given = batch.script, clock, batch.features, batch.rows
+        return wide, (*given, issued, offers, wide.features, notes)
 
     def _run_part(self, action: int, batch: Batch) -> int:
         wide, arguments = self._prepare(batch)
@@ -117,7 +118,7 @@ class Front:
         self.engine.run(action, wide)
         if self.searches and action & report.LEARN:
             pending, notes = pending_of(wide), arguments[-1]
-            _weigh_errors(self.search, action, wide.rows, pending, wide.report, notes)
+            _weigh_errors(self.search, action, wide.script, wide.rows, pending, wide.report, notes)
         self._do_what_is_due()
         return count
 
@@ -125,12 +126,13 @@ class Front:
         """As `_run_part`. The same batch comes again and again, so it is prepared only once."""
         if batch is not self._row_by_row[0]:
             wide, before = self._prepare(batch)
-            after = wide.rows, before[-3], wide.report, before[-1]
+            after = wide.script, wide.rows, before[-3], wide.report, before[-1]
             look_back = _look_back.select((self.lookback, action, *before))
             weigh = self.searches and _weigh_errors.select((self.search, action, *after))
             self._row_by_row = batch, wide, look_back, before, weigh, after
         _, wide, look_back, before, weigh, after = self._row_by_row
-        look_back(self.lookback, action, *before)
+        if action != report.DESCRIBE:
+            look_back(self.lookback, action, *before)
         self.engine.run(action, wide if self._has_lags else batch)
         if action & report.LEARN:
             if weigh:

@@ -73,13 +73,15 @@ def _learn_features(own: Lookback, step: float, features: Floats, notes: Floats)
 
 @kernel
 def _teaches(action: int, row: Record) -> bool:
-    return (action & report.LEARN) > 0 and row.weight > 0.0 and not math.isnan(row.target)
+    learns = action & (report.LEARN | report.WITHHELD) == report.LEARN
+    return learns and row.weight > 0.0 and not math.isnan(row.target)
 
 
 @entry
 def look_back(
     own: Lookback,
-    action: int,
+    asked: int,
+    script: Integers,
     clock: Records,
     features: Floats,
     rows: Records,
@@ -92,17 +94,20 @@ def look_back(
 
     `issued` has the pending predictions as numbers. Those of any engine start with their time.
     """
-    time, is_new = clock[0].time, action & report.PREDICT
+    time = clock[0].time
     for i in range(len(rows)):
-        row, pending = rows[i], pending_rows[i % len(pending_rows)]
-        step = notes[i, STEP] = ring.step_of(
-            time + row.elapsed if is_new else issued[i % len(issued), 0]
-        )
+        action, place = report.turn(asked, script, i, len(issued))
+        row, pending = rows[i], pending_rows[place % len(pending_rows)]
+        is_new = (action & report.PREDICT) > 0
+        if is_new:
+            issued[place, 0] = time + row.elapsed  # Its target may come before the engine's turn.
+        step = notes[i, STEP] = ring.step_of(issued[place, 0])
         _fill_columns(own, step, features[i], columns[i])
         ring.clean(own.ring, features[i], own.cleaned)
-        if len(own.response.steps):
+        makes_offer = is_new and (action & report.REPEAT) == 0
+        if len(own.response.steps) and (makes_offer or _teaches(action, row)):
             response.fill_terms(own.response, own.ring, step, own.cleaned)
-        if is_new:
+        if makes_offer:
             pending.has_offer = own.response.fit[0].fitted > 0
             pending.offered = response.predict(own.response, step) if pending.has_offer else 0.0
         if action & report.LEARN:
@@ -118,10 +123,17 @@ def look_back(
 
 @entry
 def weigh_errors(
-    own: Search, action: int, rows: Records, pending_rows: Records, table: Floats, notes: Floats
+    own: Search,
+    asked: int,
+    script: Integers,
+    rows: Records,
+    pending_rows: Records,
+    table: Floats,
+    notes: Floats,
 ) -> None:
     for i in range(len(rows)):
-        row, pending, line = rows[i], pending_rows[i % len(pending_rows)], table[i]
+        action, place = report.turn(asked, script, i, len(pending_rows))
+        row, pending, line = rows[i], pending_rows[place], table[i]
         mean, scale = pending.location, pending.scale
         if action & report.PREDICT:
             search.push(own, notes[i, STEP], notes[i, FIRST_STANDARD:])

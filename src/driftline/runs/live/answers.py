@@ -11,6 +11,7 @@ from driftline.runs.live.parsing import RowParser
 from driftline.streams.classes import listed_set
 from driftline.streams.fleets.ledger import Account
 from driftline.streams.log.events import ALARMS, EventLog, Status
+from driftline.streams.predictions.settings import PredictSettings
 
 Record = dict[str, Any]
 
@@ -55,15 +56,21 @@ def _answer(
     for name in job.label_columns:
         record[job.label_name(name)] = given[name]
     tail = math.nan if math.isnan(target) else log.facts["tail"].item(at)
-    record |= _issued(desk, log, at, target, tail)
+    _add_issued(record, job, log, at, target, tail)
     for name in job.copied_columns:
         record[job.label_name(name)] = given.get(name)
-    return record | {"id": checked.given_id}
+    record["id"] = checked.given_id
+    return record
 
 
-def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> Record:
-    cells = _readable(desk, log.issued.get(at) | {"actual": actual, "tail": tail})
-    record = {name: _plain(cells.get(name)) for name in desk.job.outputs}
+def _add_issued(
+    record: Record, job: PredictSettings, log: EventLog, at: int, actual: float, tail: float
+) -> Record:
+    cells = _cells(job, log, at, actual)
+    cells["tail"] = tail
+    for name in job.outputs:
+        value = cells.get(name)
+        record[name] = value if value == value else None
     record["alarm"] = ALARMS[int(record["alarm"] or 0)]
     if "missing" in record:
         record["missing"] = int(record["missing"] or 0)
@@ -73,21 +80,21 @@ def _issued(desk: Desk, log: EventLog, at: int, actual: float, tail: float) -> R
 
 
 def outcome(desk: Desk, account: Account, row: int) -> Record:
-    log = desk.series(account).log
+    job, log = desk.job, desk.series(account).log
     at, facts = row - log.first, log.facts
-    number = facts["number"].item(at)
-    issued = _readable(desk, log.issued.get(at) | {"actual": facts["label"].item(at)})
+    number, cells = facts["number"].item(at), _cells(job, log, at, facts["label"].item(at))
     record: Record = {"id": log.ids[at] or str(number), "row": number}
-    if desk.job.by is not None:
+    if job.by is not None:
         record["key"] = account.key
     if desk.stamps is not None:
         record["time"] = desk.stamps.render(facts["instant"].item(at), facts["offset"].item(at))
-    return record | {
-        **{name: _plain(issued[name]) for name in ("actual", *desk.job.prediction_names)},
-        "tail": _plain(facts["tail"].item(at)),
-        "alarm": ALARMS[facts["alarm"].item(at)],
-        "status": _STATUSES[facts["status"].item(at)],
-    }
+    cells["tail"] = facts["tail"].item(at)
+    for name in ("actual", *job.prediction_names, "tail"):
+        value = cells[name]
+        record[name] = value if value == value else None
+    record["alarm"] = ALARMS[facts["alarm"].item(at)]
+    record["status"] = _STATUSES[facts["status"].item(at)]
+    return record
 
 
 def held(desk: Desk, accounts: list[Account]) -> list[Record]:
@@ -106,8 +113,9 @@ def recent(desk: Desk, account: Account, count: int) -> list[Record]:
     for row in range(max(series.history.floor, log.end - count), log.end):
         at = row - log.first
         if log.facts["status"][at] != Status.FORGOTTEN:
-            issued, later = _issued(desk, log, at, math.nan, math.nan), outcome(desk, account, row)
-            baseline = {"baseline": _plain(_readable(desk, log.issued.get(at))["baseline"])}
+            issued = _add_issued({}, desk.job, log, at, math.nan, math.nan)
+            later, last = outcome(desk, account, row), _cells(desk.job, log, at)["baseline"]
+            baseline = {"baseline": last if last == last else None}
             records.append(issued | later | baseline | {"alarm": later["alarm"] or issued["alarm"]})
     return records
 
@@ -152,15 +160,12 @@ def _beyond_window(desk: Desk, account: Account) -> str:
     )
 
 
-def _readable(desk: Desk, cells: Record) -> Record:
-    """With names for the codes of classes."""
-    if not desk.job.has_classes:
-        return cells
-    classes = desk.job.classes
-    for name in cells.keys() & {"actual", "predicted", "baseline"}:
-        cells[name] = None if math.isnan(cells[name]) else classes[int(cells[name])]
-    return cells | {"set": listed_set(cells["set"], classes)}
-
-
-def _plain(value: Any) -> Any:
-    return None if value != value else value
+def _cells(job: PredictSettings, log: EventLog, at: int, actual: float = math.nan) -> Record:
+    """What was issued for a row, with names for the codes of classes."""
+    cells = log.issued.get(at)
+    cells["actual"] = actual
+    if job.has_classes:
+        for name in cells.keys() & {"actual", "predicted", "baseline"}:
+            cells[name] = None if math.isnan(cells[name]) else job.classes[int(cells[name])]
+        cells["set"] = listed_set(cells["set"], job.classes)
+    return cells

@@ -32,22 +32,7 @@ def checked_rows(
     latest: dict[str, int] = {}
     try:
         for given, name in zip(rows, ids, strict=True):
-            row, repeat = parser.parse(given, name)
-            if row.id is None:
-                row = row._replace(id=str(name := desk.rows + len(new) + 1))
-            name = given.get(desk.job.id) if name is None else name
-            if (earlier := new.get(row.id) or _logged(desk, row.id)) is not None:
-                _check_same(row, earlier, repeat)
-                checked.append(Checked(row, name, is_new=False))
-                continue
-            row, note = _placed(desk, parser, row, repeat, latest) if desk.job.time else (row, None)
-            if (
-                desk.ledger.get(row.key) is None
-                and len(desk.ledger.accounts) + len(new) >= MAX_SERIES
-            ):
-                raise ValueError(f"`by` gives more than {MAX_SERIES:,} series; split the fleet")
-            new[row.id] = row
-            checked.append(Checked(row, name, True, note))
+            checked.append(checked_row(desk, parser, given, name, new, latest))
     except (ValueError, TypeError) as error:
         if len(rows) == 1:
             raise
@@ -55,6 +40,29 @@ def checked_rows(
         kind = IdInUseError if isinstance(error, IdInUseError) else kind
         raise kind(f"row {len(checked) + 1} of {len(rows)}: {error}") from None
     return checked
+
+
+def checked_row(
+    desk: Desk,
+    parser: RowParser,
+    given: Any,
+    name: Any,
+    new: dict[str | None, Row],
+    latest: dict[str, int],
+) -> Checked:
+    """`new` has the call's new rows so far, and `latest` each series' last instant among them."""
+    row, repeat = parser.parse(given, name)
+    if row.id is None:
+        row = Row(str(name := desk.rows + len(new) + 1), *row[1:])
+    name = given.get(desk.job.id) if name is None else name
+    if (earlier := new.get(row.id) or _logged(desk, row.id)) is not None:
+        _check_same(row, earlier, repeat)
+        return Checked(row, name, is_new=False)
+    row, note = _placed(desk, parser, row, repeat, latest) if desk.job.time else (row, None)
+    if len(desk.ledger.accounts) + len(new) >= MAX_SERIES and desk.ledger.get(row.key) is None:
+        raise ValueError(f"`by` gives more than {MAX_SERIES:,} series; split the fleet")
+    new[row.id] = row
+    return Checked(row, name, True, note)
 
 
 def brings_words(desk: Desk, rows: Sequence[Any], target: str) -> bool:
@@ -126,7 +134,6 @@ def _check_same(row: Row, earlier: Row, repeat: int) -> None:
 def _placed(
     desk: Desk, parser: RowParser, row: Row, repeat: int, latest: dict[str, int]
 ) -> tuple[Row, str | None]:
-    """`latest` has each series' last instant among the call's earlier rows."""
     account, stamps = desk.ledger.get(row.key), parser.stamps
     assert stamps is not None
     last = earliest = latest.get(row.key, BEFORE_ALL)

@@ -7,13 +7,11 @@ from contextlib import ExitStack
 from itertools import groupby
 from typing import Any, cast
 
-import numpy as np
-
 from driftline.runs.checkpoints import has_rows, open_store
 from driftline.runs.head import blank_intake
-from driftline.runs.intake.fingerprint import Fingerprint
 from driftline.runs.live.bulk import add_in_bulk
 from driftline.runs.live.parsing import Row
+from driftline.runs.live.rewinding import rewind_intake, rewind_series
 from driftline.runs.run_options import RunOptions
 from driftline.runs.zones import adopt_zone
 from driftline.streams.fleets.ledger import BEFORE_ALL, Account, Ledger
@@ -66,6 +64,7 @@ class Desk:
         self._in_hand: dict[int, PredictSeries] = {}
         self._new_ids: dict[str, int] = {}
         self._uncounted = 0
+        self._last_numbers: tuple[Any, ...] | None = None  # the names and types of such a row
         # An interrupt within an event leaves half of it done, which must never be saved.
         self.is_whole = True
 
@@ -87,12 +86,12 @@ class Desk:
 
     def series(self, account: Account) -> PredictSeries:
         """Good until another series is asked for."""
-        if account.number not in self._in_hand:
+        if (series := self._in_hand.get(account.number)) is None:
             if len(self._in_hand) == _MOST_IN_HAND:
                 self.put_back()
             found: Any = self.store.check_out(account.number) if account.started else None
-            self._in_hand[account.number] = found or self.job.start(resumable=True)
-        return self._in_hand[account.number]
+            series = self._in_hand[account.number] = found or self.job.start(resumable=True)
+        return series
 
     def exchange(self, account: Account, series: PredictSeries) -> None:
         """Put a copy in the series' place. The series has not changed since it was put back."""
@@ -140,6 +139,12 @@ class Desk:
             self._label(details[0], accepted=kind == "accept")
         self.is_whole = True
 
+    def label(self, account: Account, row: int, value: float) -> None:
+        """`apply` for one label."""
+        self._begin_event()
+        self.series(account).label([(row, value)])
+        self.is_whole = True
+
     def _begin_event(self, count: int = 1) -> None:
         self.is_whole = False
         self._uncounted += count
@@ -157,14 +162,14 @@ class Desk:
         """Yields each row's series and its ordinal there, while it is still within the window."""
         for _, group in groupby(rows, lambda row: row.key):
             first, *rest = group
-            yield (found := self._add_row(first))
+            yield (found := self.add_row(first))
             for start in range(0, len(rest), self.job.window):
                 part = rest[start : start + self.job.window]
                 if len(part) >= FEWEST_IN_BULK and self._add_in_bulk(found[0], part):
                     end = self.series(found[0]).log.end
                     yield from ((found[0], row) for row in range(end - len(part), end))
                 else:
-                    yield from map(self._add_row, part)
+                    yield from map(self.add_row, part)
 
     def _add_in_bulk(self, account: Account, rows: list[Row]) -> bool:
         self._begin_event(len(rows))
@@ -176,7 +181,7 @@ class Desk:
         self.is_whole = True
         return is_done
 
-    def _add_row(self, row: Row) -> tuple[Account, int]:
+    def add_row(self, row: Row) -> tuple[Account, int]:
         self._begin_event()
         name, key, instant, offset, target, features = row
         account = self.ledger.account(key)
@@ -210,11 +215,14 @@ class Desk:
 
     def _knows(self, features: dict[str, Any]) -> bool:
         """Whether all are numbers. Notes the kind of each new column, for later rows and tables."""
-        columns = self.format.columns
+        columns, kinds = self.format.columns, (*features, *map(type, features.values()))
+        if kinds == self._last_numbers:
+            return True
         for name, value in features.items():
             if name not in columns or columns[name].kind == "empty":
                 columns[name] = ColumnFormat("text" if type(value) is str else "number")
-        return str not in map(type, features.values())
+        self._last_numbers = None if str in kinds else kinds
+        return self._last_numbers is not None
 
     def _weigh_stamp(self, account: Account, series: PredictSeries, instant: int) -> None:
         """A far row has been answered, but stands only if the next does not go back before it."""
@@ -242,31 +250,10 @@ class Desk:
         before = self.rows
         for number, rows in kept:
             account = self.ledger.accounts[number]
-            series = self.series(account)
-            account.total_rows -= series.log.end - rows
-            series.rewind(rows, is_calendar=self.is_calendar)
-            log, account.far_instant = series.log, BEFORE_ALL
-            account.instant = log.column("instant").item(-1) if len(log) else BEFORE_ALL
-            account.tie = log.column("tie").item(-1) if len(log) else 0
-            if len(log):
-                account.origin = (
-                    min(account.origin, account.instant) if self.job.time else account.origin
-                )
-                account.longest_gap = int(np.diff(log.column("instant")).max(initial=0))
-            if self.job.by is None:  # Rows that were refused have numbers too.
-                account.total_rows = last_row or (log.column("number").item(-1) if len(log) else 0)
+            rewind_series(self.series(account), account, rows, last_row, self.is_calendar)
             self.put_back()
         self.rows = sum(account.total_rows for account in self.ledger.accounts)
-        intake = self._head["intake"]
-        intake |= {
-            "recent": None,
-            "far_rows": [],
-            "last_line": intake["last_line"] | {"kept": None},
-        }
-        intake["refused"] = np.empty(0, np.int64)
-        if intake["fingerprint"] is not None:
-            shorter = Fingerprint(**intake["fingerprint"]).without_last(before - self.rows)
-            intake["fingerprint"] = shorter and shorter.to_tree()
+        rewind_intake(self._head["intake"], before - self.rows)
 
     def head(self) -> Tree:
         self.put_back()

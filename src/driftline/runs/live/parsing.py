@@ -26,6 +26,7 @@ from driftline.tables.times.zones import EPOCH, MICROSECOND
 MAX_ID_LENGTH = 200
 
 _ISO_LENGTH = len("2025-01-01")
+_PLAIN = frozenset({float, int, np.float64})
 
 
 class Row(NamedTuple):
@@ -69,12 +70,12 @@ class RowParser:
             if not hasattr(row, "items"):
                 raise TypeError(f"a row is a dict of its columns, not {type(row).__name__}")
             row = dict(row.items())
-        job, plain = self._job, self._plain
+        job, plain, sentinels = self._job, self._plain, self._sentinels
         features: dict[str, float | str] = {}
         for column, value in row.items():
-            if type(value) is float and column in plain and abs(value) <= LARGEST_VALUE:
-                if value not in self._sentinels:
-                    features[column] = value
+            if type(value) in _PLAIN and column in plain and abs(value) <= LARGEST_VALUE:
+                if not sentinels or value not in sentinels:
+                    features[column] = float(value)
             elif (
                 self._uses(str(column)) and (read := self._feature(str(column), value)) is not None
             ):
@@ -94,6 +95,10 @@ class RowParser:
 
     def label(self, value: Any, member: PredictSettings | None = None) -> float:
         job = member or self._job
+        if value is None:
+            return math.nan
+        if type(value) in _PLAIN and job.kind == "number" and abs(value) <= LARGEST_VALUE:
+            return math.nan if value in self._sentinels else float(value)
         name = f"the target {job.target!r}"
         if job.has_classes:
             if isinstance(value, float | np.floating) and value % 1 > 0:
@@ -203,7 +208,7 @@ class _LoneRow(Block):
 def checked_id(name: Any) -> str:
     """17 and "17" are one id, as they are in a file."""
     if type(name) is not str:
-        if not isinstance(name, str | Integral) or isinstance(name, bool):
+        if type(name) is not int and (not isinstance(name, str | Integral) or type(name) is bool):
             raise TypeError(f"an id is text or an integer, not {type(name).__name__}")
         name = str(name)
     if not 0 < len(name := name.strip()) <= MAX_ID_LENGTH:

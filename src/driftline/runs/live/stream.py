@@ -1,41 +1,33 @@
 """`Stream`: predictions by id, and their labels whenever they come."""
 
-import threading
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from datetime import timedelta
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 from driftline._checks import whole_number
 from driftline.models.base import OnlineRegressor
 from driftline.models.options import Bounds
-from driftline.runs.checkpoints import check_kind, has_rows, read_saved
 from driftline.runs.inspection import describe_head
-from driftline.runs.keywords import Names, predict_settings, read_options
+from driftline.runs.keywords import Names
 from driftline.runs.live import answers
 from driftline.runs.live.checking import (
-    brings_words,
     by_target,
+    checked_row,
     checked_rows,
     located,
     target_index,
 )
-from driftline.runs.live.desk import Desk
-from driftline.runs.live.keeper import Keeper, recover
-from driftline.runs.live.parsing import RowParser
+from driftline.runs.live.open_state import OpenState
 from driftline.runs.run_options import RunOptions
-from driftline.state.lock import locked
 from driftline.streams.fleets.ledger import Account
-from driftline.streams.predictions.job import PredictJob
 
 Id = str | int
 Record = dict[str, Any]
 
 
-class Stream:
+class Stream(OpenState):
     """Predict rows as they come, and give their labels later, in any order.
 
     Each label is set against the prediction that was issued for its row, so the intervals stay
@@ -106,30 +98,7 @@ class Stream:
         max_memory: float = RunOptions.max_memory,
         state: str | PathLike[str] | None = None,
     ) -> None:
-        keywords = dict(locals())
-        given, path = predict_settings(keywords), None if state is None else Path(state)
-        with ExitStack() as cleanup:
-            saved = None
-            if path is not None:
-                cleanup.enter_context(locked(path))
-                recover(path)
-                saved = read_saved(path, PredictJob)
-            if saved is not None and (has_rows(saved) or target is None):
-                job = PredictJob.from_tree(saved["settings"]).continued(given, str(path))
-            elif target is None:
-                raise TypeError("a Stream needs a `target`, or a `state` that exists")
-            else:
-                job = PredictJob(**given)
-            check_kind(path, saved, job)
-            run_options = RunOptions(state=path, max_memory=max_memory)
-            self._desk = Desk(job, read_options(keywords), saved, run_options, cleanup)
-            if self._desk.stamps is not None or not job.time:
-                job.check_table(is_calendar=self._desk.is_calendar, features=())
-            self._cleanup: ExitStack | None = cleanup.pop_all()
-        self._parser: RowParser | None = None
-        self._finds_kind = kind is None and not has_rows(saved)
-        self._keeper = Keeper(self._desk)
-        self._lock = threading.RLock()
+        super().__init__(dict(locals()))
 
     def predict(self, row: Mapping[str, Any], id: Id | None = None) -> Any:
         """Answer one row, as a dict of the output's columns and its `id`. None is a missing value.
@@ -138,7 +107,15 @@ class Stream:
         The same id with the same row gets the same answer, and is no new step. With another row
         it raises ValueError.
         """
-        return self.predict_many([row], [id])[0]
+        with self._lock:
+            desk, parser = self._open_desk(), self._take_parser([row])
+            checked = checked_row(desk, parser, row, id, {}, {})
+            self._admit(parser, [checked.row] if checked.is_new else [])
+            found = desk.add_row(checked.row) if checked.is_new else located(desk, checked.row.id)
+            record = answers.answer(desk, *found, row, checked)
+        if checked.note is not None:
+            warnings.warn(checked.note, stacklevel=2)
+        return record
 
     def predict_many(
         self, rows: Iterable[Mapping[str, Any]], ids: Iterable[Id | None] | None = None
@@ -149,27 +126,16 @@ class Stream:
         if len(names) != len(rows):
             raise ValueError(f"there are {len(rows)} rows, but {len(names)} ids")
         with self._lock:
-            desk = self._open_desk()
-            targets = desk.job.targets if self._finds_kind and not desk.rows else ()
-            if any(worded := [brings_words(desk, rows, name) for name in targets]):
-                self._keeper.drop_journal()  # The state that it continues has the other kind.
-                desk.expect_classes(worded)
-                self._parser = None
-            # A call that is refused takes with it all that its parser has decided.
-            parser, self._parser = self._parser or self._new_parser(), None
+            desk, parser = self._open_desk(), self._take_parser(rows)
             checked = checked_rows(desk, parser, rows, names)
-            if new := [each.row for each in checked if each.is_new]:
-                self._adopt_classes(parser)
-                decided = parser.stamps if desk.stamps is None else None
-                self._keeper.write(["rows", decided and decided.to_tree(), new], len(new))
-                desk.stamps = parser.stamps
-            self._parser, records, added = parser, [], desk.add_rows(new)
+            self._admit(parser, new := [each.row for each in checked if each.is_new])
+            records, added = [], desk.add_rows(new)
             for row, each in zip(rows, checked, strict=True):
                 found = next(added) if each.is_new else located(desk, each.row.id)
                 records.append(answers.answer(desk, *found, row, each))
         for each in checked:
             if each.note is not None:
-                warnings.warn(each.note, stacklevel=3)
+                warnings.warn(each.note, stacklevel=2)
         return records
 
     def label(self, id: Id, value: Any, *, key: str | None = None) -> Any:
@@ -181,8 +147,15 @@ class Stream:
         raises KeyError. In a fleet, a table's row without an id needs its series' `key`.
         For a dict of targets it gives a list.
         """
-        outcomes = self._label("labels", [(id, value)], key)
-        return outcomes if isinstance(value, Mapping) else outcomes[0]
+        if self._desk.job.others or (type(value) is not float and isinstance(value, Mapping)):
+            return self._label("labels", [(id, value)], key)
+        with self._lock:
+            desk, parser = self._open_desk(), self._take_parser()
+            (account, row), value = located(desk, id, key), parser.label(value)
+            self._admit(parser)
+            self._keeper.write(["labels", [(account.number, row, value)]], 1)
+            desk.label(account, row, value)
+            return answers.outcome(desk, account, row)
 
     def label_many(self, labels: Mapping[Id, Any] | Iterable[tuple[Id, Any]]) -> list[Record]:
         """`label` for each (id, value) in order. If any is refused, none is taken."""
@@ -276,15 +249,14 @@ class Stream:
 
     def _label(self, kind: str, labels: Iterable[tuple[Id, Any]], key: str | None) -> list[Record]:
         with self._lock:
-            desk = self._open_desk()
-            parser, self._parser = self._parser or self._new_parser(), None
+            desk, parser = self._open_desk(), self._take_parser()
             checked = [
                 (*located(desk, name, key), index, parser.label(value, desk.job.members[index]))
                 for name, given in labels
                 for index, value in by_target(desk.job, given)
             ]
-            self._adopt_classes(parser)
-            self._parser, is_several = parser, bool(desk.job.others)
+            self._admit(parser)
+            is_several = bool(desk.job.others)
             events = [
                 (account.number, row, (index, value) if is_several else value)
                 for account, row, index, value in checked
@@ -296,23 +268,6 @@ class Stream:
                 | answers.outcome(desk.of_target(index), account, row)
                 for account, row, index, _ in checked
             ]
-
-    def _adopt_classes(self, parser: RowParser) -> None:
-        if len(parser.classes) > len(self._desk.job.classes):
-            self._keeper.write(entry := ["classes", parser.classes], 1)
-            self._desk.apply(entry)
-
-    def _open_desk(self) -> Desk:
-        if self._cleanup is None:
-            raise ValueError("the Stream is closed")
-        if not self._desk.is_whole:
-            raise RuntimeError(
-                "the Stream was interrupted within an event; close it and open it again"
-            )
-        return self._desk
-
-    def _new_parser(self) -> RowParser:
-        return RowParser(self._desk.job, self._desk.format, self._desk.stamps)
 
     def _account(self, key: str | None) -> Account:
         if (key is None) != (self._desk.job.by is None):

@@ -53,10 +53,6 @@ class ForecastSettings(ModelJob):
         return Span.parse("`step`", self.step).microseconds
 
     @property
-    def counts_working_days(self) -> bool:
-        return self.step is not None and Span.parse("`step`", self.step).working
-
-    @property
     def part_names(self) -> tuple[str, ...]:
         if not self.parts:
             return ()

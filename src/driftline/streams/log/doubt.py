@@ -43,7 +43,7 @@ class Doubt:
         return self.labels >= _FEWEST_LABELS
 
     def is_surprising(self, error: float, spread: float) -> bool:
-        if not self.is_awake:
+        if abs(error) <= _DEVIATIONS * spread or not self.is_awake:
             return False
         # A spread known from few errors may be far too small, so the bar is Student's t with the
         # same tail, by Wallace's (1959) bound.

@@ -90,14 +90,27 @@ class EventLog:
     def extend(self, ids: list[str | None]) -> slice:
         """Add a blank row for each id, and give their indices."""
         rows = slice(len(self), len(self) + len(ids))
-        if rows.stop > len(self._records):
-            self._keep(slice(len(self)), rows.stop + max(8, rows.start // 4))
+        self._make_room(rows.stop)
         for row, name in enumerate(ids, self.end):
             if name is not None:
                 self.rows_by_id[name] = row
         self.ids += ids
         self.end += len(ids)
         return rows
+
+    def append(self, name: str | None) -> int:
+        """`extend` for one row."""
+        at = self.end - self.first
+        self._make_room(at + 1)
+        if name is not None:
+            self.rows_by_id[name] = self.end
+        self.ids.append(name)
+        self.end += 1
+        return at
+
+    def _make_room(self, rows: int) -> None:
+        if rows > len(self._records):
+            self._keep(slice(len(self)), rows + max(8, len(self) // 4))
 
     def column(self, name: str) -> np.ndarray:
         """One of the `facts`, for just the rows that there are."""

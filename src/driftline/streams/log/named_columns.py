@@ -17,13 +17,14 @@ class NamedColumns:
         self.texts: dict[Any, np.ndarray] = {}
 
     def put(self, at: int, cells: dict[Any, Any]) -> None:
+        self.put_values(at, list(cells), list(cells.values()))
+
+    def put_values(self, at: int, names: list[Any], values: list[Any]) -> None:
         """Floats, and text. None is passed over."""
-        if not self.texts and list(cells) == list(self.numeric):
-            values = list(cells.values())
-            if str not in map(type, values):
-                self.matrix[at] = values
-                return
-        for name, value in cells.items():
+        if not self.texts and names == list(self.numeric) and str not in map(type, values):
+            self.matrix[at] = values
+            return
+        for name, value in zip(names, values, strict=True):
             if value is not None:
                 self.column(name, is_text=isinstance(value, str))[at] = value
 

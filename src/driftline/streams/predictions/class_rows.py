@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from driftline.features.rows import one_row
 from driftline.models import late
 from driftline.models.row_by_row import Features, RowByRow
 from driftline.models.trace import InputFault
@@ -79,19 +78,21 @@ class ClassRows(RowByRow):
         super()._fit()
         self._own_letters = self._letters()
 
-    def _load(self, x: Features, target: float, elapsed: float, weight: float) -> bool:
+    def _set_row(self, target: float, elapsed: float, weight: float) -> bool:
         if len(self._own_letters) != len(self._model.classes):
             self._fit()
         self._name = None if math.isnan(target) else self._classes[int(target)]
         number = self._model._labels.numbers.get(self._name, MAX_CLASSES)
-        is_plain = super()._load(x, number, elapsed, weight)
+        super()._set_row(number, elapsed, weight)
         self._line[report.EVIDENCE] = math.nan
-        return is_plain and number != MAX_CLASSES
+        return number != MAX_CLASSES
 
     def _learn_new_columns(
         self, action: int, x: Features, target: float, elapsed: float, weight: float
     ) -> bool:
         """Or a new class."""
         labels, pending = np.array([self._name], object), self._batch.pending_rows.copy()
-        batch, _ = self._model._feed(action, one_row(x), labels, elapsed, pending, weight=weight)
+        batch, _ = self._model._feed(
+            action, self._named(x), labels, elapsed, pending, weight=weight
+        )
         return batch.report.item(report.CHANGE) == 1

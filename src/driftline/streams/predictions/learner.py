@@ -10,8 +10,8 @@ from driftline.features.batch import MAX_ELAPSED
 from driftline.features.lags import lag_name
 from driftline.models import persist
 from driftline.models.base import OnlineRegressor
-from driftline.models.row_by_row import RowByRow
-from driftline.models.trace import Trace
+from driftline.models.row_by_row import Features, RowByRow
+from driftline.numerics.arrays import Integers
 from driftline.state.checked import Saved
 from driftline.state.shapes import FARTHEST, conform, fields_of, optional, whole
 from driftline.streams.log.doubt import Doubt, confirms, has_unusual_features
@@ -19,7 +19,6 @@ from driftline.streams.log.events import EventLog, Status
 from driftline.streams.predictions.class_rows import ClassRows
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.scores import LastValue
-from driftline.tables.row_arrays import RowArrays
 
 Tree = dict[str, Any]
 
@@ -37,25 +36,38 @@ class Learner:
             if job.has_classes
             else RowByRow(model, job.level, job.quantiles)
         )
+        self.prediction_names = (*self.by_row.names, *job.quantile_names)
         self.baseline, self.doubt = LastValue(), Doubt()
         self.lagged: dict[int, float] = {}
         self.passed, self.position = 0, -1
-        self._lags = {lag_name(job.target, lag): lag for lag in job.lags}
+        self.lags = {lag_name(job.target, lag): lag for lag in job.lags}
+        self._widths = -1, -1
+        self._order: Integers | None = None
+
+    def features(self, log: EventLog, at: int) -> Features:
+        """As an array while the log and the model have the same columns, all of them numbers."""
+        own, known = log.features, self.model._columns
+        if self._widths != (len(own.numeric), known.width):
+            self._widths, self._order = (len(own.numeric), known.width), None
+            if not known.levels and own.numeric.keys() == known.numeric.keys():
+                self._order = np.empty(known.width, np.int64)
+                self._order[list(known.numeric.values())] = [own.numeric[k] for k in known.numeric]
+        return own.get(at) if own.texts or self._order is None else own.matrix[at][self._order]
 
     def predict(self, log: EventLog, row: int) -> list[float]:
-        """The values of `RowByRow.names`, from the labels that have arrived."""
-        self._pass_until(log, row)
+        """The values of `prediction_names`, from the labels that have arrived."""
+        self.pass_until(log, row)
         at, facts = row - log.first, log.facts
         position = facts["position"].item(at)
-        for name, lag in self._lags.items():
+        for name, lag in self.lags.items():
             log.features.column(name)[at] = self.lagged.get(position - lag, math.nan)
         values, log.pending[row] = self.by_row.predict(
-            log.features.get(at),
+            self.features(log, at),
             facts["label"].item(at),
             float(min(position - self.position, MAX_ELAPSED)),
             facts["weight"].item(at),
         )
-        facts["expected"][at], facts["spread"][at] = values[:2]
+        facts["expected"][at], facts["spread"][at] = values[0], values[1]
         facts["last_value"][at] = self.baseline.value
         return values
 
@@ -76,68 +88,16 @@ class Learner:
             else:
                 doubt.refute()
                 fates.append((held, Status.REFUTED, False))
-        if self._doubts(log, row, label - expected, facts["spread"].item(at)):
+        if self.doubts(log, row, label - expected, facts["spread"].item(at)):
             doubt.held = row
             fates.append((row, Status.HELD, False))
         else:
             fates.append(self._learn(log, row))
         for decided, status, _ in fates:
-            facts["status"][decided - log.first] = status
+            facts["status"][decided - log.first] = int(status)  # NumPy is slow to read an enum.
         return fates
 
-    def run(self, log: EventLog, start: int, stop: int) -> tuple[Trace, RowArrays]:
-        """Predict and learn rows in one pass, each with its prompt label, while none is held.
-
-        It ends before the first label that is to be held, so the trace may be shorter.
-        """
-        self._pass_until(log, start)
-        rows, facts = slice(start - log.first, stop - log.first), log.facts
-        is_prompt = facts["after"][rows] == np.arange(start, stop) + 1
-        labels, positions = (
-            np.where(is_prompt, facts["label"][rows], np.nan),
-            facts["position"][rows],
-        )
-        steps = zip(positions[is_prompt].tolist(), labels[is_prompt].tolist(), strict=True)
-        lagged = self.lagged | dict(steps) if self._lags else {}
-        for name, lag in self._lags.items():
-            values = [lagged.get(step, math.nan) for step in (positions - lag).tolist()]
-            log.features.column(name)[rows] = values
-        may_doubt = is_prompt.any() and not self.job.has_classes
-        before = persist.to_tree(self.model) if may_doubt else {}
-        trace, pending = self.by_row.run(
-            log.features.take(rows),
-            labels,
-            elapsed=np.diff(positions, prepend=self.position).clip(max=MAX_ELAPSED),
-            weight=facts["weight"][rows],
-        )
-        if may_doubt and (doubted := self._first_doubted(log, start, trace)) is not None:
-            self.model.__setstate__(before)
-            return self.run(log, start, doubted)
-        baseline = self.baseline.run(labels, positions)
-        facts["expected"][rows], facts["spread"][rows] = (
-            getattr(trace, name) for name in self.by_row.names[:2]
-        )
-        facts["last_value"][rows] = baseline["baseline"]
-        facts["status"][rows][is_prompt] = Status.LEARNED
-        for index in np.flatnonzero(~is_prompt).tolist():
-            log.pending[start + index] = pending[index].tobytes()
-        self.lagged, self.passed = lagged, stop
-        self.position = int(positions.max(initial=self.position))
-        return trace, baseline
-
-    def _first_doubted(self, log: EventLog, start: int, trace: Trace) -> int | None:
-        """If there is none, the trace's labels are all believed."""
-        before = asdict(self.doubt)
-        indices = np.flatnonzero(~np.isnan(trace.actual))
-        errors, spreads = (trace.actual - trace.mean)[indices].tolist(), trace.std[indices].tolist()
-        for index, error, spread in zip(indices.tolist(), errors, spreads, strict=True):
-            if self._doubts(log, start + index, error, spread):
-                self.doubt = Doubt(**before)
-                return start + index
-            self.doubt.believe(error)
-        return None
-
-    def _doubts(self, log: EventLog, row: int, error: float, spread: float) -> bool:
+    def doubts(self, log: EventLog, row: int, error: float, spread: float) -> bool:
         if self.job.has_classes or not self.doubt.is_surprising(error, spread):
             return False
         # Beyond a bound the spread is that of the censored law, and so says too little.
@@ -153,16 +113,16 @@ class Learner:
         label = facts["label"].item(at)
         if not self.job.has_classes:
             self.doubt.believe(label - facts["expected"].item(at))
-        if self._lags:
+        if self.lags:
             self.lagged[facts["position"].item(at)] = label
         if row >= self.passed:
-            self._pass_until(log, row)
+            self.pass_until(log, row)
             return row, Status.LEARNED, self._pass(log, label)
-        self._pass_until(log, facts["after"].item(at))
-        features, weight = log.features.get(at), facts["weight"].item(at)
+        self.pass_until(log, facts["after"].item(at))
+        features, weight = self.features(log, at), facts["weight"].item(at)
         return row, Status.LEARNED, self.by_row.settle(features, label, weight, log.pending[row])
 
-    def _pass_until(self, log: EventLog, row: int) -> None:
+    def pass_until(self, log: EventLog, row: int) -> None:
         while self.passed < row:
             self._pass(log, math.nan)
 
@@ -171,7 +131,7 @@ class Learner:
         position, weight = log.facts["position"].item(at), log.facts["weight"].item(at)
         elapsed = float(min(position - self.position, MAX_ELAPSED))
         self.passed, self.position = self.passed + 1, position
-        return self.by_row.pass_row(log.features.get(at), label, elapsed, weight)
+        return self.by_row.pass_row(self.features(log, at), label, elapsed, weight)
 
     def forget_old_lags(self) -> None:
         oldest = self.position - max(self.job.lags, default=0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from driftline.models.trace import InputFault, Trace
 from driftline.streams.log.events import ALARMS, CHANGE, INPUT, NO_ALARM, OUTLIER, EventLog, Status
+from driftline.streams.predictions.bulk import Arrival, pass_in_bulk
 from driftline.streams.predictions.learner import Learner
 from driftline.tables.row_arrays import RowArrays
 
@@ -21,8 +22,6 @@ _FAULTS = {
     "relation": "has left its usual relation to the others",
 }
 _FATES = {Status.HELD: "held", Status.LEARNED: "confirmed", Status.REFUTED: "refuted"}
-
-Arrival = tuple[int, int]  # the rows that came before a label, and its own row
 
 
 @dataclass
@@ -54,26 +53,21 @@ class Player:
 
         Unless `issuing`, the record of what was issued stays. Rows in `judged` have new labels.
         """
-        coming = arrivals[::-1]
-        # A label that waits for the delay is scored at once, which a pass in bulk cannot do.
-        row, bulk_from = start, stop if issuing and self.learner.job.wait else start
+        coming, row, bulk_from = arrivals[::-1], start, start
         while True:
             while coming and coming[-1][0] <= row:
                 after, labelled = coming.pop()
                 if labelled in judged:
                     self.judge(labelled)
-                self._take_label(labelled, after, issuing=issuing, is_own=after > start)
+                self.take_label(labelled, after, issuing=issuing, is_own=after > start)
             if row == stop:
                 return
-            if (
-                stop - row >= FEWEST_IN_BULK
-                and row >= bulk_from
-                and self.learner.doubt.held is None
-            ):
-                end = _end_of_bulk(coming, stop, judged)
+            if stop - row >= FEWEST_IN_BULK and row >= bulk_from and self._may_run(issuing):
+                end = self._end_of_bulk(coming, stop, judged)
                 bulk_from = end + 1
                 if end - row >= FEWEST_IN_BULK:
-                    row = self._run(row, end, issuing=issuing)
+                    own = [each for each in reversed(coming) if each[0] <= end]
+                    row = self._run(row, end, own, issuing=issuing)
                     bulk_from = row + 1
                     while coming and coming[-1][0] <= row:
                         coming.pop()
@@ -102,13 +96,11 @@ class Player:
         alarm = self._note_surprise(at)
         if self.change_to_report:
             alarm, self.change_to_report = CHANGE, False
-        if faults := self._of_sensors(self.learner.by_row.faults()):
+        if (faults := self.learner.by_row.faults()) and (faults := self._of_sensors(faults)):
             self._note_faults(at, faults)
             alarm = log.facts["alarm"][at] = INPUT
-        names = (*self.learner.by_row.names, *self.learner.job.quantile_names)
-        issued = {"baseline": baseline.value, "baseline_std": baseline.std, "alarm": alarm}
-        issued.update(zip(names, values, strict=True))
-        log.issued.put(at, issued)
+        names = ["baseline", "baseline_std", "alarm", *self.learner.prediction_names]
+        log.issued.put_values(at, names, [baseline.value, baseline.std, alarm, *values])
 
     def _of_sensors(self, faults: Iterable[InputFault]) -> list[InputFault]:
         """A lag that is missing, or a calendar flag that stays at 0, is no sensor's fault."""
@@ -119,7 +111,7 @@ class Player:
         self.log.issued.column("fault", is_text=True)[at] = ", ".join(described)
         self.input_alarms += 1
 
-    def _take_label(self, row: int, after: int, *, issuing: bool, is_own: bool) -> None:
+    def take_label(self, row: int, after: int, *, issuing: bool, is_own: bool) -> None:
         """A prompt label `is_own` if it came with its row, whose answer can then show a change."""
         log = self.log
         for decided, status, changed in self.learner.take_label(log, row):
@@ -144,11 +136,36 @@ class Player:
         else:
             self.change_to_report = True
 
-    def _run(self, start: int, stop: int, *, issuing: bool) -> int:
-        trace, baseline = self.learner.run(self.log, start, stop)
-        if issuing and len(trace):
-            self._issue_many(start, trace, baseline)
-        return start + len(trace)
+    def _may_run(self, issuing: bool) -> bool:
+        """A label that waits for the delay is scored at once, which not all models do in bulk."""
+        learner = self.learner
+        return learner.doubt.held is None and (
+            learner.by_row.takes_late_targets or not (issuing and learner.job.wait)
+        )
+
+    def _end_of_bulk(self, coming: list[Arrival], stop: int, judged: Collection[int]) -> int:
+        """The row that must go alone: the last, or the one before a label that must."""
+        takes_late = self.learner.by_row.takes_late_targets
+        for after, row in reversed(coming):
+            if row in judged or not (takes_late or after == row + 1):
+                return after - 1
+        return stop - 1
+
+    def _run(self, start: int, stop: int, arrivals: list[Arrival], *, issuing: bool) -> int:
+        log, scores = self.log, issuing and self.learner.job.wait is not None
+        passed = pass_in_bulk(self.learner, log, start, stop, arrivals, scores=scores)
+        stop = start + len(passed.trace)
+        for _, row in passed.arrivals:
+            if row >= self.snapshot_rows:
+                log.pending.pop(row, None)
+        if issuing and stop > start:
+            self._issue_many(start, passed.trace, passed.baseline)
+            for after, row in passed.changes:
+                self._note_change(row, after, is_own=after == row + 1)
+                if self.change_to_report and after < stop:
+                    alarms, at = log.issued.column("alarm"), after - log.first
+                    alarms[at], self.change_to_report = max(CHANGE, alarms[at]), False
+        return stop
 
     def _issue_many(self, start: int, trace: Trace, baseline: RowArrays) -> None:
         log = self.log
@@ -173,11 +190,3 @@ class Player:
         if names := self.learner.job.quantile_names:
             issued |= zip(names, trace.quantiles.T, strict=True)
         log.issued.put_many(rows, issued)
-
-
-def _end_of_bulk(coming: list[Arrival], stop: int, judged: Collection[int]) -> int:
-    """The row that must go alone: the last, or the one before a label that is not prompt."""
-    for after, row in reversed(coming):
-        if after != row + 1 or row in judged:
-            return after - 1
-    return stop - 1

@@ -3,9 +3,9 @@
 `Stream`, the table commands and the river adapter all give their rows and labels to this.
 """
 
-import heapq
 import math
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,13 @@ import numpy as np
 from driftline.models.base import OnlineRegressor
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.log.events import CHANGE, Status
+from driftline.streams.predictions.delay_line import DelayLine
 from driftline.streams.predictions.history import History
 from driftline.streams.predictions.outcomes import Outcomes, alarm_names
-from driftline.streams.predictions.playing import Arrival, Player
+from driftline.streams.predictions.playing import Player
 from driftline.streams.predictions.timeline import Timeline
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
-
-MAX_WAITING_ROWS = 1_000_000
 
 
 class Predictor:
@@ -31,7 +30,7 @@ class Predictor:
         self.player, self.history, self.timeline = player, history, timeline
         self.outcomes = Outcomes(self.log, self.job)
         self._learned, self._expired = self.model.rows_learned, history.floor
-        self._waiting = self.rows_with(Status.WAITING)
+        self._delay = DelayLine(self.log, self.job.wait)
 
     @property
     def model(self) -> OnlineRegressor:
@@ -106,16 +105,20 @@ class Predictor:
         position, derived = self.timeline.place_one(
             self.job, facts["instant"], facts["offset"], is_calendar=is_calendar
         )
-        at = log.extend([name]).start
-        log.facts["position"][at] = position
+        at, columns = log.append(name), log.facts
+        columns["position"][at] = position
         for fact, value in facts.items():
-            log.facts[fact][at] = value
+            columns[fact][at] = value
         features = features | derived
         if self.job.weight in features:
-            log.facts["weight"][at] = features.pop(self.job.weight)
+            columns["weight"][at] = features.pop(self.job.weight)
         log.features.put(at, features)
-        self._answer(log.end - 1)
-        return log.end - 1
+        row, given = log.end - 1, []
+        if not math.isnan(facts.get("label", math.nan)):
+            columns["given_after"][at], columns["status"][at] = log.end, int(Status.WAITING)
+            given.append(row)
+        self._play(row, given)
+        return row
 
     def feature_name(self, name: Any, is_text: bool) -> Any:
         """Numbers that a later run declares to be categories are a new feature to the model."""
@@ -144,14 +147,16 @@ class Predictor:
             at = row - self.log.first
             old = revised.get(row, self.log.facts["label"].item(at))
             if math.isnan(old) and not math.isnan(value):
-                self._revise(revised, accepted)
+                if revised:
+                    self._revise(revised, accepted)
+                    revised = {}
                 self._give(row, value)
-                revised = {}
             elif old != value and not math.isnan(old):
                 revised[row] = value
             elif accepted and not math.isnan(old):
                 revised[row] = old
-        self._revise(revised, accepted)
+        if revised:
+            self._revise(revised, accepted)
 
     def rewind(self, rows: int, *, is_calendar: bool) -> None:
         """Keep the first `rows`, and the labels that came before the next."""
@@ -163,19 +168,14 @@ class Predictor:
         changes = (log.issued.column("alarm")[: len(log)][is_dropped] == CHANGE).sum()
         self.outcomes.amend_counts(changes=-changes)
         log.erase_labels(np.flatnonzero(is_later))
-        # Those that the next row's time let through wait again, as that row may now be another.
-        moments, wait = self._moments()
-        is_early = moments[: len(log)] + wait > moments[max(0, rows - 1 - log.first)]
-        waits_again = (log.column("after") > rows) | ((log.column("after") == rows) & is_early)
-        for name, value in (("status", Status.WAITING), ("order", -1), ("after", -1)):
-            log.column(name)[waits_again] = value
+        self._delay.take_back(rows)
         self.timeline = self.history.rewind(rows)
         later = slice(self.history.snapshots[-1].rows - log.first, len(log))
         if later.start < later.stop:
             places = (log.facts[name][later] for name in ("instant", "offset"))
             self.timeline.place(self.job, *places, is_calendar=is_calendar)
         self.player.change_to_report = False
-        self._waiting = self.rows_with(Status.WAITING)
+        self._delay = DelayLine(self.log, self.job.wait)
         self._amend_learned()
 
     def drop_last_row(self, *, is_calendar: bool) -> None:
@@ -208,69 +208,34 @@ class Predictor:
                 log.features.put(index, log.features.get(index - 1))
 
     def _answer(self, start: int) -> None:
-        log, facts, events = self.log, self.log.facts, self.outcomes.events
-        labels = facts["label"][start - log.first : len(log)].tolist()
-        given = [row for row, label in enumerate(labels, start) if not math.isnan(label)]
-        for row in given:
-            facts["given_after"][row - log.first] = row + 1
-            facts["status"][row - log.first] = Status.WAITING
-        if self.job.wait is None and not self._waiting:
-            arrivals = [(row + 1, row) for row in given]
-        else:
-            self._waiting += given
-            arrivals = self._release(start)
-        for after, row in arrivals:
-            log.arrive(row, after)
-        self.player.play(start, log.end, arrivals)
-        if given or self.player.fates:
-            news = [(row + 1, row, "label") for row in given] + self.player.fates
-            events += sorted(news, key=lambda event: event[0])
-            self.player.fates = []
+        log = self.log
+        at = start - log.first + np.flatnonzero(~np.isnan(log.column("label")[start - log.first :]))
+        log.facts["given_after"][at], log.facts["status"][at] = log.first + at + 1, Status.WAITING
+        self._play(start, (log.first + at).tolist())
 
-    def _release(self, start: int) -> list[Arrival]:
-        """The labels that the delay lets through before each of the rows from `start` on."""
-        log, waiting, (moments, wait) = self.log, self._waiting, self._moments()
-        arrivals = []
-        for row, moment in enumerate(moments[start - log.first : len(log)].tolist(), start):
-            while (
-                waiting
-                and waiting[0] < row
-                and moments.item(waiting[0] - log.first) <= moment - wait
-            ):
-                arrivals.append((row, heapq.heappop(waiting)))
-        if not wait:  # The delay has been given up since these labels came.
-            arrivals += [(log.end, heapq.heappop(waiting)) for _ in list(waiting)]
-        if waiting and log.end - waiting[0] > MAX_WAITING_ROWS:
-            raise ValueError(
-                f"`delay` keeps more than {MAX_WAITING_ROWS:,} rows of a series waiting"
-            )
-        return arrivals
-
-    def _moments(self) -> tuple[np.ndarray, int]:
-        """The rows' times and the delay: in microseconds if that has a unit, or else in steps."""
-        wait = self.job.wait
-        if wait is not None and wait.unit:
-            return self.log.facts["instant"], wait.microseconds
-        return self.log.facts["position"], int(wait.amount) if wait else 0
+    def _play(self, start: int, given: list[int]) -> None:
+        """The rows from `start` on, of which those in `given` have brought their labels."""
+        player = self.player
+        player.play(start, self.log.end, self._delay.release(start, given))
+        if given or player.fates:
+            news = [(row + 1, row, "label") for row in given]
+            self.outcomes.events += sorted(news + player.fates, key=itemgetter(0))
+            player.fates = []
 
     def _give(self, row: int, value: float) -> None:
-        log, at = self.log, row - self.log.first
+        log, player, at = self.log, self.player, row - self.log.first
         log.facts["label"][at], log.facts["given_after"][at] = value, log.end
-        log.facts["status"][at] = Status.WAITING
-        self.player.judge(row)
+        player.judge(row)
         self.outcomes.events.append((log.end, row, "label"))
-        moments, wait = self._moments()
-        if moments.item(at) + wait > moments.item(len(log) - 1):
-            heapq.heappush(self._waiting, row)
+        if self._delay.holds_back(row):
+            log.facts["status"][at] = Status.WAITING
             return
         log.arrive(row, log.end)
-        self.player.play(log.end, log.end, [(log.end, row)])
-        self.outcomes.events += self.player.fates
-        self.player.fates = []
+        player.take_label(row, log.end, issuing=True, is_own=False)
+        self.outcomes.events += player.fates
+        player.fates = []
 
     def _revise(self, revised: dict[int, float], accepted: bool) -> None:
-        if not revised:
-            return
         log = self.log
         self._collect()
         indices, values = np.array(list(revised)) - log.first, np.array(list(revised.values()))
@@ -286,7 +251,7 @@ class Predictor:
             self.player.judge(row)
         if (orders >= 0).any():
             self.history.replay(int(orders[orders >= 0].min()), revised)
-        self._waiting = self.rows_with(Status.WAITING)
+        self._delay = DelayLine(self.log, self.job.wait)
         self.outcomes.amend(indices[is_kept], 1)
         self._amend_learned()
         self.outcomes.counts.update(name for name in names if name != "accepted")

@@ -12,7 +12,6 @@ from driftline.models.row_by_row import RowByRow
 from driftline.numerics.arrays import Floats
 from driftline.state.checked import Saved
 from driftline.state.shapes import FARTHEST
-from driftline.streams.clock import Span
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.log.events import EventLog, Status
 from driftline.streams.predictions.history import History, Snapshot
@@ -115,7 +114,7 @@ class PredictSeries(Predictor):
         """From the wall clock to UTC, given the offset at each wall time."""
 
         def move(timeline: Timeline) -> None:
-            if not (self.job.step and Span.parse("`step`", self.job.step).working):
+            if not self.job.counts_working_days:
                 offset = offset_of(timeline.clock.instant)
                 timeline.clock.instant -= offset
                 timeline.clock.anchor -= offset

@@ -1,5 +1,6 @@
 """The settings of `driftline predict`, `run_table` and `Stream`."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -132,7 +133,7 @@ class PredictSettings(ModelJob):
     def to_tree(self) -> dict[str, Any]:
         return super().to_tree() | {"classes": tuple(self.classes)}
 
-    @property
+    @cached_property
     def has_classes(self) -> bool:
         return self.kind == "class"
 
@@ -140,7 +141,7 @@ class PredictSettings(ModelJob):
     def weight_column(self) -> str | None:
         return self.weight
 
-    @property
+    @cached_property
     def prediction_names(self) -> tuple[str, ...]:
         """What a label is set against."""
         return CLASS_COLUMNS[1:4] if self.has_classes else ("mean", "lower", "upper")
@@ -222,6 +223,10 @@ class PredictSettings(ModelJob):
         if self.wait is not None:
             self.wait.check_clock("`delay`", is_calendar=is_calendar)
         self.check_lag_names(features)
+
+    @cached_property
+    def blank_lags(self) -> dict[str, float]:
+        return {lag_name(self.target, lag): math.nan for lag in self.lags}
 
     def derives(self, feature: str) -> bool:
         """Whether this is the name of a lag or of a calendar term."""

@@ -49,14 +49,15 @@ class Timeline:
     def place_one(
         self, job: PredictSettings, instant: int, offset: int, *, is_calendar: bool
     ) -> tuple[int, dict[str, float]]:
-        instants, wall, clock = np.array([instant]), instant + offset, self.clock
-        if is_calendar:
-            self._choose_terms(job, instants)
+        wall, clock, tick = instant + offset, self.clock, instant
+        if is_calendar and self.terms is None:
+            self._choose_terms(job, np.array([instant]))
         is_regular = instant - clock.instant == clock.step
-        counted = ticks(job.step, instants, np.array([offset]))
-        position = clock.place(counted, is_calendar=is_calendar).item()
+        if job.counts_working_days:
+            tick = ticks(job.step, np.array([instant]), np.array([offset])).item()
+        position = clock.place_one(tick, is_calendar=is_calendar)
         if not self.terms:
-            return position, {lag_name(job.target, lag): math.nan for lag in job.lags}
+            return position, job.blank_lags
         if wall not in self._foreseen:
             walls = wall + clock.step * np.arange(_STEPS_FORESEEN if is_regular else 1)
             derived = self.derived(job, walls)
