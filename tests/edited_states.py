@@ -15,7 +15,7 @@ from numpy.lib.format import descr_to_dtype
 from saved_states import CASES, FOLDER, SavedModel, unpack
 from stream_support import driftline
 
-from driftline.streams.fleets.database import unpacked
+from driftline.streams.fleets.rows import unpacked
 
 SUBJECTS = (
     "regressor-fast.state",

@@ -12,6 +12,7 @@ from stream_support import driftline
 
 from driftline.state.container import FORMAT_VERSION, read_state, write_state
 from driftline.streams.fleets import database as fleet_database
+from driftline.streams.fleets.rows import unpacked
 
 FLEET = CASES["fleet.state"]
 
@@ -24,7 +25,7 @@ def fleet(tmp_path):
 def row_versions(path):
     query = "SELECT state FROM head UNION ALL SELECT state FROM series"
     with closing(sqlite3.connect(path)) as database:
-        return [fleet_database.unpacked(state)[12] for (state,) in database.execute(query)]
+        return [unpacked(state)[12] for (state,) in database.execute(query)]
 
 
 def test_a_sample_of_edits_is_refused_or_works(tmp_path_factory):

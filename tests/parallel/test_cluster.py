@@ -16,7 +16,17 @@ import pytest
 from distributed import Client
 from forecast_support import INPUTS, TIME, forecast, shops
 from saved_states import CASES, FOLDER, unpack
-from stream_support import PATIENCE, driftline, fleet, predict, refusal, saved, size_of, wait_until
+from stream_support import (
+    PATIENCE,
+    driftline,
+    fleet,
+    predict,
+    refusal,
+    saved,
+    size_of,
+    start_predict,
+    wait_until,
+)
 
 import driftline as dl
 from driftline.parallel import cluster
@@ -191,6 +201,36 @@ def test_classes_and_several_targets_go_from_a_cluster_to_a_stream_and_back(dask
     last = dl.run_table(frame, **options, **there)
     pd.testing.assert_frame_equal(last, dl.run_table(frame, **options)[-len(last) :])
     assert last["row"].iloc[0] == 91
+
+
+def test_no_model_is_sent_even_if_threads_made_it_and_the_database_shrinks(
+    dask, tmp_path, monkeypatch
+):
+    def counted(self, packed):
+        sent.append(len(packed))
+        self._packed = packed
+
+    frame, state, sent = fleet(rows=150), tmp_path / "state", []
+    options = {"target": "y", "by": "site", "time": "when"}
+    dl.run_table(frame[:-3], **options, state=state)
+    least = min(map(len, rows_of(state)))
+    monkeypatch.setattr(cluster._Task, "__init__", counted)
+    last = dl.run_table(frame[-3:], **options, state=state, cluster=dask[0].scheduler.address)
+    pd.testing.assert_frame_equal(last, dl.run_table(frame, **options)[-3:])
+    assert 0 < sum(sent) < least / 10 and size_of(state) < least / 10
+
+
+def test_a_killed_command_leaves_a_state_that_goes_on_to_the_same_bytes(dask, tmp_path):
+    frame, keys = fleet([f"s{n}" for n in range(24)], rows=40), ("--by", "site", "--time", "when")
+    options = (*keys, "--state", tmp_path / "state", "--out", tmp_path / "rows.csv", "--append")
+    predict(saved(frame[:240], tmp_path / "in.csv"), *options)
+    options += ("--cluster", dask[0].scheduler.address)
+    with start_predict(source := saved(frame, tmp_path / "in.csv"), *options) as command:
+        wait_until(lambda: any(tmp_path.glob("state.shards/*/[0-9]*")))
+        command.kill()
+    assert predict(source, *options).summary["rows"] == len(frame) - 240
+    predict(source, *keys, "--out", tmp_path / "whole.csv")
+    assert (tmp_path / "rows.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
 def test_a_released_fleet_goes_on_with_the_workers(dask, tmp_path):

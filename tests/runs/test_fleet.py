@@ -13,6 +13,7 @@ from driftline.runs import driver, opening, stopping
 from driftline.runs import fleet as fleets
 from driftline.runs.intake import batching
 from driftline.runs.run_options import RunOptions
+from driftline.streams.fleets import database
 from driftline.streams.fleets.store import open_fleet
 from driftline.streams.job import Answer, Job
 from driftline.tables.opening import ReadOptions
@@ -210,6 +211,23 @@ def test_the_driver_runs_any_job_and_outlives_a_worker_that_fails():
         np.testing.assert_array_equal(answers["total"], totals)
     assert values == [9, 2]
     assert [account.problem for account in run.ledger.accounts] == [None, "a negative target"]
+
+
+def test_a_lent_database_stays_as_it_is_through_a_commit():
+    path, old, new = Path("state"), b"o" * 5_000_000, b"n" * 6_000_000
+    with database.open_for_writing(path) as rows:
+        for number in (0, 1):
+            rows.write_row("series", number, old)
+        rows.commit()
+        with rows.lending():
+            assert rows.lent_row(0) == database.IN_FILE
+            rows.write_row("series", 0, new)
+            rows.commit()
+            assert database.read_lent(path, 0, "state") == old
+            assert [rows.lent_row(0), rows.lent_row(1)] == [new, database.IN_FILE]
+        with rows.lending():
+            assert rows.lent_row(0) == database.IN_FILE
+            assert database.read_lent(path, 0, "state") == new
 
 
 def test_the_store_keeps_to_its_budget_and_saves_all_or_nothing():

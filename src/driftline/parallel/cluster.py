@@ -1,5 +1,6 @@
 """The ordered map on a Dask Distributed cluster."""
 
+import math
 import pickle
 import time
 from collections import deque
@@ -48,13 +49,15 @@ class _ClusterMap:
     ) -> Iterator[Result]:
         from distributed.protocol.pickle import dumps
 
-        room = _TASKS_A_THREAD * max(1, self._threads())
+        room, counted_at = 0, -math.inf
         running: deque[Any] = deque()
         for item in items:
             # As bytes, an item that its task changes is still whole if the task has to run again.
             task = pickle.dumps(_Task(dumps((function, item))))
             running.append(self._client.submit(pickle.loads, task, pure=False))
-            if len(running) >= room:
+            if time.monotonic() - counted_at > _POLL_SECONDS:  # Workers come and go.
+                room, counted_at = _TASKS_A_THREAD * max(1, self._threads()), time.monotonic()
+            while len(running) >= room:
                 yield self._result(running.popleft())
         while running:
             yield self._result(running.popleft())

@@ -44,7 +44,7 @@ class Dispatcher:
             store = self._store
             assert isinstance(store, FleetStore) and store.database.shards is not None
             shards = store.database.shards
-            with shards.inviting() as mark:
+            with store.database.lending(), shards.inviting() as mark:
                 errand = Errand(shards, mark, store.database.name, store.restore, work)
                 for result in self._in_place(store, errand, accounts, given):
                     yield accounts[done], result
@@ -83,7 +83,7 @@ class Dispatcher:
         parts = [accounts[start : start + size] for start in range(0, len(accounts), size)]
 
         def order(account: Account) -> Order:
-            row = store.saved_row(account.number) if account.started else None
+            row = store.lent_row(account.number) if account.started else None
             return account.number, row, given(account)
 
         tasks = (list(map(order, part)) for part in parts)

@@ -2,15 +2,20 @@
 
 import errno
 import os
-import secrets
 import sqlite3
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from driftline._atomic import atomic_path
 from driftline.state.container import damaged
+from driftline.streams.fleets.log_files import (
+    connect_without_log,
+    drop_foreign_log,
+    drop_log,
+    mark_log,
+)
+from driftline.streams.fleets.rows import packed, state_in
 from driftline.streams.fleets.shards import POINTER_BYTES, Shards
 
 _APPLICATION_ID = int.from_bytes(b"DRFT")
@@ -28,10 +33,10 @@ _IDS = (
     "CREATE TABLE IF NOT EXISTS ids (id TEXT PRIMARY KEY, series INTEGER, row INTEGER)",
     "CREATE INDEX IF NOT EXISTS ids_by_row ON ids (series, row)",
 )
-_LOG_SUFFIXES = ("-wal", "-shm")
-# A young series, which is its rows, shrinks to a third. A grown one's matrices hardly shrink.
-_MOST_PACKED = 2**17
-_ZLIB_START = b"\x78"
+_LOG_PAGES = 1000  # SQLite's own length at which a commit copies the log into the file
+_MOSTLY = 0.75
+
+IN_FILE = b"@"
 
 NamedRows = Callable[[int], tuple[int, int, list[tuple[str, int]]]]
 
@@ -41,6 +46,9 @@ class Database:
         self._connection, self.name = connection, name
         self._has_ids, self._unmarked = False, path
         self.shards = None if path is None else Shards.beside(path)
+        self._loans = 0
+        # The series whose rows the file alone lacks. None while that may be any.
+        self._only_in_log: set[int] | None = None
 
     def is_empty(self) -> bool:
         query = "SELECT 1 FROM head UNION ALL SELECT 1 FROM series LIMIT 1"
@@ -68,6 +76,8 @@ class Database:
 
     def write_row(self, table: str, number: int, row: bytes) -> None:
         self._mark_log()
+        if table == "series" and self._only_in_log is not None:
+            self._only_in_log.add(number)
         # SQLite before 3.35 needs the conflict's column named.
         update = "ON CONFLICT(id) DO UPDATE SET state = excluded.state"
         self._connection.execute(f"INSERT INTO {table} VALUES (?, ?) {update}", (number, row))
@@ -97,47 +107,50 @@ class Database:
             self._has_ids = True
 
     def _mark_log(self) -> None:
-        """Before the first write, put one random number in the file and beside its log.
-
-        SQLite would apply a killed run's log to any file of that name, a restored copy too.
-        """
         if (path := self._unmarked) is not None:
-            self._unmarked, number = None, secrets.randbits(31)
-            _owner_of_log(path).unlink(missing_ok=True)
-            self._connection.execute(f"PRAGMA user_version = {number}")
-            if not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                _owner_of_log(path).write_bytes(number.to_bytes(4))
+            self._unmarked = None
+            mark_log(self._connection, path)
+
+    @contextmanager
+    def lending(self) -> Iterator[None]:
+        """Keep the file itself unchanged, so that other machines may read it without the log."""
+        if not self._connection.in_transaction:
+            self._mark_log()
+            busy, logged, copied = self._connection.execute("PRAGMA wal_checkpoint").fetchone()
+            self._only_in_log = None if busy or logged != copied else set()
+        self._loans += 1
+        try:
+            yield
+        finally:
+            self._loans -= 1
+
+    def lent_row(self, number: int) -> bytes:
+        """A series' row, or `IN_FILE` if that is more than a pointer and a worker can read it."""
+        if self._only_in_log is not None and number not in self._only_in_log:
+            query = "SELECT 1 FROM series WHERE id = ? AND length(state) >= ?"
+            if self._connection.execute(query, (number, POINTER_BYTES)).fetchone():
+                return IN_FILE
+        return self.read_row("series", number)
 
     def commit(self) -> None:
+        if not self._loans:
+            self._only_in_log = None
+        self._connection.execute(f"PRAGMA wal_autocheckpoint = {0 if self._loans else _LOG_PAGES}")
         self._connection.commit()
         self.sweep()
+
+    def shrink(self) -> None:
+        """Give back the room of series that have moved to their shards."""
+        query = "SELECT freelist_count, page_count FROM pragma_freelist_count, pragma_page_count"
+        free, pages = self._connection.execute(query).fetchone()
+        if self._unmarked is None and free > _MOSTLY * pages:
+            self._connection.execute("VACUUM")
 
     def sweep(self) -> None:
         """Remove the files that no row points to. Nothing may be uncommitted."""
         if self.shards is not None and self.shards.folder.exists():
             query = "SELECT CAST(state AS BLOB) FROM series WHERE length(state) < ?"
             self.shards.sweep({row for (row,) in self._connection.execute(query, (POINTER_BYTES,))})
-
-
-def packed(data: bytes) -> bytes:
-    return zlib.compress(data, 1) if len(data) <= _MOST_PACKED else data
-
-
-def state_in(row: bytes, shards: Shards | None, name: str) -> bytes:
-    """The state that a row of the database holds, or points to."""
-    try:
-        return unpacked(row if shards is None else shards.follow(row, name))
-    except zlib.error as error:
-        raise damaged(name, str(error)) from None
-
-
-def unpacked(row: bytes) -> bytes:
-    if row.startswith(_ZLIB_START):
-        unpacker = zlib.decompressobj()
-        row = unpacker.decompress(row, _MOST_PACKED + 1)
-        if not unpacker.eof:
-            raise zlib.error("its packed bytes do not end")
-    return row
 
 
 @contextmanager
@@ -148,7 +161,7 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
         if path is not None and not path.exists():
             _create(path)
         elif path is not None:
-            _drop_foreign_log(path)
+            drop_foreign_log(path)
         # SQLite's empty name is a temporary file, which not even a killed process leaves behind.
         with closing(
             sqlite3.connect(path.resolve() if path else "", check_same_thread=False)
@@ -156,6 +169,8 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
             if path is None:
                 connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = OFF;")
             connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops short of the disk.
+            # Some builds would write zeros over every model that moves.
+            connection.execute("PRAGMA secure_delete = OFF")
             database = Database(connection, name, path)
             try:
                 yield database
@@ -164,43 +179,26 @@ def open_for_writing(path: Path | None) -> Iterator[Database]:
                     with suppress(sqlite3.Error):
                         connection.rollback()
                         database.sweep()
+                        database.shrink()
                 connection.close()
                 if path is not None:
-                    _drop_foreign_log(path)
+                    drop_foreign_log(path)
 
 
 @contextmanager
 def open_for_reading(path: Path) -> Iterator[Database]:
     with suppress(OSError):  # The folder may be read-only.
-        _drop_foreign_log(path, tidies=False)
+        drop_foreign_log(path, tidies=False)
     address = f"{path.resolve().as_uri()}?{_reading_mode(path.resolve())}"
     with _translated(str(path)), closing(sqlite3.connect(address, uri=True)) as connection:
         _check_tables(connection, path)
         yield Database(connection, str(path), path)
 
 
-def _owner_of_log(path: Path) -> Path:
-    return Path(f"{path.resolve()}-owner")
-
-
-def _drop_foreign_log(path: Path, *, tidies: bool = True) -> None:
-    """Remove a log that was written for another file. A writer also `tidies` a spent mark."""
-    owner, log = _owner_of_log(path), Path(f"{path.resolve()}-wal")
-    if not owner.exists():
-        return
-    number = owner.read_bytes()
-    # Through SQLite, as closing the file in any other way would end this process's locks on it.
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as alone:
-            own = alone.execute("PRAGMA user_version").fetchone()[0].to_bytes(4, signed=True)
-    except sqlite3.DatabaseError:  # A kill in a checkpoint leaves a file that needs its log.
-        return
-    # A run that has just begun changes both numbers, and so the mark is read again.
-    if len(number) == 4 and number != own and owner.read_bytes() == number:
-        for suffix in _LOG_SUFFIXES:
-            Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
-    if tidies and not log.exists():
-        owner.unlink()
+def read_lent(path: Path, number: int, name: str) -> bytes:
+    """The row of a series for which a command that is `lending` has given `IN_FILE`."""
+    with _translated(name), closing(connect_without_log(path)) as connection:
+        return Database(connection, name, None).read_row("series", number)
 
 
 def _reading_mode(path: Path) -> str:
@@ -230,9 +228,7 @@ def _check_tables(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def _create(path: Path) -> None:
-    # The log of a killed run whose database was then removed must not be applied to this one.
-    for suffix in (*_LOG_SUFFIXES, "-owner"):
-        Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
+    drop_log(path)
     with atomic_path(path) as temporary, closing(sqlite3.connect(temporary)) as connection:
         connection.executescript(f"{_SCHEMA} PRAGMA journal_mode = WAL;")
 

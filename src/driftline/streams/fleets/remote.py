@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from driftline.state.container import state_to_bytes
-from driftline.streams.fleets.database import packed, state_in
+from driftline.streams.fleets.database import IN_FILE, read_lent
+from driftline.streams.fleets.rows import packed, state_in
 from driftline.streams.fleets.shards import Shards
 from driftline.streams.fleets.store import Restore, restore_series
 from driftline.streams.job import Series
@@ -35,6 +36,8 @@ class Errand:
 
     def _carry_out(self, number: int, row: bytes | None, given: Any) -> Receipt:
         series = None
+        if row == IN_FILE:
+            row = read_lent(self.shards.database, number, self.state_name)
         if row is not None:
             data = state_in(row, self.shards, self.state_name)
             series = restore_series(data, self.state_name, self.restore)

@@ -10,6 +10,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from driftline._atomic import atomic_path, sync_folder
@@ -22,12 +23,16 @@ _POINTER = re.compile(rb"@([0-9]{2}/[0-9]+-[0-9a-f]{16})")
 
 @dataclass(frozen=True)
 class Shards:
-    folder: Path
+    database: Path
     _marks: set[bytes] = field(default_factory=set)
 
     @classmethod
     def beside(cls, state: Path) -> "Shards":
-        return cls(Path(f"{state.resolve()}.shards"))
+        return cls(state.resolve())
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(f"{self.database}.shards")
 
     @contextmanager
     def inviting(self) -> Iterator[str]:
@@ -46,7 +51,9 @@ class Shards:
             (self.folder / mark).unlink(missing_ok=True)
 
     def is_reached(self, mark: str) -> bool:
-        return os.access(self.folder / mark, os.R_OK | os.W_OK)
+        return os.access(self.folder / mark, os.R_OK | os.W_OK) and os.access(
+            self.database, os.R_OK
+        )
 
     def write(self, number: int, data: bytes) -> bytes:
         """Keep the data, and give the row that points to it."""

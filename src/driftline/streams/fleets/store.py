@@ -122,11 +122,11 @@ class FleetStore:
         if changed or number in self._unsaved:
             self._write_series(number, series)
 
-    def saved_row(self, number: int) -> bytes:
-        """The series' row of the database, from now on its only copy."""
+    def lent_row(self, number: int) -> bytes:
+        """What a worker needs to open the series, which from now on is only on disk."""
         if number in self._resident:
             self.put_away(number, self.check_out(number), changed=False)
-        return self.database.read_row("series", number)
+        return self.database.lent_row(number)
 
     def find_id(self, name: str) -> int | None:
         return self.database.find_id(name)
