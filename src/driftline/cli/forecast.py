@@ -86,6 +86,7 @@ def command(
             show_default=False,
         ),
     ] = None,
+    share: shared.Share = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
     max_memory: shared.MaxMemory = None,
@@ -115,6 +116,7 @@ def command(
         backtest=backtest,
         parts=parts,
         rollup=rollup,
+        share=share,
     )
     source, sink = databases.source_and_sink(file, query, out, out_table)
     warn = report.Warner()

@@ -19,6 +19,7 @@ _UNSPOKEN = (
     ("backtest", False),
     ("parts", False),
     ("rollup", False),
+    ("share", False),
 )
 
 

@@ -14,7 +14,7 @@ _OUTGROWN = 30.0  # times the largest deviation so far
 _LARGEST_INPUT = 30.0  # scales
 _CLOSURE_CHANCE = 1e-3
 _FLAT_STEPS = 4
-_LONGEST_FOUND = 60
+LONGEST_FOUND = 60
 _FEWEST_CYCLES = 3
 
 
@@ -102,7 +102,7 @@ def find_seasons(values: Floats) -> Sequence[float]:
     changes = values[1:] - values[:-1]
     known = ~np.isnan(changes)
     count = int(known.sum())
-    longest = min((count + 1) // _FEWEST_CYCLES, _LONGEST_FOUND)
+    longest = min((count + 1) // _FEWEST_CYCLES, LONGEST_FOUND)
     if longest < 2 or not np.ptp(changes[known]) > 1e-9 * np.abs(changes[known]).max():
         return ()
     changes = np.where(known, changes - changes[known].mean(), 0.0)

@@ -75,12 +75,17 @@ class Fleet:
         return _blanked(answers, self._job.outputs, answered | (batch.facts["status"] == SEEN))
 
     def visit(
-        self, function: Callable[[Any], Result], *, is_last: bool = False
+        self,
+        function: Callable[..., Result],
+        *,
+        given: Callable[[Account], tuple[Any, ...]] = lambda account: (),
+        among: list[Account] | None = None,
+        is_last: bool = False,
     ) -> Iterator[tuple[Account, Result]]:
-        """`function` of every series, which it must not change, in the ledger's order."""
-        started = [account for account in self._ledger.accounts if account.started]
-        work = partial(_look, function)
-        return self.dispatcher.run(work, started, lambda account: None, keeps=not is_last)
+        """`function` of every series, which it must not change, and of what is `given` for it."""
+        accounts = self._ledger.accounts if among is None else among
+        started = [account for account in accounts if account.started]
+        return self.dispatcher.run(partial(_look, function), started, given, keeps=not is_last)
 
     def _groups(self, batch: ParsedRows) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The indices of each series' seen rows and of its new ones."""
@@ -154,8 +159,10 @@ def _advance(
     return series, (answer, OpenRows(series.open_since(), series.future_since()))
 
 
-def _look(function: Callable[[Any], Result], series: Series | None, _: None) -> tuple[None, Result]:
-    return None, function(series)
+def _look(
+    function: Callable[..., Result], series: Series | None, given: tuple[Any, ...]
+) -> tuple[None, Result]:
+    return None, function(series, *given)
 
 
 def _blanked(answers: RowArrays, outputs: tuple[str, ...], answered: np.ndarray) -> RowArrays:

@@ -24,7 +24,7 @@ def job_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
         **dict.fromkeys(("target", "id", "weight"), column_name),
         **dict.fromkeys(("features", "ignore", "time", "keep"), column_names),
         **dict.fromkeys(("step", "delay"), span_text),
-        **dict.fromkeys(("calendar", "backtest", "parts", "rollup"), bool),
+        **dict.fromkeys(("calendar", "backtest", "parts", "rollup", "share"), bool),
         "horizon": lambda horizon: whole_number("horizon", horizon, least=1),
         "seasons": lambda seasons: season_lengths(several(seasons)),
         "lags": lambda lags: tuple(whole_number("lags", lag, least=1) for lag in several(lags)),

@@ -80,6 +80,14 @@ Seed = Annotated[int | None, _option("--seed", "N", "The seed of the random numb
 By = Annotated[
     str | None, _option("--by", "A[,B]", "Keep one model for each value of these columns.")
 ]
+Share = Annotated[
+    bool | None,
+    typer.Option(
+        "--share/--no-share",
+        help="Let the young series of --by learn from the others.",
+        show_default=False,
+    ),
+]
 Workers = Annotated[
     int | None, _option("--workers", "N", "Threads for --by. [default: one a core]")
 ]

@@ -19,6 +19,8 @@ def sections(summary: Summary) -> list[str]:
         "Calendar": calendar_line(summary),
         "Rows": rows_line(summary),
         "Forecast": summary["forecasts"] and _forecast_line(summary),
+        "Shared": "borrowers" in summary
+        and f"{summary['borrowers']:,} series borrowed from the rest",
         "Total": _total_line(summary),
         "Empty": summary["open"] and _open_line(summary),
     }

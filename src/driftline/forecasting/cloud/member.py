@@ -81,7 +81,7 @@ class Cloud:
     def paths(self, inputs: Floats, count: int, seed: int) -> Floats:
         generator, rounds = np.random.default_rng(seed), math.ceil(count / _PATH_PARTICLES)
         points = (np.arange(_PATH_PARTICLES) + generator.random()) / _PATH_PARTICLES
-        chosen = np.searchsorted(np.cumsum(self._weights())[:-1], points)
+        chosen = np.searchsorted(np.cumsum(self.weights())[:-1], points)
         particles = _taken(self._particles, chosen)
         draws = generator.standard_normal((len(inputs), rounds, _PATH_PARTICLES))
         # A path has one scale throughout, as that is no surer than the rest.
@@ -124,13 +124,19 @@ class Cloud:
         loads[:, : k.CORE] = 1.0, 0.0, 0.0, 1.0, 1.0
         return loads
 
-    def _weights(self) -> Floats:
+    def lean(self, prior: Floats) -> None:
+        """Weigh the particles by a prior over those of a new cloud, while they still are those."""
+        log_weights = self._particles.traits[k.LOG_WEIGHT]
+        if len(prior) == len(log_weights) and self._clock["seen"][0] <= passes.LONG_FROM:
+            log_weights += np.log(prior)
+
+    def weights(self) -> Floats:
         log_weights = self._particles.traits[k.LOG_WEIGHT]
         weights = np.exp(log_weights - log_weights.max())
         return weights / weights.sum()
 
     def _heavy_particles(self) -> tuple[Particles, Floats]:
-        weights = self._weights()
+        weights = self.weights()
         chosen = np.flatnonzero(weights >= _LEAST_WEIGHT * weights.max())
         return _taken(self._particles, chosen), weights[chosen] / weights[chosen].sum()
 

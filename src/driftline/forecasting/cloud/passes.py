@@ -17,7 +17,7 @@ _FREEDOM = 5.0
 # No particle is the true model, so each counts only a share of its log likelihood.
 _TEMPER, _LONG_TEMPER = 0.5, 0.2
 # From so many values on, particles are renewed, and are also weighed on forecasts of many steps.
-_LONG_FROM = 100
+LONG_FROM = 100
 _RENEWAL_STEPS, _AHEAD_STEPS = 8, 23
 LANE_PARTICLES = 4
 # A forecast is Student's t with these degrees, at this share of the errors' root mean square.
@@ -62,8 +62,8 @@ def _learn_value(
     value: tuple[float, ...],
     seen: int,
 ) -> None:
-    freedom, temper = min(seen - 1.0, _FREEDOM), _LONG_TEMPER if seen >= _LONG_FROM else _TEMPER
-    if seen >= _LONG_FROM:
+    freedom, temper = min(seen - 1.0, _FREEDOM), _LONG_TEMPER if seen >= LONG_FROM else _TEMPER
+    if seen >= LONG_FROM:
         k.predict(ahead, loads, work, False)
         weighing.weigh(particles.traits, work, value, freedom, temper)
     k.predict(particles, loads, work, True)
@@ -100,7 +100,7 @@ def learn(
                 _describe_lane(lanes, lane_work, units[0], lane, rehearsed[row - resting, lane])
         clock.step += 1
         is_known = not math.isnan(values[row])
-        if clock.seen >= _LONG_FROM:
+        if clock.seen >= LONG_FROM:
             if clock.age % _AHEAD_STEPS == 0:
                 k.duplicate(particles, ahead)
             clock.age += 1
@@ -112,7 +112,7 @@ def learn(
             units[0].top = max(units[0].top, value[0])
             _learn_value(particles, ahead, work, loads[row], value, clock.seen)
             clock.seen += 1
-            if clock.seen > _LONG_FROM and clock.seen % _RENEWAL_STEPS == 0:
+            if clock.seen > LONG_FROM and clock.seen % _RENEWAL_STEPS == 0:
                 key = keyed.derive(clock.seed, clock.seen)
                 weighing.renew(particles, ahead, work, ancestors, key)
 

@@ -11,6 +11,7 @@ import numpy as np
 from driftline.numerics.arrays import Floats
 from driftline.runs.driver import Run
 from driftline.runs.forecasts.rollup import Rollup
+from driftline.runs.forecasts.sharing import Sharing
 from driftline.runs.summary import MOST_LISTED, Summary, describe_run
 from driftline.streams.fleets.ledger import Account
 from driftline.streams.forecasts.backtest import METHODS, read_scores
@@ -42,6 +43,7 @@ class Forecasts:
         self.count = 0
         self._worst: list[tuple[float, str, Outlook]] = []
         self._written = self._origins = self._tested = self._open = self._series = 0
+        self._borrowers = 0
         self._scores: Floats = np.zeros(1)
         self._warnings: list[tuple[str, str]] = []
 
@@ -79,8 +81,9 @@ class Forecasts:
 
     def _outlooks(self) -> Iterator[tuple[Key, Account, Outlook]]:
         run, width = self._run, len(self._job.keys)
+        visit, sharing = partial(look_ahead, run.intake.stamps), Sharing(run, self._job)
         for account, outlook in run.fleet.visit(
-            partial(look_ahead, run.intake.stamps), is_last=True
+            visit, given=lambda each: (sharing.credit(each),), is_last=True
         ):
             if isinstance(outlook, ValueError):
                 account.refuse(str(outlook), rows=0)
@@ -106,6 +109,8 @@ class Forecasts:
         summary |= sum_counts([each.run_sums for each in accounts])
         summary |= {"horizon": job.horizon, "level": job.level, "lags": list(job.lags)}
         summary |= {"forecasts": self.count, "written": self._written, "open": self._open}
+        if job.share:
+            summary["borrowers"] = self._borrowers
         if self._rollup is not None:
             summary["levels"] = self._rollup.levels
             summary["warnings"] += self._rollup.warnings
@@ -126,6 +131,7 @@ class Forecasts:
     def _note(self, key: str, outlook: Outlook, *, is_total: bool) -> None:
         self.count += 1
         self._series += not is_total
+        self._borrowers += bool(outlook.details.get("shared"))
         self._open += outlook.details["open"]
         self._warnings += [(key, warning) for warning in outlook.warnings]
         if len(self.shown) < MOST_DRAWN:

@@ -54,6 +54,7 @@ def forecast_table(
     backtest: bool | None = None,
     by: Names = None,
     rollup: bool | None = None,
+    share: bool | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     max_memory: float = RunOptions.max_memory,
@@ -96,6 +97,8 @@ def forecast_table(
         Score forecasts from earlier origins. The scores are in the summary.
     by, rollup
         One series for each value of the columns `by`; and their totals, with the key "*".
+    share
+        Let young series borrow the others' seasons and responses to inputs.
     workers, cluster, max_memory
         Threads or a Dask cluster, and the megabytes for their models.
     state

@@ -9,6 +9,7 @@ import numpy as np
 from driftline._text import listed
 from driftline.parallel.workers import open_mapper
 from driftline.runs.driver import Run
+from driftline.runs.forecasts.sharing import Sharing
 from driftline.streams.fleets.ledger import Account
 from driftline.streams.forecasts.backtest import METHODS, read_scores
 from driftline.streams.forecasts.outlook import Outlook
@@ -69,7 +70,10 @@ class Rollup:
     def _series(self, window: Window) -> tuple[list[Account], list[Node]]:
         accounts, nodes, ended, refused = [], [], [], []
         visit = partial(series_node, window, self._run.intake.stamps)
-        for account, node in self._run.fleet.visit(visit):
+        sharing = Sharing(self._run, self._job)
+        trials = [known - len(window.has_value) for known, _ in window.trials]
+        credits = partial(sharing.credit, trials=trials)
+        for account, node in self._run.fleet.visit(visit, given=lambda each: (credits(each),)):
             if isinstance(node, ValueError):
                 account.refuse(str(node), rows=0)
             if isinstance(node, ValueError) or account.stopped:

@@ -96,7 +96,7 @@ def _upgrade_settings(settings: Saved) -> dict[str, Any]:
         values |= {"kind": "number", "weight": None, "classes": []}
         values |= {"others": [], "other_kinds": []}
     if "horizon" in values:
-        values |= {"parts": False, "rollup": False}
+        values |= {"parts": False, "rollup": False, "share": False}
     # `run_table` kept whatever it was given for this switch.
     return values | ({"calendar": bool(values["calendar"])} if "calendar" in values else {})
 

@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from driftline.models import persist
+from driftline.models.borrower import Borrower
 from driftline.models.forecaster import Forecaster
 from driftline.models.predictive import central
+from driftline.models.steps import Steps
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.scores import gaussian_crps
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
+
+Model = Forecaster | Borrower
 
 METHODS = ("driftline", "naive", "seasonal_naive")
 # Scores are arrays (methods, measures, horizon) of sums.
@@ -90,7 +94,14 @@ class Backtest:
             return None
         return with_best_season(np.sum(self.scores, axis=0))
 
-    def _forecast(self, model: Forecaster, steps: Integers, inputs: RowArrays) -> Floats:
+    def score_again(self, index: int, model: Model, later: Floats, inputs: RowArrays) -> None:
+        """Put another model's scores in an origin's place, given the steps that followed it."""
+        own = self.scores[index][0]
+        rows = np.flatnonzero(own[SCORED])
+        steps = np.flatnonzero(~np.isnan(later))[: len(rows)] + 1
+        own[:, rows] = score_steps(self._forecast(model, steps, inputs), later[steps - 1])
+
+    def _forecast(self, model: Model, steps: Integers, inputs: RowArrays) -> Floats:
         table = tabulate(model, steps, inputs, scored_chances(self.level))
         return np.delete(table, 1, axis=0).T
 
@@ -144,10 +155,13 @@ def repeat_cycle(recent: Floats, period: int, horizon: int) -> tuple[Floats, Flo
 
 
 def tabulate(
-    model: Forecaster, steps: Integers, inputs: RowArrays, chances: tuple[float, ...]
+    model: Model, steps: Integers, inputs: RowArrays, chances: tuple[float, ...]
 ) -> Floats:
+    return table_of(model.forecast_dist(int(steps.max()), inputs), steps, chances)
+
+
+def table_of(laws: Steps, steps: Integers, chances: tuple[float, ...]) -> Floats:
     """A column for each of the `steps`: the mean, the deviation, and the quantiles."""
-    laws = model.forecast_dist(int(steps.max()), inputs)
     return np.vstack([laws.means, laws.stds, laws.quantiles(chances)])[:, steps - 1]
 
 

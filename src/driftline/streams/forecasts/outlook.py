@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from driftline.features.calendar import SECOND
+from driftline.forecasting.sharing.member import FLEET
 from driftline.models.predictive import central
 from driftline.numerics.arrays import Floats, Integers
 from driftline.streams.clock import describe_step
 from driftline.streams.forecasts import cautions
-from driftline.streams.forecasts.backtest import read_scores, tabulate
+from driftline.streams.forecasts.backtest import Backtest, read_scores, table_of
 from driftline.streams.forecasts.calendar.closures import describe_closures
 from driftline.streams.forecasts.calendar.grid import Grid
 from driftline.streams.forecasts.calendar.timetable import Upcoming
@@ -19,6 +20,7 @@ from driftline.streams.forecasts.parts import forecast_parts
 from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.series import ForecastSeries
 from driftline.streams.forecasts.settings import ForecastSettings
+from driftline.streams.forecasts.sharing.credit import Credit
 from driftline.tables.row_arrays import RowArrays
 from driftline.tables.times.stamps import StampFormat
 from driftline.tables.times.zones import Zone
@@ -89,14 +91,16 @@ def shown_past(job: ForecastSettings, recent: Floats) -> Floats:
     return recent[-max(_LEAST_PAST, _PAST_PER_STEP * job.horizon) :]
 
 
-def look_ahead(stamps: StampFormat | None, revisable: RevisableSeries) -> Outlook | ValueError:
+def look_ahead(
+    stamps: StampFormat | None, revisable: RevisableSeries, credit: Credit
+) -> Outlook | ValueError:
     """A refusal is returned, so that it stops no other series."""
     series = revisable.series
     try:
         cautions.check_past(series)
         if not series.clock.step:
             raise ValueError("a single time does not tell the step; pass `step`, or add a row")
-        return outlook_at(series, upcoming_rows(series, stamps), stamps)
+        return outlook_at(series, upcoming_rows(series, stamps), stamps, credit)
     except ValueError as error:
         return error
     except OverflowError:
@@ -120,6 +124,7 @@ def outlook_at(
     series: ForecastSeries,
     upcoming: Upcoming,
     stamps: StampFormat | None,
+    credit: Credit,
     closed: np.ndarray | None = None,
 ) -> Outlook:
     """Steps at which this series is `closed` need no inputs."""
@@ -136,12 +141,17 @@ def outlook_at(
             f"{job.target!r}, with it empty and `features` filled in; found "
             f"{job.horizon - len(lacking):,}, so add {len(lacking):,} more, from {first}"
         )
-    table = tabulate(series.model, steps, inputs, chances(job))
-    details = describe_series(series, stamps)
+    laws = credit.applied(series, series.model).forecast_dist(count, inputs)
+    table, backtest = table_of(laws, steps, chances(job)), credit.backtest(series)
+    details = describe_series(series, stamps, backtest)
+    if job.share:
+        details["shared"] = laws.members.get(FLEET, 0.0)
     if job.by is None:
         details["total"] = _total(series, steps, inputs, table)
     parts = forecast_parts(series, count, inputs) if job.parts else {}
-    totals = series.backtest and series.backtest.totals()
+    if job.parts and details.get("shared"):
+        parts["shared"] = laws.means - sum(parts.values())
+    totals = backtest and backtest.totals()
     return Outlook(
         job,
         series.grid,
@@ -156,9 +166,11 @@ def outlook_at(
     )
 
 
-def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[str, Any]:
-    step, own = series.clock.step, series.progress
-    totals = series.backtest and series.backtest.totals()
+def describe_series(
+    series: ForecastSeries, stamps: StampFormat | None, backtest: Backtest | None = None
+) -> dict[str, Any]:
+    step, own, backtest = series.clock.step, series.progress, backtest or series.backtest
+    totals = backtest and backtest.totals()
     spelt = describe_step(step, is_calendar=stamps.is_calendar) if stamps and step else None
     details: dict[str, Any] = {
         "model": series.model and repr(series.model),
@@ -171,9 +183,9 @@ def describe_series(series: ForecastSeries, stamps: StampFormat | None) -> dict[
         "open": len(series.ahead),
         "backtest": None,
     }
-    if series.backtest and totals:
+    if backtest and totals:
         details["backtest"] = read_scores(totals[0]) | {
-            "origins": len(series.backtest.origins),
+            "origins": len(backtest.origins),
             "season": None if totals[1] is None else round(series.seasons[totals[1]]),
         }
     return details

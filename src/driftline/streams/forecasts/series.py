@@ -11,7 +11,7 @@ from driftline.features.days import day_of_month
 from driftline.models import persist
 from driftline.models.forecaster import Forecaster
 from driftline.numerics.arrays import Floats, Integers
-from driftline.streams.clock import Clock, describe_step
+from driftline.streams.clock import Clock, describe_step, ticks
 from driftline.streams.forecasts import layout as layouts
 from driftline.streams.forecasts.backtest import Backtest
 from driftline.streams.forecasts.calendar.grid import Grid, counts_months, cycles
@@ -19,13 +19,11 @@ from driftline.streams.forecasts.calendar.terms import term_columns
 from driftline.streams.forecasts.calendar.timetable import Timetable
 from driftline.streams.forecasts.placing import MAX_GAP, check_gaps, place
 from driftline.streams.forecasts.rows import buffered, merged, on_grid, through_last_value
-from driftline.streams.forecasts.settings import CYCLES_NEEDED, ForecastSettings
+from driftline.streams.forecasts.settings import ForecastSettings, kept_steps
 from driftline.streams.job import SeriesRows
 from driftline.streams.row_buffer import RowBuffer
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
-
-_LEAST_RECENT = 1000
 
 
 @dataclass
@@ -55,7 +53,7 @@ class ForecastSeries:
     progress: Progress = field(default_factory=Progress)
     timetable: Timetable = field(default_factory=Timetable)
     recent: Floats = field(default_factory=lambda: np.empty(0))
-    recent_inputs: RowArrays = field(default_factory=dict)  # for the backtest of a rollup
+    recent_inputs: RowArrays = field(default_factory=dict)  # if the job `keeps_inputs`
     ahead: RowBuffer = field(default_factory=RowBuffer.none)
     opening: RowBuffer = field(default_factory=RowBuffer.none)
     backtest: Backtest | None = None
@@ -105,6 +103,12 @@ class ForecastSeries:
             self.timetable.stamp_days,
             job.holidays,
         )
+
+    @property
+    def tick(self) -> int:
+        """The last step's time, on a clock that a fleet shares. Without times, all end together."""
+        wall = np.array([self.grid.origin])
+        return int(ticks(self.job.step, wall, 0 * wall)[0]) if self.job.time else 0
 
     @property
     def cycles(self) -> dict[str, float]:
@@ -222,8 +226,9 @@ class ForecastSeries:
         self.model.learn_many(values, inputs)
         self.progress.steps += len(values)
         self.progress.repeated -= int(np.count_nonzero(~np.isnan(values)))
-        kept = slice(-max(_LEAST_RECENT, round(CYCLES_NEEDED * max(self.seasons, default=0))), None)
-        if self.job.rollup and self.job.features:
+        # A lender needs as much before the origins of a backtest, too.
+        kept = slice(-kept_steps(self.seasons) * (2 if self.job.share else 1), None)
+        if self.job.keeps_inputs and self.job.features:
             outside = {name: inputs[name] for name in self.job.features if name in inputs}
             both = row_arrays.join([self.recent_inputs, outside], [len(self.recent), len(values)])
             self.recent_inputs = row_arrays.take(both, kept)
@@ -268,7 +273,7 @@ class ForecastSeries:
             Progress(**tree["progress"]),
             Timetable(**tree["timetable"]),
             tree["recent"],
-            row_arrays.from_tree(tree["recent_inputs"]) if job.rollup else {},
+            row_arrays.from_tree(tree["recent_inputs"]) if job.keeps_inputs else {},
             RowBuffer.from_tree(tree["ahead"]),
             layouts.unpack(tree["opening"]),
             Backtest.from_tree(backtest) if goes_on else None,

@@ -18,6 +18,7 @@ COUNTS = ("learned", "missing", "repeated", "back_filled")
 # One cycle cannot be told from a trend.
 CYCLES_NEEDED = 2
 FEWEST_VALUES = 10
+_LEAST_KEPT = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class ForecastSettings(ModelJob):
     backtest: bool = field(default=False, metadata={"free": True})
     parts: bool = field(default=False, metadata={"free": True})
     rollup: bool = field(default=False, metadata={"free": True})
+    share: bool = field(default=False, metadata={"free": True})
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -42,6 +44,8 @@ class ForecastSettings(ModelJob):
         check_list("`seasons`", self.seasons or (), MAX_SEASONS)
         if self.rollup and self.by is None:
             raise ValueError("`rollup` needs `by`, to name the keys that it sums over")
+        if self.share and self.by is None:
+            raise ValueError("`share` needs `by`, to name the series that learn from each other")
         if self.rollup and self.parts:
             raise ValueError("`parts` are those of a series' own model, which `rollup` adjusts")
 
@@ -60,7 +64,13 @@ class ForecastSettings(ModelJob):
         if self.time and self.seasons != ():
             seasons += ["monthly"] if seasons else ["daily", "weekly", "monthly", "yearly"]
         holidays = ["holidays"] if self.holidays else []
-        return ("trend", *seasons, *holidays, *map(input_part, self.features or ()), "other")
+        inputs, lent = map(input_part, self.features or ()), ["shared"] * self.share
+        return ("trend", *seasons, *holidays, *inputs, "other", *lent)
+
+    @property
+    def keeps_inputs(self) -> bool:
+        """Whether a series' recent past is gone through again, once all rows have been read."""
+        return self.rollup or self.share
 
     def new_model(self, seasons: tuple[float, ...]) -> Forecaster:
         return Forecaster(
@@ -90,6 +100,11 @@ class ForecastSettings(ModelJob):
             (lag + FEWEST_VALUES, f"`lags={lag}`"),
         ]
         return max(demands, key=lambda demand: demand[0])
+
+
+def kept_steps(seasons: tuple[float, ...]) -> int:
+    """How many of its last values a series keeps beside its model."""
+    return max(_LEAST_KEPT, round(CYCLES_NEEDED * max(seasons, default=0)))
 
 
 def season_lengths(given: Iterable[float]) -> tuple[float, ...]:

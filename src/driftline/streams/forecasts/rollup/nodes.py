@@ -1,5 +1,6 @@
 """The forecasts of one series or total on a rollup's window, before they are reconciled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from driftline.models.forecaster import Forecaster
 from driftline.numerics.arrays import Floats
 from driftline.streams.clock import describe_step
 from driftline.streams.forecasts import cautions
-from driftline.streams.forecasts.backtest import scored_chances, tabulate
+from driftline.streams.forecasts.backtest import Model, scored_chances, tabulate
 from driftline.streams.forecasts.calendar.closures import closed_steps
 from driftline.streams.forecasts.calendar.terms import term_columns
 from driftline.streams.forecasts.layout import terms_of_rows
@@ -17,6 +18,7 @@ from driftline.streams.forecasts.outlook import Outlook, chances, outlook_at, sh
 from driftline.streams.forecasts.revision import RevisableSeries
 from driftline.streams.forecasts.rollup.window import Window
 from driftline.streams.forecasts.series import ForecastSeries
+from driftline.streams.forecasts.sharing.credit import Credit
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
 from driftline.tables.times.stamps import StampFormat
@@ -36,7 +38,7 @@ class Node:
 
 
 def series_node(
-    window: Window, stamps: StampFormat | None, revisable: RevisableSeries
+    window: Window, stamps: StampFormat | None, revisable: RevisableSeries, credit: Credit
 ) -> Node | ValueError | None:
     """None for a series that has ended. A refusal is returned, so that it stops no other."""
     series = revisable.series
@@ -49,13 +51,15 @@ def series_node(
             )
             raise ValueError(f"its step is {own}, but `rollup` sums steps of {usual}; pass `step`")
         lag = window.lag_of(series)
-        return None if lag > window.longest_lag else _series_node(window, series, lag, stamps)
+        return (
+            None if lag > window.longest_lag else _series_node(window, series, lag, stamps, credit)
+        )
     except ValueError as error:
         return error
 
 
 def _series_node(
-    window: Window, series: ForecastSeries, lag: int, stamps: StampFormat | None
+    window: Window, series: ForecastSeries, lag: int, stamps: StampFormat | None, credit: Credit
 ) -> Node:
     size, latest = len(window.has_value), window.latest
 
@@ -68,14 +72,21 @@ def _series_node(
 
     ahead = window.upcoming._replace(steps=window.upcoming.steps + max(lag, 0))
     closed = is_closed(window.upcoming.steps)
-    outlook = outlook_at(series, ahead, stamps, closed=closed)
+    outlook = outlook_at(series, ahead, stamps, credit, closed=closed)
     outlook.table[:, closed] = 0.0
     past, steps = aligned(series.recent), np.arange(1 - size, 1)
     inputs = {name: aligned(values) for name, values in series.recent_inputs.items()}
     trials = np.empty((0, 4 + _QUANTILES, window.job.horizon))
     if window.trials:
         model = window.job.new_model(series.seasons)
-        trials = _rehearse(window, model, past, inputs | series.term_columns(steps + lag))
+        inputs |= series.term_columns(steps + lag)
+        trials = _rehearse(
+            window,
+            model,
+            past,
+            inputs,
+            lambda known: credit.applied(series, model, known - size + lag),
+        )
         for table, (known, later) in zip(trials, window.trials, strict=True):
             table[:, is_closed(known - size + later)] = 0.0
     past[np.isnan(past) & is_closed(steps) & window.has_value] = 0.0
@@ -94,7 +105,7 @@ def total_node(window: Window, past: Floats, *, is_calendar: bool) -> Node:
         days = grid.walls(np.arange(1 - len(past), window.upcoming.steps.max() + 1)) // DAY
         terms, _ = terms_of_rows(job, days[: len(past)], past, grid.step)
         inputs = term_columns(terms, days, days_in_step(grid.step), job.holidays)
-    trials = _rehearse(window, model, past, inputs)
+    trials = _rehearse(window, model, past, inputs, lambda known: model)
     _learn(model, past, inputs, slice(window.trials[-1][0] if window.trials else 0, len(past)))
     later = row_arrays.take(inputs, slice(len(past), None))
     table = tabulate(model, window.upcoming.steps, later, chances(job))
@@ -112,15 +123,21 @@ def filled(past: Floats) -> Floats:
     return np.interp(np.arange(len(past)), known, past[known], past[known[:_FIRST_VALUES]].mean())
 
 
-def _rehearse(window: Window, model: Forecaster, past: Floats, inputs: RowArrays) -> Floats:
-    """Teach the model as far as the last trial, and give the table of each."""
+def _rehearse(
+    window: Window,
+    model: Forecaster,
+    past: Floats,
+    inputs: RowArrays,
+    asked: Callable[[int], Model],
+) -> Floats:
+    """Teach the model as far as the last trial, and give the table of what is `asked` at each."""
     job, start = window.job, 0
     tables = np.zeros((len(window.trials), 4 + _QUANTILES, job.horizon))
     for table, (known, steps) in zip(tables, window.trials, strict=True):
         _learn(model, past, inputs, slice(start, start := known))
         if model.rows_learned:
             later = row_arrays.take(inputs, slice(known, known + steps[-1]))
-            table[:] = tabulate(model, steps, later, scored_chances(job.level, _QUANTILES))
+            table[:] = tabulate(asked(known), steps, later, scored_chances(job.level, _QUANTILES))
         else:  # It has not begun, and counts as the totals' past has it.
             table[0] = table[2:] = filled(past)[0]
     return tables

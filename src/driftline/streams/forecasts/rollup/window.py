@@ -7,7 +7,6 @@ from math import ceil
 import numpy as np
 
 from driftline.numerics.arrays import Integers
-from driftline.streams.clock import ticks
 from driftline.streams.forecasts.backtest import spacing
 from driftline.streams.forecasts.calendar.grid import Grid
 from driftline.streams.forecasts.calendar.timetable import Timetable, Upcoming
@@ -38,7 +37,7 @@ def extent_of(revisable: RevisableSeries) -> Extent | None:
     if series.model is None:
         return None
     return Extent(
-        _tick(series),
+        series.tick,
         series.progress.instant,
         series.grid,
         series.seasons,
@@ -94,13 +93,7 @@ class Window:
         return max(self.job.horizon, *map(round, self.seasons[:1]), 1)
 
     def lag_of(self, series: ForecastSeries) -> int:
-        return round((self.latest.tick - _tick(series)) / self.latest.grid.step)
-
-
-def _tick(series: ForecastSeries) -> int:
-    """Without times, the series are aligned at their ends."""
-    wall = np.array([series.grid.origin])
-    return int(ticks(series.job.step, wall, 0 * wall)[0]) if series.job.time else 0
+        return round((self.latest.tick - series.tick) / self.latest.grid.step)
 
 
 def _has_row(extent: Extent) -> np.ndarray:

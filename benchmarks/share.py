@@ -1,0 +1,103 @@
+"""Series alone against the same series with `share`.
+
+    python benchmarks/share.py young FOLDER --sets tourism_monthly --known 10
+    python benchmarks/share.py whole FOLDER
+    python benchmarks/share.py sensors
+
+FOLDER holds sets as `series_sets.py` describes them, and the loss is its scaled quantile loss.
+Series are aligned at their ends. `young` leaves every fourth only its last values before the
+horizon, and scores those; `whole` scores all. `sensors` scores `predict` on generated fleets.
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from series_sets import CHANCES, Forecast, Task, measures, read_tasks
+
+import driftline as dl
+from driftline.cli.printing.reporting import print_table
+
+EVERY = 4
+
+
+def table_of(tasks: list[Task], back: int, known: dict[int, int]) -> pd.DataFrame:
+    """Cut `back` steps before the ends. Some series have only so many values `known`."""
+    parts = []
+    for number, task in enumerate(tasks):
+        cut = len(task.values) - back
+        start, stop = max(cut - known.get(number, cut), 0), cut + task.horizon * bool(task.inputs)
+        steps = np.arange(start, stop) - cut
+        values = np.where(steps < 0, task.values[start:stop], np.nan)
+        columns = {"series": number, "t": steps + 100_000, "y": values}
+        parts.append(pd.DataFrame(columns | task.inputs_of(start, stop)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def forecast_scores(tasks: list[Task], known: dict[int, int], **options: Any) -> list[float]:
+    """The loss, the 90% interval's coverage, and the seconds."""
+    first, rows, start = tasks[0], [], time.process_time()
+    for back in range(first.horizon, (first.origins + 1) * first.horizon, first.horizon):
+        found = dl.forecast_table(
+            table_of(tasks, back, known),
+            "y",
+            time="t",
+            step=1,
+            by="series",
+            horizon=first.horizon,
+            seasons=first.cycles,
+            features=list(first.inputs) or None,
+            quantiles=CHANCES,
+            workers=1,
+            **options,
+        )
+        tables = found[[f"q{chance}" for chance in CHANCES]].to_numpy()
+        for number, table in enumerate(np.split(tables, len(tasks))):
+            if number in known or not known:
+                task = tasks[number]
+                rows.append(measures(task, len(task.values) - back, Forecast(table.T)))
+    means = pd.DataFrame(rows).mean()
+    return [means["SQL"], 100 * means["cover90"], time.process_time() - start]
+
+
+def forecasts(arguments: argparse.Namespace) -> None:
+    rows = []
+    for row in pd.read_csv(arguments.folder / "sets.csv", dtype={"cycles": str}).itertuples():
+        if arguments.sets and row.name not in arguments.sets:
+            continue
+        tasks = read_tasks(arguments.folder, row)[:: arguments.every]
+        tasks = [task._replace(origins=min(task.origins, arguments.origins)) for task in tasks]
+        for count in arguments.known if arguments.part == "young" else [0]:
+            known = dict.fromkeys(range(0, len(tasks), EVERY), count) if count else {}
+            alone, shared = (
+                forecast_scores(tasks, known, share=share, seed=arguments.seed)
+                for share in (False, True)
+            )
+            paired = [figure for pair in zip(alone, shared, strict=True) for figure in pair]
+            rows.append([row.name, count or "all", shared[0] / alone[0], *paired])
+    headings = ["loss", "shared", "% covered", "shared", "seconds", "shared"]
+    print_table(["set", "known", "ratio", *headings], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=["young", "whole", "sensors"])
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--sets", nargs="*", help="all of them unless named")
+    parser.add_argument("--known", type=int, nargs="+", default=[10])
+    parser.add_argument("--every", type=int, default=1, help="take only every k-th series")
+    parser.add_argument("--origins", type=int, default=100, help="at most so many of a set's")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", category=UserWarning)
+    forecasts(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The series of a fleet as lenders and as borrowers."""
