@@ -79,16 +79,20 @@ class Learner:
         at, facts, doubt = row - log.first, log.facts, self.doubt
         label, expected = facts["label"].item(at), facts["expected"].item(at)
         self.baseline.learn(label, facts["position"].item(at), facts["last_value"].item(at))
-        fates = []
+        fates, spread = [], facts["spread"].item(at)
         if (held := doubt.held) is not None:
             doubt.held = None
-            then = (facts[name].item(held - log.first) for name in ("label", "expected"))
-            if confirms(next(then), next(then), label, expected):
+            then, expected_then = (
+                facts[name].item(held - log.first) for name in ("label", "expected")
+            )
+            if confirms(then, expected_then, label, expected):
                 fates.append(self._learn(log, held))
+                # This row's spread was issued before that error was believed.
+                spread = max(spread, abs(then - expected_then))
             else:
                 doubt.refute()
                 fates.append((held, Status.REFUTED, False))
-        if self.doubts(log, row, label - expected, facts["spread"].item(at)):
+        if self.doubts(log, row, label - expected, spread):
             doubt.held = row
             fates.append((row, Status.HELD, False))
         else:
