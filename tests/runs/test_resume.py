@@ -188,7 +188,11 @@ def test_a_damaged_state_is_refused_and_left_alone(by, damage):
     frame = fleet(keys="a")
     run(frame[:30], *by, *STATE)
     data = bytearray(Path("state").read_bytes())
-    data[data.rindex(b"DRIFTLINE") + 100] ^= 1  # Much of a small database is free space.
+    own = b"DRIFTLINE"
+    if by:  # Much of a small database is free space.
+        with closing(sqlite3.connect("state")) as database:
+            own = database.execute("SELECT state FROM series").fetchone()[0][:32]
+    data[data.rindex(own) + 100] ^= 1
     Path("state").write_bytes(
         {"cut": data[: len(data) // 2], "flipped": data, "table": b"a,b\n"}[damage]
     )
