@@ -1,9 +1,11 @@
 """`Stream`, against the model and the table driven by hand."""
 
+import json
 import math
 import shutil
 import threading
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -197,3 +199,35 @@ def test_the_turn_of_the_month_does_not_excuse_a_typo():
         stream.predict({"when": f"{stamp}:00"}, id=number)
         stream.label(number, 500.0 if stamp == stamps[-1] else 50 + noise[number])
     assert len(stream.held()) == 1
+
+
+@pytest.mark.parametrize("by", [None, "site"])
+@pytest.mark.parametrize("saved_rows", [0, 30])
+def test_inspect_includes_the_journal_and_changes_nothing(by, saved_rows):
+    def inspected():
+        summary = json.loads(driftline("inspect", "state", "--json", *key).out)
+        return summary.pop("journal", None), summary | {"bytes": 0}
+
+    frame, key = fleet(rows=20), ("--key", "b") if by else ()
+    with dl.Stream("y", by=by, state="state") as stream:
+        if saved_rows:
+            feed(stream, frame, stop=saved_rows)
+            stream.save()
+        feed(stream, frame, start=saved_rows)
+        stream.label(10, None)
+        before = Path("state.journal").read_bytes()
+        calls, meanwhile = inspected()
+        assert calls == before.count(b"\n") - 1 and Path("state.journal").read_bytes() == before
+        assert "since the last save" in driftline("inspect", "state").out
+    assert inspected() == (None, meanwhile) and meanwhile["retracted"] == 1
+
+
+@pytest.mark.parametrize(("second", "status"), [(20, "learned"), (200, "held")])
+def test_a_label_that_confirms_a_jump_may_go_further_but_not_wildly(second, status):
+    frame, stream = plant(102), dl.Stream("y")
+    frame.loc[100:, "y"] += (6, second)
+    feed(stream, frame, stop=101)
+    assert stream.label(100, frame["y"][100])["status"] == "held"
+    stream.predict(frame.drop(columns="y").loc[101], id=101)
+    assert stream.label(101, frame["y"][101])["status"] == status
+    assert stream.recent(2)[0]["status"] == "learned"

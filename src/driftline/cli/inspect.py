@@ -73,6 +73,8 @@ def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
         rows = f"{summary['learned']:,} learned"
     opening = {
         "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
+        "Journal": summary.get("journal")
+        and f"{report.counted(summary['journal'], 'call')} since the last save, included below",
         "Settings": " ".join(settings),
         "Model": summary.get("model"),
         "Seasons": forecasts.seasons_line(summary),

@@ -1,11 +1,13 @@
 """What a state file holds, as plain values that print as JSON."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from driftline.models import persist
 from driftline.runs.head import check_head
+from driftline.runs.live.preview import OvertakenError, preview, unsaved_entries
 from driftline.runs.summary import (
     Summary,
     accounts_of,
@@ -34,7 +36,7 @@ from driftline.tables.times.stamps import StampFormat
 _JOBS: dict[str, type[Job]] = {job.command: job for job in (PredictJob, ForecastJob)}
 
 
-def describe_state(path: Path, key: str | None = None) -> Summary:
+def describe_state(path: Path, key: str | None = None, *, follows_journal: bool = True) -> Summary:
     """A state file of any kind; of a fleet, the whole or the series `key`."""
     head = read_head(path)
     if head is None:
@@ -53,6 +55,11 @@ def describe_state(path: Path, key: str | None = None) -> Summary:
     with reading(path):
         job_type = _JOBS[Saved(head)["command"].text(_JOBS)]
         check_head(head, job_type)
+    if follows_journal and (entries := unsaved_entries(path, head)):
+        with suppress(OvertakenError), preview(entries, path, head) as desk:
+            later = describe_head(desk.head() | {"kind": head["kind"]}, key, desk.series)
+            return summary | later | {"journal": len(entries)}
+        return describe_state(path, key, follows_journal=False)
     restore = job_type.from_tree(head["settings"]).restore
     return summary | describe_head(
         head, key, lambda account: read_series(path, head, account.number, restore)
