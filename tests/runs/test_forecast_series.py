@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from forecast_support import INPUTS, TIME, demand, forecast, shops, steps
 from stream_support import driftline, read_rows
@@ -154,3 +155,35 @@ def test_an_empty_row_in_the_past_is_not_replaced_as_future_rows_are():
     frame.loc[30, "y"] = None
     forecast(frame[:45].assign(y=frame["y"][:40]), *INPUTS, *STATE)
     assert outcome_of(frame[40:], *STATE) == outcome_of(frame, *INPUTS)
+
+
+def test_a_state_takes_a_new_level_and_its_backtest_starts_again():
+    forecast(demand(60), *TIME, "--backtest", *STATE)
+    later, scores, _ = outcome_of(demand(70), "--level", 0.5, *STATE)
+    whole, all_scores, _ = outcome_of(demand(70), *TIME, "--level", 0.5, "--backtest")
+    assert later == whole and 0 < scores["origins"] < all_scores["origins"]
+
+
+@pytest.mark.parametrize(
+    ("start", "freq", "first"),
+    [("03-29", "h", 40), ("10-25", "h", 30), ("10-12", "h", 352), ("09-01", "D", 50)],
+)
+def test_a_state_takes_a_time_zone_as_if_it_had_always_had_it(start, freq, first):
+    zone, frame = ("--time-zone", "Europe/Rome"), demand(first + 30)
+    times = pd.date_range(f"2024-{start}", periods=len(frame), freq=freq, tz="Europe/Rome")
+    frame["day"] = times.tz_localize(None)
+    early = frame[: first + 2].copy()
+    early.loc[[first - 9, first, first + 1], "y"] = None
+    forecast(early, *TIME, *APPEND)
+    forecast(early, *zone, *APPEND)
+    assert len(read_rows("out.csv")) == 5
+    assert outcome_of(frame, *zone, *STATE) == outcome_of(frame, *TIME, *zone)
+    assert "was made with" in forecast(frame, "--time-zone", "UTC", *STATE, status=2).err
+
+
+def test_a_zone_that_would_move_the_seasons_is_refused():
+    frame = demand(60, freq="h")
+    frame["day"] = frame["day"].dt.tz_localize("Europe/London")
+    forecast(frame, *TIME, *STATE)
+    assert "another hour" in forecast(frame, "--time-zone", "Europe/Rome", *STATE, status=2).err
+    forecast(frame, "--time-zone", "Europe/London", *STATE)

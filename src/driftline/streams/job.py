@@ -210,10 +210,7 @@ class Job(ABC):
     def continued(self, given: dict[str, Any], state_name: str) -> Self:
         """This saved job, under a later run's options. Those not given stay as they were."""
         free = {entry.name for entry in fields(self) if entry.metadata.get("free")}
-        free |= {
-            *self.also_free,
-            *(() if self.time_zone or not self.answers_rows else ("time_zone",)),
-        }
+        free |= {*self.also_free, *(() if self.time_zone else ("time_zone",))}
         for name, value in given.items():
             if name not in free and value != getattr(self, name):
                 raise ValueError(

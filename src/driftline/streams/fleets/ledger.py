@@ -68,11 +68,14 @@ class Account:
         if answer.amends is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 self.total_sums = np.maximum(self.total_sums + answer.amends.sum(axis=0), 0.0)
+        self.note_open_rows(series)
+        self.doubted = answer.doubted
+
+    def note_open_rows(self, series: Series | OpenRows) -> None:
         self.open_since, self.future_since = (
             AFTER_ALL if since is None else since
             for since in (series.open_since(), series.future_since())
         )
-        self.doubted = answer.doubted
 
     def refuse(self, problem: str, rows: int = 1) -> None:
         self.refused_rows += rows

@@ -4,6 +4,7 @@ While a recent row is empty, a copy of the series from before that row is kept. 
 goes back to the copy, which learns the rows since then again.
 """
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from driftline.streams.forecasts.rows import through_last_value
 from driftline.streams.forecasts.series import ForecastSeries
 from driftline.streams.forecasts.settings import ForecastSettings
+from driftline.streams.forecasts.zoning import move_series, moved
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.row_buffer import RowBuffer
 
@@ -49,6 +51,11 @@ class RevisableSeries:
 
     def future_since(self) -> int | None:
         return self.series.open_since() if self.series.job.features else None
+
+    def move_times(self, offset_of: Callable[[int], int]) -> None:
+        for series in filter(None, (self.series, self.earlier)):
+            move_series(series, offset_of)
+        self.since = moved(self.since, offset_of)
 
     def _extend(self, rows: RowBuffer) -> None:
         past = self.since.followed_by(rows[: through_last_value(rows)])

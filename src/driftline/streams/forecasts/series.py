@@ -261,9 +261,8 @@ class ForecastSeries:
     @classmethod
     def from_tree(cls, job: ForecastSettings, tree: dict[str, Any]) -> "ForecastSeries":
         backtest = tree["backtest"]
-        goes_on = (
-            job.backtest and not job.rollup and backtest and backtest["horizon"] == job.horizon
-        )
+        scored = backtest and (backtest["horizon"], backtest["level"])
+        goes_on = job.backtest and not job.rollup and scored == (job.horizon, job.level)
         return cls(
             job,
             Clock(**tree["clock"]),

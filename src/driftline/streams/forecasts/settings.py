@@ -26,6 +26,7 @@ class ForecastSettings(ModelJob):
     """`seasons` is None to take them from the clock, and empty for none."""
 
     command: ClassVar[str] = "forecast"
+    also_free: ClassVar[tuple[str, ...]] = ("level",)
     features_by_default: ClassVar[bool] = False
     answers_rows: ClassVar[bool] = False
 

@@ -23,6 +23,7 @@ from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.predictions.timeline import Timeline
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
+from driftline.tables.times.zones import to_instants
 
 Tree = dict[str, Any]
 
@@ -120,9 +121,7 @@ class PredictSeries(Predictor):
                 timeline.clock.anchor -= offset
 
         walls = self.log.column("instant").copy()
-        offsets = np.array(list(map(offset_of, walls.tolist())), np.int64)
-        # An hour that the clocks skipped has no instants of its own.
-        self.log.column("instant")[:] = np.minimum.accumulate((walls - offsets)[::-1])[::-1]
+        self.log.column("instant")[:] = to_instants(walls, offset_of)
         self.log.column("offset")[:] = walls - self.log.column("instant")
         if self.complete_after != -FARTHEST:
             self.complete_after -= offset_of(self.complete_after)

@@ -1,7 +1,10 @@
 """Local times in a named zone, across its daylight-saving changes."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
 
 from driftline._checks import suggestion
 
@@ -34,3 +37,9 @@ class Zone:
             for each in (moment, moment.replace(fold=1))
         )
         return before, after
+
+
+def to_instants(walls: np.ndarray, offset_of: Callable[[int], int]) -> np.ndarray:
+    """Of wall times in order. An hour that the clocks skipped has no instants of its own."""
+    offsets = np.array(list(map(offset_of, walls.tolist())), np.int64)
+    return np.minimum.accumulate((walls - offsets)[::-1])[::-1].copy()
