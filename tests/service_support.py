@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import httpx
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 HOSTILE = '</script><img src=x onerror="window.ran=1">"\\\x1b[31m'
 
@@ -66,3 +67,26 @@ def items(count, *, start=0, labelled=True, prefix="r", **cells):
         target = {"y": 50 + 3 * a - b + 0.3 * noise} if labelled else {}
         made.append({"id": f"{prefix}{number}", "row": {"a": a, "b": b, **target, **cells}})
     return made
+
+
+def graded(batch, names=("low", "fair", HOSTILE)):
+    """With a class, `grade`, that follows the features."""
+    for item in batch:
+        item["row"]["grade"] = names[np.digitize(item["row"]["a"] + item["row"]["b"] / 3, (0, 1))]
+    return batch
+
+
+def samples(server):
+    """The metrics, each by its name and its labels' values."""
+    families = text_string_to_metric_families(server.client.get("/metrics").text)
+    return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
+
+
+def check_schema(server, folder):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis as s; s()", "run"]
+    command += [f"{server.url}/openapi.json", "--checks", f"{checks},response_schema_conformance"]
+    command += ["--max-examples", "20", "--seed", "0", "--phases", "fuzzing"]
+    command += ["--suppress-health-check", "all"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=folder, timeout=600)
+    assert result.returncode == 0, result.stdout

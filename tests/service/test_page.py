@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from service_support import HOSTILE, items, serving
+from service_support import HOSTILE, graded, items, serving
 
 import driftline as dl
 
@@ -141,3 +141,63 @@ def test_a_report_holds_the_states_figures_and_leaves_it_alone(tmp_path):
     assert "would overwrite" in report(state, state).stderr
     assert "No such file" in report(tmp_path / "none.state", out).stderr
     assert state.read_bytes() == before
+
+
+@pytest.mark.browser
+def test_classes_have_the_scores_of_the_summary_on_a_phone(browser, tmp_path):
+    batch, phone = graded(items(300, labelled=False)), {"width": 360, "height": 740}
+    for number, item in enumerate(batch):
+        item["row"]["w"] = number % 3
+    with dl.Stream("grade", weight="w") as stream:
+        stream.predict_many([item["row"] for item in batch])
+        scores = stream.summary()
+    options = "--target", "grade", "--kind", "class", "--weight", "w"
+    with (
+        serving(tmp_path / "s.state", *options) as server,
+        opened(browser, server.url, viewport=phone) as page,
+    ):
+        expect(page.locator("#empty")).to_contain_text('"value":"good"')
+        server.post("/predict", batch)
+        expect(page.locator("#verdict")).to_contain_text(re.compile("log loss is .* smaller than"))
+        _, right, loss, covered, _ = page.locator("#tiles .card").all_inner_texts()
+        assert f"{scores['accuracy']:.0%}" in right
+        assert f"gets {scores['baseline']['accuracy']:.0%}" in right
+        assert f"{scores['log_loss']:.3g}" in loss
+        assert f"is {scores['shares']['log_loss']:.3g}" in loss
+        assert f"{scores['coverage']:.0%}\n\nof {scores['scored']} labels" in covered
+        assert set(page.locator("#lanes li").all_text_contents()) == {"low", "fair", HOSTILE}
+        assert page.locator("#class-rows td").all_text_contents() == [
+            cell
+            for name, own in scores["classes"].items()
+            for cell in (name, *(f"{share:.0%}" for share in own.values()))
+        ]
+        expect(page.locator("#held")).to_be_hidden()
+        assert page.evaluate("document.documentElement.scrollWidth") <= phone["width"]
+
+
+@pytest.mark.browser
+def test_each_of_a_fleets_targets_has_its_page_and_is_in_the_report(browser, tmp_path):
+    state, options = tmp_path / "s.state", ("--target", "grade", "--target", "y", "--by", "site")
+    batch = graded(items(200, site="north")) + graded(items(60, prefix="s", site="south"))
+    batch[190]["row"]["y"] *= 10
+    for number, item in enumerate(batch[200:]):
+        item["row"]["grade"] = f"random {number * number % 23}"
+    with serving(state, *options) as server:
+        server.post("/predict", batch)
+        with opened(browser, server.url) as page:
+            expect(page.locator("#fleet-rows tr").first).to_contain_text("south")
+            expect(page.locator("#lanes li").last).to_have_text("(5 others)")
+            page.get_by_role("button", name="north").press("Enter")
+            page.get_by_role("button", name="y", exact=True).press("Enter")
+            expect(page.locator("#tiles")).to_contain_text("RMSE")
+            page.reload()
+            page.get_by_label("Retract r190").press("Enter")
+            expect(page.locator("#held-result")).to_contain_text("was retracted")
+        assert server.health()["learned"] == 2 * 260 - 1
+        server.stop()
+    assert report(state, out := tmp_path / "report.html").returncode == 0
+    with opened(browser, out.as_uri(), offline=True) as page:
+        page.get_by_role("button", name="north").click()
+        expect(page.locator("#tiles")).to_contain_text("of 199 labels")
+        page.get_by_role("button", name="y", exact=True).click()
+        expect(page.locator("#tiles")).to_contain_text("of 198 labels")

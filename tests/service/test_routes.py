@@ -5,8 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
-from service_support import HOSTILE, items, serving
+from service_support import HOSTILE, check_schema, items, samples, serving
 
 import driftline as dl
 
@@ -23,11 +22,6 @@ def server(tmp_path_factory):
 def driftline(*arguments):
     command = [sys.executable, "-m", "driftline", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
-
-
-def samples(server):
-    families = text_string_to_metric_families(server.client.get("/metrics").text)
-    return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
 
 def test_http_gives_the_numbers_of_a_stream_between_two_runs_of_predict(tmp_path):
@@ -171,13 +165,7 @@ def test_a_fleets_metrics_have_few_label_values(tmp_path):
 
 
 def test_every_answer_fits_the_schema(server, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
-    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis as s; s()", "run"]
-    command += [f"{server.url}/openapi.json", "--checks", f"{checks},response_schema_conformance"]
-    command += ["--max-examples", "20", "--seed", "0", "--phases", "fuzzing"]
-    command += ["--suppress-health-check", "all"]
-    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=600)
-    assert result.returncode == 0, result.stdout
+    check_schema(server, tmp_path)
 
 
 def test_serve_has_each_option_of_a_stream():

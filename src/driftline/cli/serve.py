@@ -30,7 +30,9 @@ def command(
     ],
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="The column to predict. [default: the state's]"),
+        typer.Option(
+            metavar="COL", help="What to predict; may be repeated. [default: the state's]"
+        ),
     ] = None,
     host: Annotated[
         str,
@@ -56,7 +58,7 @@ def command(
     from driftline.service.served import ServedStream
     from driftline.service.server import serve
 
-    if (name := shared.only_target(target)) is None and not state.exists():
+    if not target and not state.exists():
         raise ValueError(f"{state} does not exist; to start a new state, pass --target")
     keywords = _stream_keywords(options)
     pause = RunOptions.save_every if save_every is None else save_every
@@ -64,7 +66,7 @@ def command(
     warnings.showwarning = lambda message, *_, **__: notice(f"warning: {message}")
     with announced_compilation():
         serve(
-            lambda: ServedStream(name, state=state, **keywords),
+            lambda: ServedStream(target or None, state=state, **keywords),
             host=host,
             port=port,
             token=None if token_file is None else read_token(token_file),

@@ -185,16 +185,19 @@ class Classifier(OnlineModel):
     def _effects(self, features: Floats, label: Label | None) -> list[Effect]:
         if label is not None and label not in self.classes:
             raise ValueError(f"label must be a class that has been learned, not {label!r:.40}")
+        usual = self._explained_class(features)  # Its pass leaves the slopes in the engine.
+        number = self._labels.numbers.get(usual if label is None else label, 0)
+        return effects_of(self._columns, self._engine.slopes(int(number)))
+
+    def _explained_class(self, features: Floats | None = None) -> Label | None:
+        """Whose log odds the effects are, by default. Without `features`, at the last row."""
+        row = self._latest if features is None else features
         self._predicted = None
-        batch = self._batch(features[None, :].copy(), np.full(1, math.nan), np.ones(1))
+        batch = self._batch(row[None, :].copy(), np.full(1, math.nan), np.ones(1))
         self._pass(report.PREDICT, batch)
-        if label is None and len(self.classes) == 2:
-            label = max(self.classes, key=lambda name: (isinstance(name, str), name))
-        if label is not None:
-            number = self.classes.index(label)
-        else:
-            number = int(batch.report[0, FIRST_CLASS:].argmax()) if self.classes else 0
-        return effects_of(self._columns, self._engine.slopes(number))
+        if len(self.classes) <= 2:
+            return max(self.classes, key=lambda name: (isinstance(name, str), name), default=None)
+        return self.classes[batch.report[0, FIRST_CLASS:].argmax()]
 
     def _predictions(self, X: Any, elapsed: Any) -> ClassTrace:
         rows = many_rows(X)

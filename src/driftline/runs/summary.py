@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from driftline.models.classifier import Classifier
+from driftline.numerics.arrays import Floats
 from driftline.runs.driver import Run
 from driftline.streams.clock import describe_step
 from driftline.streams.fleets.ledger import Account
@@ -181,9 +183,15 @@ def series_details(series: Predictor) -> Summary:
     }
 
 
-def _recent_scores(series: Predictor) -> Summary:
+def recent_sums(series: Predictor) -> Floats:
     labelled = np.flatnonzero(~np.isnan(series.log.column("label")))[-RECENT_LABELS:]
-    scores = _pooled(series.job, list(label_terms(series.log, labelled, series.job.level)))
+    with np.errstate(over="ignore"):
+        terms = label_terms(series.log, labelled, series.job.level)
+        return sum(terms, np.zeros(len(series.job.terms)))
+
+
+def _recent_scores(series: Predictor) -> Summary:
+    scores = read_scores(recent_sums(series))
     names = ("scored", "rmse", "crps", "log_loss", "accuracy", "coverage", "baseline", "shares")
     return {name: scores[name] for name in names if name in scores}
 
@@ -203,6 +211,8 @@ def model_details(model: Any) -> Summary:
             | ({"gain": gains[effect.feature][0]} if gains else {})
             for effect in model.importance()[:MOST_LISTED]
         ]
+        if isinstance(model, Classifier):
+            details["effects_on"] = model._explained_class()
         details["faulty_inputs"] = model.faulty_inputs()
     if hasattr(model, "dead_times") and model.rows_learned:
         details["dead_times"] = model.dead_times()

@@ -55,7 +55,7 @@ def _add_events(app: FastAPI, worker: Worker) -> None:
         return app.post(
             path,
             openapi_extra=schema.request_body(item),
-            response_model=answer | list[answer],
+            response_model=answer | list[answer | list[answer]],
             responses=schema.problems(*_OF_A_BODY, *statuses),
         )
 
@@ -84,8 +84,9 @@ def _add_events(app: FastAPI, worker: Worker) -> None:
         items, is_list = await read_items(request, item)
         if len(keys := {each.get("key") for each in items} or {None}) > 1:
             raise HTTPException(422, '"key" must be the same in all items of a batch')
-        pairs = [(each["id"], each.get("value")) for each in items]
-        labels = Labels(pairs, keys.pop(), accepted=item is schema.Acceptance)
+        accepted = item is schema.Acceptance
+        pairs = [(each["id"], each.get("target" if accepted else "value")) for each in items]
+        labels = Labels(pairs, keys.pop(), accepted)
         outcomes = await worker.change(
             lambda stream: stream.take(labels), lambda stream: stream.keys_of_labels(labels)
         )
@@ -101,7 +102,7 @@ def _add_monitoring(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
         if worker.trouble is not None:
             raise UnavailableError(worker.trouble)
         if (counts := counted.get(version := worker.version)) is None:
-            totals = await worker.read(lambda stream: stream.source().totals())
+            totals = await worker.read(lambda stream: stream.source().counts())
             counted.clear()
             counts = counted[version] = {name: totals[name] for name in ("rows", "learned")}
         return _json(counts, headers=_NOT_KEPT)
@@ -127,14 +128,17 @@ def _add_page(app: FastAPI, worker: Worker) -> None:
         return Response(plotly, media_type="text/javascript", headers=headers)
 
     @app.get("/view", include_in_schema=False)
-    async def view(key: str | None = None, search: str = "", since: str = "") -> Response:
+    async def view(
+        target: str | None = None, key: str | None = None, search: str = "", since: str = ""
+    ) -> Response:
         """What the page shows, or 204 if that is still the version `since`."""
         version, trouble = f"{process}-{worker.version}-{worker.trouble is None}", worker.trouble
         if since == version:
             return Response(status_code=204, headers=_NOT_KEPT)
 
         def look(stream: ServedStream) -> dict[str, Any]:
-            return stream.source().view(key, search) | {"version": version, "trouble": trouble}
+            shown = stream.source().view(target, key, search)
+            return shown | {"version": version, "trouble": trouble}
 
         return _json(await worker.read(look), headers=_NOT_KEPT)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, TypeAdapter, WithJsonSchema, with_config
+from pydantic import ConfigDict, Field, TypeAdapter, WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
 from driftline.runs.live.parsing import MAX_ID_LENGTH
@@ -27,7 +27,7 @@ class Row(TypedDict):
 
 
 @_exact
-class Acceptance(TypedDict):
+class _Named(TypedDict):
     """A row, by its id. In a fleet, one from a table without ids goes by its number and `key`."""
 
     id: Id
@@ -35,24 +35,41 @@ class Acceptance(TypedDict):
 
 
 @_exact
-class Label(Acceptance):
-    """A row's label. Another value later corrects it, and null retracts it."""
+class Acceptance(_Named):
+    """A row whose label is vouched for. With several targets, `target` says which."""
 
-    value: Cell
+    target: NotRequired[str | None]
+
+
+@_exact
+class Label(_Named):
+    """A row's label. Another value later corrects it, and null retracts it.
+
+    With several targets, it is an object with a value for one or more of them.
+    """
+
+    value: Cell | dict[str, Cell]
 
 
 class _Judged(TypedDict):
     id: Id
+    target: NotRequired[str]
     actual: Cell
     alarm: Alarm
     mean: NotRequired[float | None]
     lower: NotRequired[float | None]
     upper: NotRequired[float | None]
+    predicted: NotRequired[str | None]
+    probability: NotRequired[float | None]
+    set: NotRequired[Annotated[str, Field(description="A JSON list of classes, as text.")]]
     tail: NotRequired[float | None]
 
 
 class Answer(_Judged):
-    """A row of `driftline predict`'s output, with its id. Null is a missing value."""
+    """A row of `driftline predict`'s output, with its id. Null is a missing value.
+
+    With several targets, a row is answered with a list of these.
+    """
 
 
 class Outcome(_Judged):

@@ -187,7 +187,9 @@ def effects_table(summary: Summary) -> str:
         )
         for effect in summary.get("effects", [])
     ]
-    headings = ("matters most now", "slope", "± sd", "usual effect", "settled gain")
+    whose = f" for {summary['effects_on']!r:.40}" if "effects_on" in summary else ""
+    slope = "slope of log odds" if whose else "slope"
+    headings = (f"matters most now{whose}", slope, "± sd", "usual effect", "settled gain")
     return format_table(headings[: len(rows[0])], rows) if rows else ""
 
 

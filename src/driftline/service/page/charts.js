@@ -1,32 +1,24 @@
-// The scores of a period, and the three figures. A period is the rows from `start` up to `stop`.
+// What the figures of numbers and of classes share. A period is the rows from `start` up to `stop`.
 
-const MOST_DRAWN = 700;
 const ERROR_POINTS = 40;
-const FEWEST_IN_A_POINT = 5;
 const ALARM_SYMBOLS = { outlier: "x", change: "triangle-up", input: "diamond" };
 const ALARM_COLOURS = { outlier: "bad", change: "warn", input: "input" };
 
+const isTouched = () => matchMedia("(pointer: coarse)").matches;
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 
-// As in the library, a row counts once it has a label and the baseline has had one.
+// As in the library, a row counts once it has a label and a weight, and the baseline has had a label.
 function scoredRows(rows, { start, stop }) {
-  const scored = [];
+  const scored = [], issued = rows.predicted ?? rows.baseline;
   for (let at = start; at < stop; at++) {
-    if (isKnown(rows.actual[at]) && isKnown(rows.baseline[at])) scored.push(at);
+    if (isKnown(rows.actual[at]) && isKnown(issued[at]) && weightOf(rows, at) > 0) scored.push(at);
   }
   return scored;
 }
 
-function scoresOf(rows, scored) {
-  const mean = (term) => scored.reduce((sum, at) => sum + term(at), 0) / scored.length;
-  const error = (name) => Math.sqrt(mean((at) => (rows.actual[at] - rows[name][at]) ** 2));
-  return {
-    scored: scored.length,
-    error: error("mean"),
-    baseline: error("baseline"),
-    coverage: mean((at) => rows.lower[at] <= rows.actual[at] && rows.actual[at] <= rows.upper[at]),
-  };
-}
+const weightOf = (rows, at) => rows.weight?.[at] ?? 1;
+const sumOver = (rows, scored, term) => scored.reduce((sum, at) => sum + weightOf(rows, at) * term(at), 0);
+const meanOver = (rows, scored, term) => sumOver(rows, scored, term) / sumOver(rows, scored, () => 1);
 
 // One row of each stretch, with a label if any has one, and always the last.
 function drawnRows(rows, { start, stop }, most) {
@@ -48,72 +40,39 @@ function sizeRange(traces) {
   return top > 0 ? [0, top] : undefined;
 }
 
-// Before the first labels, a band is a blind guess that would flatten all the rest.
-function valueRange(rows, drawn) {
-  const settled = drawn.filter((at) => at >= 20), lower = [], upper = [];
-  for (const at of settled.length > 20 ? settled : []) {
-    lower.push(rows.lower[at]);
-    upper.push(rows.upper[at]);
-  }
-  const held = new Set(rows.alarms.filter(([, kind]) => kind === "outlier").map(([at]) => at));
-  const actual = drawn.filter((at) => !held.has(at)).map((at) => rows.actual[at]).filter(isKnown);
-  if (!lower.length) return undefined;
-  const low = Math.min(rank(lower, 0.01), ...actual), high = Math.max(rank(upper, 0.99), ...actual);
-  return high > low ? [low - 0.08 * (high - low), high + 0.08 * (high - low)] : undefined;
-}
-
-function drawCharts(series, period) {
-  const { rows, axis } = series, place = axis === "date" ? dateText : (x) => x;
-  const most = Math.min(MOST_DRAWN, byId("predictions").clientWidth);
+// What draws a series' period. `scoresOf` gives the scores of some of its rows.
+function painter({ rows, axis }, period, { mostDrawn, fewestInAPoint, scoresOf }) {
+  const place = axis === "date" ? dateText : (x) => x, most = mostDrawn(byId("predictions").clientWidth);
   const { drawn, stride } = drawnRows(rows, period, most);
   const xOf = (indices) => indices.map((at) => place(rows.x[at]));
-  const line = (name, x, y, tone, more = {}) =>
-    ({ name, x, y, mode: x.length > 1 ? "lines" : "markers", line: { color: colour(tone), width: 1.7 }, ...more });
-  const column = (name, title, tone, more) =>
-    line(title, xOf(drawn), drawn.map((at) => rows[name][at]), tone, more);
-  const plot = (id, traces, yaxis) => Plotly.react(id, traces, layoutOf(axis, period, place, yaxis), {
+  const line = (name, indices, y, tone, more = {}) => ({
+    name, x: xOf(indices), y, mode: y.length > 1 ? "lines" : "markers", line: { color: colour(tone), width: 1.7 }, ...more,
+  });
+  const plot = (id, traces, yaxis, more) => Plotly.react(id, traces, { ...layoutOf(axis, period, place, yaxis), ...more }, {
     displayModeBar: false, responsive: true, doubleClick: false, showTips: false,
   });
-  const range = valueRange(rows, drawn), edge = { line: { width: 0, color: colour("band") } };
-  plot("predictions", [
-    column("lower", "Lower", "band", edge),
-    column("upper", "Upper", "band", { ...edge, fill: "tonexty", fillcolor: colour("band") }),
-    column("mean", "Predicted", "model"),
-    column("actual", "Actual", "ink", {
-      mode: "markers", marker: { color: colour("ink"), size: drawn.length > most / 4 ? 3 : 5, opacity: 0.75 },
-    }),
-    ...alarmTraces(rows, period, xOf, range),
-  ], { range });
-
   const scored = scoredRows(rows, period), ends = [], points = [];
-  const size = Math.max(FEWEST_IN_A_POINT, Math.ceil(scored.length / ERROR_POINTS));
+  const size = Math.max(fewestInAPoint, Math.ceil(scored.length / ERROR_POINTS));
   for (let stop = scored.length; stop >= Math.min(size, scored.length) && stop > 0; stop -= size) {
     ends.unshift(scored[stop - 1]);
-    points.unshift(scoresOf(rows, scored.slice(Math.max(0, stop - size), stop)));
-  }
-  const fromZero = (id, traces) => plot(id, traces, { rangemode: "tozero", range: sizeRange(traces) });
-  fromZero("errors", [
-    line("Baseline", xOf(ends), points.map((each) => each.baseline), "baseline"),
-    line("Model", xOf(ends), points.map((each) => each.error), "model"),
-  ]);
-  byId("noise-card").hidden = !rows.noise?.some(isKnown);
-  if (!byId("noise-card").hidden) {
-    fromZero("noise", [column("noise", "Noise", "model"), column("drift", "Drift", "drift")]);
+    points.unshift(scoresOf(scored.slice(Math.max(0, stop - size), stop)));
   }
   setText("drawn", (stride > 1 ? `One row in ${stride} is drawn; all are scored. ` : "")
-    + "Drag across the chart to zoom.");
+    + (isTouched() ? "" : "Drag across the chart to zoom."));
+  return {
+    drawn, xOf, line, plot,
+    dotSize: drawn.length > byId("predictions").clientWidth / 6 ? 3 : 5,
+    score: (title, name, tone, more) => line(title, ends, points.map((each) => each[name]), tone, more),
+    fromZero: (id, traces) => plot(id, traces, { rangemode: "tozero", range: sizeRange(traces) }),
+  };
 }
 
-// An outlier beyond the scale is drawn at its edge.
-function alarmTraces(rows, { start, stop }, xOf, range) {
-  const [low, high] = range ?? [-Infinity, Infinity], margin = range ? 0.03 * (high - low) : 0;
+// `placed` gives the heights of some rows' marks, and what to say of them.
+function alarmTraces(rows, { start, stop }, xOf, placed) {
   return Object.entries(ALARM_SYMBOLS).map(([kind, symbol]) => {
     const marked = rows.alarms.filter(([at, own]) => own === kind && start <= at && at < stop).map(([at]) => at);
-    const values = marked.map((at) => rows.actual[at] ?? rows.mean[at]);
     return {
-      name: `Alarm: ${kind}`, mode: "markers", x: xOf(marked), customdata: values,
-      y: values.map((value) => Math.min(high - margin, Math.max(low + margin, value))),
-      hovertemplate: "%{customdata:.6~g}", cliponaxis: false,
+      name: `Alarm: ${kind}`, mode: "markers", x: xOf(marked), cliponaxis: false, ...placed(marked),
       marker: { symbol, size: 11, color: colour(ALARM_COLOURS[kind]), line: { width: 1, color: colour("card") } },
     };
   });
@@ -131,7 +90,7 @@ function layoutOf(axis, { from, to }, place, yaxis) {
     hovermode: "x unified",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("rule"), font: { color: colour("ink") } },
     // On a touch screen, a drag has to scroll the page.
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    dragmode: isTouched() ? false : "zoom",
     xaxis: {
       ...ruled, showgrid: false, tickangle: 0, type: axis === "date" ? "date" : "linear",
       range: to > from ? [place(from - margin), place(to + margin)] : undefined,

@@ -12,13 +12,13 @@ from typing import Any
 from pydantic_core import to_json
 
 from driftline._atomic import atomic_path
-from driftline.service.page.view import Source
+from driftline.service.page.series import View
+from driftline.service.page.view import MOST_REPORTED, Source
 
 PLOTLY_PATH = f"plotly-{version('plotly')}.js"
-MOST_REPORTED = 12
 
 _MOST_LISTED_IN_REPORT = 5000
-_SCRIPTS = ("text.js", "charts.js", "panels.js", "page.js")
+_SCRIPTS = ("text.js", "charts.js", "numbers.js", "classes.js", "panels.js", "page.js")
 # Plotly styles its figures inline.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; base-uri 'none'"
 
@@ -45,12 +45,9 @@ def write_report(state: Path, out: Path, keys: list[str]) -> None:
     if keys and source.job.by is None:
         raise ValueError(f"`key` chooses a series of a fleet, but {state} was made without `by`")
     keys = [source.ledger.find(key).key for key in keys]
-    view = source.view(keys[0] if keys else None, most=_MOST_LISTED_IN_REPORT)
-    if view["fleet"] is not None:
-        keys = keys or [each["key"] for each in view["fleet"]["series"][:MOST_REPORTED]]
-    view["drawn"] = list(filter(None, map(source.series, keys)))
+    first, *others = (_reported(source, target, keys) for target in source.targets)
     saved = datetime.fromtimestamp(state.stat().st_mtime).astimezone()
-    view["saved"] = f"{saved:%Y-%m-%d %H:%M %Z}"
+    view = first | {"others": others, "saved": f"{saved:%Y-%m-%d %H:%M %Z}"}
     data = as_json(view).decode().replace("<", "\\u003c")
     scripts = plotly_bundle(), _own_script()
     policy = f"{_POLICY}; script-src {' '.join(map(_digest, scripts))}"
@@ -58,6 +55,15 @@ def write_report(state: Path, out: Path, keys: list[str]) -> None:
     tags += "".join(f"<script>{script}</script>" for script in scripts)
     with atomic_path(out) as path:
         path.write_text(_document(policy, tags), encoding="utf-8")
+
+
+def _reported(source: Source, target: str, keys: list[str]) -> View:
+    view = source.view(target, keys[0] if keys else None, most=_MOST_LISTED_IN_REPORT)
+    if view["fleet"] is None:
+        return view
+    keys = keys or [each["key"] for each in view["fleet"]["series"][:MOST_REPORTED]]
+    drawn = filter(None, map(source.targets[target].series, keys))
+    return view | {"series": None, "drawn": list(drawn)}
 
 
 def _document(policy: str, scripts: str) -> str:

@@ -6,7 +6,8 @@ const HOUR = 3600e3;
 const SPANS = [["Hour", HOUR], ["Day", 24 * HOUR], ["Week", 168 * HOUR], ["Month", 720 * HOUR], ["Year", 8760 * HOUR]];
 
 const report = byId("report") && JSON.parse(byId("report").textContent);
-const chosen = { key: new URLSearchParams(location.hash.slice(1)).get("series"), period: "All", zoom: null };
+const linked = new URLSearchParams(location.hash.slice(1));
+const chosen = { target: linked.get("target"), key: linked.get("series"), period: "All", zoom: null };
 let view = report, asked = 0;
 
 // Each choice's name, and where it begins. Those that hold few rows, or all, are left out.
@@ -45,18 +46,21 @@ function onDragged(event) {
 }
 
 function render() {
-  if (report?.fleet) view.series = report.drawn.find(({ key }) => key === chosen.key) ?? report.drawn[0];
-  const { series, fleet, totals } = view, hasRows = series?.rows.x.length > 0;
+  if (report) view = report.others.find(({ target }) => target === chosen.target) ?? report;
+  if (report?.fleet) view.series = view.drawn.find(({ key }) => key === chosen.key) ?? view.drawn[0];
+  const { series, fleet, counts } = view, hasRows = series?.rows.x.length > 0;
+  document.body.className = kindOf(view) === CLASSES ? "classes" : "numbers";
+  showTargets(view, (target) => follow({ target }));
   document.title = `${view.target} · Driftline`;
   setText("target", view.target);
   byId("empty").hidden = hasRows || fleet?.count > 0;
   byId("fleet").hidden = !fleet?.count;
   byId("series").hidden = !hasRows;
   showEmpty(view, !report);
-  if (totals.rows && !hasRows) byId("empty").firstElementChild.textContent = "No recent rows to show yet";
+  if (counts.rows && !hasRows) byId("empty").firstElementChild.textContent = "No recent rows to show yet";
   if (fleet) {
-    const canOpen = (key) => !report || report.drawn.some((each) => each.key === key);
-    showFleet(view, report ? searched(fleet) : fleet, series?.key, canOpen, openSeries);
+    const canOpen = (key) => !report || view.drawn.some((each) => each.key === key);
+    showFleet(view, report ? searched(fleet) : fleet, series?.key, canOpen, (key) => follow({ key, zoom: null }));
   }
   if (hasRows) renderSeries(series);
 }
@@ -71,8 +75,8 @@ function renderSeries(series) {
   for (const button of byId("periods").children) button.ariaPressed = button.value === period.name;
   showScores(view, series, period);
   showInputs(series);
-  showHeld(series, report ? null : decide);
-  drawCharts(series, period);
+  showHeld(view, series, report ? null : decide);
+  kindOf(view).draw(view, series, period);
   for (const chart of document.querySelectorAll(".js-plotly-plot:not(.heard)")) {
     chart.classList.add("heard");
     chart.on("plotly_relayout", onDragged);
@@ -85,9 +89,10 @@ function searched({ series }) {
   return { matching: matching.length, series: matching.slice(0, MOST_LISTED) };
 }
 
-function openSeries(key) {
-  Object.assign(chosen, { key, zoom: null });
-  location.hash = new URLSearchParams({ series: key });
+// The address follows, so that it can be kept or sent on.
+function follow(changes) {
+  const { target, key } = Object.assign(chosen, changes);
+  location.hash = new URLSearchParams(Object.entries({ target, series: key }).filter(([, name]) => name !== null));
   setText("held-result", "");
   renew();
 }
@@ -98,8 +103,8 @@ function showConnection(text, tone) {
 }
 
 function countsText() {
-  const { rows, learned, waiting } = view.totals;
-  return `${counted(rows, "row")} · ${figure(learned)} learned · ${figure(waiting)} awaiting a label`;
+  const { rows, learned, waiting } = view.counts;
+  return `${counted(rows, "row")} · ${counted(learned, "label")} learned · ${figure(waiting)} awaited`;
 }
 
 // The page's own address may hold a password, which fetch would refuse.
@@ -108,7 +113,7 @@ const renew = () => report ? render() : load("");
 
 async function load(since) {
   const turn = ++asked, query = new URLSearchParams({ since, search: byId("search").value });
-  if (chosen.key !== null) query.set("key", chosen.key);
+  for (const name of ["target", "key"]) if (chosen[name] !== null) query.set(name, chosen[name]);
   let answer, fresh;
   try {
     answer = await fetch(address(`view?${query}`));

@@ -8,6 +8,9 @@ const FAULTS = {
   relation: "no longer agrees with the other inputs",
 };
 
+const kindOf = (view) => view.kind === "class" ? CLASSES : NUMBERS;
+const aimText = (view, { scored }) => `of ${counted(scored, "label")}; the aim is ${figure(100 * view.level)}%`;
+
 function showEmpty(view, isLive) {
   const row = { flow: 10.2 };
   for (const name of view.time) row[name] = "2025-01-01 08:00";
@@ -16,7 +19,18 @@ function showEmpty(view, isLive) {
   const curl = (route, body) => `curl ${base}${route} -H 'Content-Type: application/json' \\\n`
     + `  -d '${JSON.stringify(body).replaceAll("'", "\\u0027")}'`;
   setText("example-row", curl("predict", { id: "s-1", row }));
-  setText("example-label", curl("label", { id: "s-1", value: 61.5 }));
+  const value = { number: 61.5, count: 3, class: "good" }[view.kind];
+  setText("example-label", curl("label", { id: "s-1", value: asLabel(view, value) }));
+}
+
+function asLabel(view, value) {
+  return view.targets.length > 1 ? { [view.target]: value } : value;
+}
+
+function showTargets({ target, targets }, open) {
+  byId("targets").hidden = targets.length < 2;
+  setItems("targets", targets, (name) => element("button", { value: name, onclick: () => open(name) }, name));
+  for (const button of byId("targets").children) button.ariaPressed = button.value === target;
 }
 
 // How a model's error stands to the baseline's, in words, and the tone to say it in.
@@ -27,14 +41,14 @@ function comparison({ error, baseline }) {
   return [ratio < 10 ? `${percent(ratio - 1)} larger than` : "many times", "bad"];
 }
 
-const totalScores = (totals) => ({ ...totals, error: totals.rmse, baseline: totals.baseline.rmse });
-
 function showScores(view, series, period) {
-  const { rows } = series, scores = scoresOf(rows, scoredRows(rows, period));
-  const [words, tone] = comparison(scores), canJudge = scores.scored >= FEWEST_TO_JUDGE;
+  const { rows } = series, kind = kindOf(view), scores = kind.scorer(rows)(scoredRows(rows, period));
+  const isOneClass = kind === CLASSES && scores.baseline === 0;
+  const [words, tone] = comparison(scores), canJudge = scores.scored >= FEWEST_TO_JUDGE && !isOneClass;
   byId("verdict").replaceChildren(...(canJudge
-    ? ["The model’s error is ", styled("strong", tone, words), " the baseline’s."]
-    : [`Too few labels in this period to judge the model: ${scores.scored}.`]));
+    ? [`The model’s ${kind.error} is `, styled("strong", tone, words), " the baseline’s."]
+    : [isOneClass ? "All labels are of one class, so there is nothing to tell apart yet."
+      : `Too few labels in this period to judge the model: ${scores.scored}.`]));
   // Three standard errors, and no less than would matter.
   const slack = Math.max(0.03, 3 * Math.sqrt(view.level * (1 - view.level) / scores.scored));
   const isShort = canJudge && scores.coverage < view.level - slack;
@@ -42,27 +56,23 @@ function showScores(view, series, period) {
   const kinds = [["outlier", "outlier"], ["change", "change"], ["input", "sensor fault"]]
     .map(([kind, noun]) => [alarms.filter(([, own]) => own === kind).length, noun])
     .filter(([count]) => count).map(([count, noun]) => counted(count, noun));
-  const last = rows.x.length - 1, width = rows.upper[last] - rows.lower[last];
-  const latest = (name) => figure(rows[name][last], width);
   setItems("tiles", [
-    ["Latest prediction", latest("mean"), `likely ${latest("lower")} to ${latest("upper")}`, ""],
-    ["Typical error (RMSE)", figure(scores.error), `the baseline’s is ${figure(scores.baseline)}`, canJudge ? tone : ""],
-    ["Within the interval", percent(scores.coverage),
-      `of ${counted(scores.scored, "label")}; the aim is ${figure(100 * view.level)}%`, isShort ? "bad" : ""],
+    ...kind.tiles(view, series, scores, { error: canJudge ? tone : "", coverage: isShort ? "bad" : "" }),
     ["Alarms", figure(alarms.length), kinds.join(", ") || "none in this period", alarms.length ? "warn" : ""],
   ], ([name, value, note, own]) => styled("div", "card",
     styled("p", "quiet", name), styled("p", `value ${own}`, value), styled("p", "quiet", note)));
-  const total = totalScores(series.totals);
-  setText("band-name", `${figure(100 * view.level)}% interval`);
-  setText("baseline-name", "Baseline: repeat the last known value");
-  setText("overall", total.scored ? `Since the start, over ${counted(total.scored, "label")}: an error of `
-    + `${figure(total.error)} against ${figure(total.baseline)}, and ${percent(total.coverage)} coverage.` : "");
+  const total = kind.totalScores(series.totals);
+  setText("band-name", `${figure(100 * view.level)}% ${kind.holder}`);
+  setText("baseline-name", kind.baseline);
+  setText("overall", total.scored ? `Since the start, over ${counted(total.scored, "label")}, the ${kind.error} is `
+    + `${figure(total.error)} against ${figure(total.baseline)}, with ${percent(total.coverage)} coverage.` : "");
   byId("predictions").ariaLabel = `Predictions and labels of ${counted(period.stop - period.start, "row")}`;
 }
 
-function showInputs({ effects, faults }) {
+function showInputs({ effects, effects_on: name, faults }) {
+  const moved = isKnown(name) ? `the log odds of “${name}” move` : "the prediction moves";
   setText("effects-summary", effects.length
-    ? "How far the prediction moves when an input rises by its usual spread."
+    ? `How far ${moved} when an input rises by its usual spread.`
     : "No input has shown an effect yet.");
   setItems("effects", effects, ({ feature, slope, size }) => {
     const bar = styled("i", slope < 0 ? "lowers" : "");
@@ -76,7 +86,7 @@ function showInputs({ effects, faults }) {
 }
 
 // `decide` is null in a report, which has no buttons.
-function showHeld(series, decide) {
+function showHeld(view, series, decide) {
   const count = series.held_count, rest = count - series.held.length;
   byId("held").classList.toggle("urgent", count > 0);
   setText("held-summary", count
@@ -89,35 +99,37 @@ function showHeld(series, decide) {
     return styled("li", "bar", element("div", {},
       element("p", {}, styled("strong", "warn", shown("actual")), ` where ${shown("lower")} to ${shown("upper")} was expected`),
       styled("p", "quiet", [`id ${label.id}`, label.time, fate].filter(isKnown).join(" · "))),
-    decide && heldForm(label, decide));
-  }, (label) => JSON.stringify([series.key, label]));
+    decide && heldForm(view, label, decide));
+  }, (label) => JSON.stringify([view.target, series.key, label]));
 }
 
-function heldForm({ id }, decide) {
+function heldForm(view, { id }, decide) {
   const value = element("input", {
-    type: "number", step: "any", required: true, placeholder: "True value", ariaLabel: `True value of ${id}`,
+    type: "number", step: view.kind === "count" ? 1 : "any", required: true, placeholder: "True value", ariaLabel: `True value of ${id}`,
   });
   const button = (name, onclick) =>
     element("button", { type: onclick ? "button" : "submit", onclick, ariaLabel: `${name} ${id}` }, name);
   const onsubmit = (event) => {
     event.preventDefault();
-    decide("label", { id, value: value.valueAsNumber }, "corrected");
+    decide("label", { id, value: asLabel(view, value.valueAsNumber) }, "corrected");
   };
   return element("form", { onsubmit }, value, button("Correct", null),
-    button("Accept", () => decide("accept", { id }, "accepted")),
-    button("Retract", () => decide("label", { id, value: null }, "retracted")));
+    button("Accept", () => decide("accept", { id, target: view.target }, "accepted")),
+    button("Retract", () => decide("label", { id, value: asLabel(view, null) }, "retracted")));
 }
 
 function showFleet(view, listed, chosen, canOpen, open) {
-  const total = totalScores(view.totals), { count } = view.fleet;
+  const kind = kindOf(view), total = kind.totalScores(view.totals), { count } = view.fleet;
   setText("fleet-summary", `${counted(count, "series", "series")}.` + (total.scored < FEWEST_TO_JUDGE ? ""
-    : ` Since the start, their error is ${comparison(total)[0]} the baseline’s, with ${percent(total.coverage)} coverage.`));
+    : ` Since the start, their ${kind.error} is ${comparison(total)[0]} the baseline’s, with ${percent(total.coverage)} coverage.`));
   setItems("fleet-rows", listed.series, ({ key }) => element("tr", {},
     element("td", {}, canOpen(key) ? element("button", { onclick: () => open(key) }, key) : key),
-    ...["", "", "wide", ""].map((own) => styled("td", `figure ${own}`, element("span", {})))), (each) => each.key);
-  listed.series.forEach(({ key, ratio, coverage, rows, held }, at) => {
+    ...["", "", "wide", ""].map((own) => styled("td", `figure ${own}`, element("span", {})))),
+  ({ key }) => JSON.stringify([key, canOpen(key)]));
+  listed.series.forEach(({ key, ratio, coverage, rows, held, accuracy }, at) => {
     const [name, ...cells] = byId("fleet-rows").children[at].children;
-    const texts = [isKnown(ratio) ? ratio.toFixed(2) : "–", percent(coverage), figure(rows), held || "–"];
+    const last = kind === CLASSES ? percent(accuracy) : held || "–";
+    const texts = [isKnown(ratio) ? ratio.toFixed(2) : "–", percent(coverage), figure(rows), last];
     cells.forEach((cell, column) => { cell.firstChild.textContent = texts[column]; });
     cells[0].firstChild.className = ratio > 1 ? "bad" : "";
     name.firstElementChild?.setAttribute("aria-current", key === chosen);

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +11,24 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.runs.checkpoints import read_saved
-from driftline.runs.summary import RECENT_LABELS, series_scores
+from driftline.runs.summary import accounts_of, recent_sums, series_scores
+from driftline.service.page.series import MOST_LISTED, View, series_view
 from driftline.streams.fleets.ledger import Account, Ledger
 from driftline.streams.fleets.store import read_series
-from driftline.streams.log.events import ALARMS, Status
+from driftline.streams.log.events import Status
 from driftline.streams.predictions.job import PredictJob
-from driftline.streams.predictions.outcomes import label_terms
+from driftline.streams.predictions.series import PredictSeries
+from driftline.streams.predictions.several import members_of
 from driftline.streams.scores import read_scores
 from driftline.tables.times.stamps import StampFormat
 
-View = dict[str, Any]
-
-MOST_ROWS = 10_000
-MOST_LISTED = 50
-_MOST_EFFECTS = 8
-_ISSUED = ("mean", "lower", "upper", "baseline", "noise", "drift")
+MOST_REPORTED = 12
 
 
 @dataclass
 class Source:
+    """A state as it is at one moment."""
+
     job: PredictJob
     ledger: Ledger
     stamps: StampFormat | None
@@ -41,71 +41,92 @@ class Source:
         if (head := read_saved(path, PredictJob)) is None:
             raise ValueError(f"{path} is a fleet's state that has not been saved yet")
         job, stamps = PredictJob.from_tree(head["settings"]), head["intake"]["stamps"]
+        read = lru_cache(MOST_REPORTED)(lambda number: read_series(path, head, number, job.restore))
         return cls(
             job,
             Ledger.from_tree(head["ledger"], job.terms),
             StampFormat.from_tree(stamps) if stamps else None,
-            lambda account: read_series(path, head, account.number, job.restore),
+            lambda account: read(account.number),
         )
 
-    def __post_init__(self) -> None:
-        if self.job.others:
-            raise ValueError("the service and its page take a state with one `target`")
+    @cached_property
+    def targets(self) -> dict[str, "Target"]:
+        return {name: Target(self, index) for index, name in enumerate(self.job.targets)}
 
-    def view(self, key: str | None = None, search: str = "", most: int = MOST_LISTED) -> View:
-        """In a fleet, the series shown is that of `key`, or else the worst."""
+    def view(
+        self,
+        target: str | None = None,
+        key: str | None = None,
+        search: str = "",
+        most: int = MOST_LISTED,
+    ) -> View:
+        """Of `target`, or else the first. In a fleet, of the series `key`, or else the worst."""
         job, fleet = self.job, None
-        if job.has_classes:
-            raise ValueError(
-                "the page shows numbers and counts; for classes, use driftline inspect"
-            )
+        shown = self.targets.get(target or "") or self.targets[job.target]
         if job.by is not None:
-            fleet = self.ranking(search, most)
+            fleet = shown.ranking(search, most)
             if key is None or self.ledger.get(key) is None:
                 key = next((each["key"] for each in fleet["series"]), None)
         return {
-            "target": job.target,
+            "target": shown.job.target,
+            "targets": job.targets,
+            "kind": shown.job.kind,
+            "classes": job.classes if shown.job.has_classes else [],
             "level": job.level,
             "time": job.time,
             "by": job.keys,
-            "totals": self.totals() | {"waiting": self.waiting()},
+            "counts": self.counts() | {"waiting": self.waiting()},
+            "totals": shown.totals,
             "fleet": fleet,
-            "series": self.series(key or "" if fleet else ""),
+            "series": shown.series(key or "" if fleet else ""),
         }
 
-    def sums(self) -> Floats:
-        with np.errstate(over="ignore"):
-            own = (account.total_sums for account in self.ledger.accounts)
-            return sum(own, np.zeros(len(self.job.terms)))
-
-    def totals(self) -> View:
+    def counts(self) -> dict[str, int]:
+        """The labels are those of all targets."""
         accounts = self.ledger.accounts
-        return read_scores(self.sums()) | {
+        return {
             "rows": sum(account.total_rows for account in accounts),
+            "learned": sum(each.totals["learned"] for each in self.targets.values()),
             "held": sum(account.doubted for account in accounts),
         }
 
     def waiting(self) -> int:
-        """Rows whose label has not come, or waits for the delay. A fleet's are not loaded."""
+        """Labels that have not come, or wait for the delay. A fleet's series are not loaded."""
         if self.job.by is not None:
-            totals = self.totals()
-            return max(0, totals["rows"] - totals["learned"] - totals["expired"] - totals["held"])
-        if (series := self._series("")) is None:
-            return 0
-        status = series.log.column("status")[series.history.floor - series.log.first :]
-        return int(np.isin(status, (Status.OPEN, Status.WAITING)).sum())
+            counts = self.counts()
+            due = sum(counts["rows"] - each.totals["expired"] for each in self.targets.values())
+            return max(0, due - counts["learned"] - counts["held"])
+        statuses = (
+            series.log.column("status")[series.history.floor - series.log.first :]
+            for series in self.members("")
+        )
+        return sum(int(np.isin(each, (Status.OPEN, Status.WAITING)).sum()) for each in statuses)
+
+    def members(self, key: str) -> list[PredictSeries]:
+        """One for each target, or none if the series has had no row."""
+        account = self.ledger.get(key)
+        return members_of(self.series_of(account)) if account and account.started else []
+
+
+class Target:
+    """One of a state's targets."""
+
+    def __init__(self, source: Source, index: int) -> None:
+        self._source, self._index, self.job = source, index, source.job.members[index]
+        self._accounts = accounts_of(source.job, index, source.ledger.accounts)
+        with np.errstate(over="ignore"):
+            own = (account.total_sums for account in self._accounts)
+            self.sums: Floats = sum(own, np.zeros(len(self.job.terms)))
+        self.totals = read_scores(self.sums)
 
     def recent_sums(self) -> Floats:
         """Of the last labels of the only series."""
-        if (series := self._series("")) is None:
-            return self.sums()
-        labelled = np.flatnonzero(~np.isnan(series.log.column("label")))[-RECENT_LABELS:]
-        with np.errstate(over="ignore"):
-            return label_terms(series.log, labelled, self.job.level).sum(axis=0)
+        members = self._source.members("")
+        return recent_sums(members[self._index]) if members else self.sums
 
     def ranking(self, search: str, most: int) -> View:
         """The series whose keys hold `search`, by their error over the baseline's."""
-        wanted, started = search.casefold(), [each for each in self.ledger.accounts if each.started]
+        wanted, started = search.casefold(), [each for each in self._accounts if each.started]
         accounts = [each for each in started if wanted in each.key.casefold()]
         rows = [
             scores | {"held": account.doubted}
@@ -114,68 +135,10 @@ class Source:
         rows.sort(key=lambda row: math.inf if math.isnan(row["ratio"]) else -row["ratio"])
         return {"count": len(started), "matching": len(rows), "series": rows[:most]}
 
-    def series(self, key: str = "") -> View | None:
-        if (series := self._series(key)) is None:
+    def series(self, key: str) -> View | None:
+        if not (members := self._source.members(key)):
             return None
-        account, log, model = self.ledger.find(key), series.log, series.model
-        window = np.arange(series.history.floor - log.first, len(log))
-        window = window[log.facts["status"][window] != Status.FORGOTTEN]
-        doubted = window[np.isin(log.facts["status"][window], (Status.HELD, Status.REFUTED))]
-        faults = model.faulty_inputs() if hasattr(model, "faulty_inputs") else {}
-        return {
-            "key": key,
-            "totals": read_scores(account.total_sums) | {"rows": account.total_rows},
-            "axis": self._axis(),
-            "rows": self._rows(log, window[-MOST_ROWS:]),
-            "effects": self._effects(series),
-            "faults": [{"feature": name, "kind": kind} for name, kind in faults.items()],
-            "held_count": len(doubted),
-            "held": [self._held(log, at) for at in doubted[::-1][:MOST_LISTED].tolist()],
-        }
-
-    def _series(self, key: str) -> Any:
-        account = self.ledger.get(key)
-        return self.series_of(account) if account is not None and account.started else None
-
-    def _axis(self) -> str:
-        return "row" if self.stamps is None else "date" if self.stamps.is_calendar else "number"
-
-    def _rows(self, log: Any, at: np.ndarray) -> View:
-        facts, issued = log.facts, log.issued.take(at)
-        places = {
-            "row": facts["number"][at],
-            # Milliseconds on the rows' present wall clock, which never steps back.
-            "date": (facts["instant"][at] + facts["offset"][at[-1:]]) / 1e3,
-            "number": facts["instant"][at] / 1e6,
-        }
-        raised = np.nan_to_num(issued.get("alarm", np.zeros(len(at)))).astype(int)
-        # A change is issued on one row, and may be noted again on the label that revealed it.
-        is_own = facts["alarm"][at] == ALARMS.index("outlier")
-        alarms = np.where(is_own, facts["alarm"][at], raised * (raised != ALARMS.index("outlier")))
-        return {
-            "x": places[self._axis()].tolist(),
-            "actual": facts["label"][at].tolist(),
-            **{name: issued[name].tolist() for name in _ISSUED if name in issued},
-            "alarms": [[index, ALARMS[alarms[index]]] for index in np.flatnonzero(alarms).tolist()],
-        }
-
-    def _effects(self, series: Any) -> list[View]:
-        """The calendar's terms count as one input, which has no direction."""
-        calendar = series.timeline.derived(self.job, np.zeros(1, np.int64))
-        found = series.model.importance() if series.model.rows_learned else []
-        effects = [each._asdict() for each in found if each.feature not in calendar]
-        size = math.hypot(*(each.size for each in found if each.feature in calendar))
-        effects.append({"feature": "time of day, week or year", "slope": None, "size": size})
-        effects.sort(key=lambda effect: -effect["size"])
-        return [effect for effect in effects[:_MOST_EFFECTS] if effect["size"] > 0]
-
-    def _held(self, log: Any, at: int) -> View:
-        facts, issued = log.facts, log.issued.get(at)
-        number, stamps = facts["number"].item(at), self.stamps
-        return {
-            "id": log.ids[at] or str(number),
-            "time": stamps and stamps.render(facts["instant"][at], facts["offset"][at]),
-            "actual": facts["label"].item(at),
-            **{name: issued.get(name) for name in ("mean", "lower", "upper")},
-            "status": Status(facts["status"][at]).name.lower(),
-        }
+        account = self._accounts[self._source.ledger.find(key).number]
+        totals = read_scores(account.total_sums) | {"rows": account.total_rows}
+        view = series_view(members[self._index], self._source.stamps)
+        return {"key": key, "totals": totals} | view
