@@ -1,5 +1,7 @@
 import csv
+import json
 
+import matplotlib
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -34,3 +36,23 @@ def test_no_repeated_target_is_dropped(command, tmp_path):
     assert [bool(row["mean"]) for row in rows[-2:]] == [True, False]
     with pytest.raises(ValueError, match="takes one --target"):
         command("forecast in.csv --target y --target x --horizon 2")
+
+
+@pytest.mark.parametrize("fleet", ["", "--by w"])
+def test_a_plot_has_a_part_for_each_target(command, tmp_path, fleet):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        command(f"predict in.csv --target y --target grade --plot p.svg {fleet}")
+    drawn = (tmp_path / "p.svg").read_text()
+    assert all(words in drawn for words in (">y: ", ">grade: ", "RMSE", "log loss"))
+
+
+def test_a_half_written_last_line_teaches_no_target(command, tmp_path):
+    (tmp_path / "in.csv").write_text("x,a,b\n1,10,20\n2,11,21\n3,12,2")
+    for ending, learned in (("", 2), ("2\n", 3)):
+        with (tmp_path / "in.csv").open("a") as file:
+            file.write(ending)
+        command("predict in.csv --target a --target b --state s")
+        targets = json.loads(command("inspect s --json"))["targets"]
+        assert [(part["learned"], part["corrected"]) for part in targets.values()] == [
+            (learned, 0)
+        ] * 2

@@ -195,7 +195,8 @@ def test_each_of_a_fleets_targets_has_its_page_and_is_in_the_report(browser, tmp
             expect(page.locator("#held-result")).to_contain_text("was retracted")
         assert server.health()["learned"] == 2 * 260 - 1
         server.stop()
-    assert report(state, out := tmp_path / "report.html").returncode == 0
+    out = tmp_path / "report.html"
+    assert report(state, out).returncode == 0
     with opened(browser, out.as_uri(), offline=True) as page:
         page.get_by_role("button", name="north").click()
         expect(page.locator("#tiles")).to_contain_text("of 199 labels")

@@ -19,6 +19,7 @@ from driftline.cli.printing.terminal import (
 )
 
 if TYPE_CHECKING:
+    from driftline.plots.runs import RunPlot
     from driftline.runs.driver import Run
 
 # A live pipe may never end, so it is audited on the way: after so many rows, then at each doubling.
@@ -156,8 +157,6 @@ def command(
         false_alarm_rate=false_alarm_rate,
     )
     settings |= target_settings(target, kind or None)
-    if plot is not None and len(target) > 1:
-        raise ValueError("--plot takes one --target; give each a run of its own")
     warn = report.Warner()
     source, sink = databases.source_and_sink(file, query, out, out_table)
     with (
@@ -169,53 +168,46 @@ def command(
             run.send_to(sink, run.output_names, append=append)
         if labels_out is not None:
             run.record_labels_to(labels_out, append=append)
-        history = _answer_rows(run, warn, show_progress=out != "-", keep_history=plot is not None)
+        drawing = None if plot is None else _new_plot(run)
+        _answer_rows(run, warn, drawing, show_progress=out != "-")
         summary = summarize(run)
     warn(summary["warnings"])
-    if plot is not None:
-        _draw(run, history, summary, plot)
+    if plot is not None and drawing is not None:
+        _draw(run, drawing, plot)
     report.conclude(summary, _sections, as_json=as_json, to_stderr=out == "-")
 
 
 def _answer_rows(
-    run: "Run", warn: report.Warner, *, show_progress: bool, keep_history: bool
-) -> Any:
-    from driftline.charts.classes import ClassPlotData
-    from driftline.charts.plot_data import PlotData
-
-    history = (
-        ClassPlotData()
-        if run.job.has_classes
-        else PlotData(time_name=" ".join(run.job.time) or None, is_calendar=run.intake.is_calendar)
-    )
+    run: "Run", warn: report.Warner, drawing: "RunPlot | None", *, show_progress: bool
+) -> None:
     next_audit = _FIRST_AUDIT_ROWS
     with progress_bar(run.table.name, hidden=not show_progress) as progress:
         for answers in run.answers(progress, warn):
             run.write(answers)
-            if keep_history and run.job.by is None:
-                history.add(answers)
+            if drawing is not None:
+                drawing.add(answers)
             if run.table.live:
                 warn(run.news())
             if run.table.live and run.rows >= next_audit:
                 warn(run.warnings())
                 next_audit = 2 * run.rows
-    return history
 
 
-def _draw(run: "Run", history: Any, summary: dict[str, Any], path: Path) -> None:
+def _new_plot(run: "Run") -> "RunPlot":
+    from driftline.plots.runs import MOST_TARGETS, RunPlot
+
+    if len(run.job.targets) > MOST_TARGETS:
+        notice(f"--plot draws the first {MOST_TARGETS} targets; driftline report shows all")
+    return RunPlot(run)
+
+
+def _draw(run: "Run", drawing: "RunPlot", path: Path) -> None:
     from driftline.plots.figures import save_figure
-    from driftline.plots.predictions import class_figure, fleet_figure, prediction_figure
-    from driftline.runs.summary import series_scores
 
-    labels = {"target": run.job.target, "level": summary["level"]}
-    if not run.rows:
-        notice(f"no new rows, so {path} was not drawn")
-    elif run.job.by is None and run.job.has_classes:
-        save_figure(class_figure(history, target=run.job.target), path)
-    elif run.job.by is None:
-        save_figure(prediction_figure(history, **labels), path)
+    if run.rows:
+        save_figure(drawing.figure(), path)
     else:
-        save_figure(fleet_figure(series_scores(run.ledger.accounts), **labels), path)
+        notice(f"no new rows, so {path} was not drawn")
 
 
 def _sections(summary: dict[str, Any]) -> list[str]:

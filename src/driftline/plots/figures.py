@@ -7,6 +7,7 @@ import errno
 import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -26,9 +27,10 @@ def new_figure(
     share_x: bool = False,
     share_y: bool = False,
     heights: tuple[float, ...] | None = None,
+    within: Any = None,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure of `size` inches and its styled axes, row by row."""
-    figure = Figure(figsize=size, layout="constrained")
+    """A figure of `size` inches, or else the part `within` another, and its styled axes by row."""
+    figure = within or Figure(figsize=size, layout="constrained")
     grid = figure.subplots(
         rows, columns, sharex=share_x, sharey=share_y, squeeze=False, height_ratios=heights
     )

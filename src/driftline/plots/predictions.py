@@ -1,5 +1,8 @@
 """Figures of a stream's predictions, readable however many rows it has."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
@@ -14,16 +17,30 @@ from driftline.numerics.arrays import Floats
 from driftline.plots.figures import new_figure
 from driftline.tables.row_arrays import RowArrays
 
+_PART_INCHES = 8.0
 _WINDOWS = 25
 _MOST_NAMED_SERIES = 25
 
 
-def prediction_figure(data: PlotData, *, target: str, level: float) -> Figure:
+def stacked_figure(parts: Sequence[Callable[..., Figure]]) -> Figure:
+    """One below another. Each is one of this module's figures, which lacks only `within`."""
+    if len(parts) == 1:
+        return parts[0]()
+    figure = Figure(figsize=(SIZE[0], _PART_INCHES * len(parts)), layout="constrained")
+    places = figure.subfigures(len(parts), squeeze=False, hspace=0.05 / len(parts))
+    for draw, within in zip(parts, places.flat, strict=True):
+        draw(within=within)
+    return figure
+
+
+def prediction_figure(data: PlotData, *, target: str, level: float, within: Any = None) -> Figure:
     """The whole stream in its band, its rolling error, noise and drift, and its last rows."""
     bins, recent = data.bins(), data.recent()
     has_detail = data.rows > len(recent["mean"])
     heights = (3.0, 1.5, 1.5, 2.5)[: 3 + has_detail]
-    figure, panels = new_figure(len(heights), size=(11.0, 1.15 * sum(heights)), heights=heights)
+    figure, panels = new_figure(
+        len(heights), size=(11.0, 1.15 * sum(heights)), heights=heights, within=within
+    )
     whole, error, spread = panels[:3]
     grouped = f", in groups of {data.group:,}" if data.group > 1 else ""
     draw_band(whole, bins, data, level, grouped=data.group > 1)
@@ -49,13 +66,13 @@ def prediction_figure(data: PlotData, *, target: str, level: float) -> Figure:
     return figure
 
 
-def class_figure(data: ClassPlotData, *, target: str) -> Figure:
-    return draw_classes(data, target, Figure(figsize=SIZE, layout="constrained"))
+def class_figure(data: ClassPlotData, *, target: str, within: Any = None) -> Figure:
+    return draw_classes(data, target, within or Figure(figsize=SIZE, layout="constrained"))
 
 
-def fleet_figure(series: list[dict], *, target: str, level: float) -> Figure:
+def fleet_figure(series: list[dict], *, target: str, level: float, within: Any = None) -> Figure:
     """How the series compare with the baseline, and how well their intervals cover."""
-    figure, (worst, spread) = new_figure(1, 2, size=(11.0, 5.5))
+    figure, (worst, spread) = new_figure(1, 2, size=(11.0, 5.5), within=within)
     is_class = any("log_loss" in row for row in series)
     ratio = (
         "log loss over the class shares'"

@@ -17,7 +17,6 @@ from driftline.runs.intake.batching import batches
 from driftline.runs.intake.positions import NEW
 from driftline.runs.intake.reading import Intake, ParsedRows
 from driftline.runs.intake.resume import ResumableIntake
-from driftline.runs.intake.targets import refuse_with_several
 from driftline.runs.labels.joining import LabelJoiner
 from driftline.runs.labels.reading import LabelTable
 from driftline.runs.labels.record import record_names, record_rows
@@ -48,8 +47,12 @@ class Run:
         run_options: RunOptions,
         cleanup: ExitStack,
         unzoned: StampFormat | None = None,
+        absent: tuple[str, ...] = (),
     ) -> None:
-        """`unzoned` is the saved format of the times, if only this run gives them a zone."""
+        """`unzoned` is the saved format of the times, if only this run gives them a zone.
+
+        The `absent` targets have no column in the table.
+        """
         self.job, self.table, self.run_options = job, table, run_options
         resumable = run_options.state is not None
         resumed = saved if has_rows(saved) else None
@@ -67,9 +70,10 @@ class Run:
         )
         self._joiner = None
         if run_options.labels is not None:
-            labels = LabelTable(run_options.labels, job, self.intake.stamps, table.format.options)
-            self._joiner = LabelJoiner(labels, self.ledger, self.intake.ids)
-        self.audit = Audit(job.target, job.bounds)
+            reading = self.intake.stamps, table.format.options, () if resumed else absent
+            labels = LabelTable(run_options.labels, job, *reading)
+            self._joiner = LabelJoiner(labels, self.ledger, self.intake.ids, job)
+        self._audits = [Audit(target, job.bounds) for target in job.targets]
         self.stop = Stop()
         self.rows = 0
         self.source_types: dict[str, str] = {}
@@ -115,7 +119,7 @@ class Run:
             *self.table.format.warnings.values(),
             *self._id_warnings,
             *self.fleet.dispatcher.warnings,
-            *self.audit.warnings(),
+            *dict.fromkeys(warning for audit in self._audits for warning in audit.warnings()),
             *self.intake.warnings(),
             *(self._joiner.warnings() if self._joiner and not self.table.live else ()),
             *self._notes,
@@ -153,7 +157,6 @@ class Run:
 
     def record_labels_to(self, out: str | Path, *, append: bool = False) -> None:
         """Open a second output, for what becomes of each label."""
-        refuse_with_several(self.job, labels_out=out)
         self.fleet.records_labels = True
         staging = None if self.run_options.state is None else str(self.earlier_rows)
         self._record = self._open_file(out, "labels", self._record_mark, staging, append=append)
@@ -239,10 +242,7 @@ class Run:
     def _labelled(self, batch: ParsedRows, answers: RowArrays, fresh: np.ndarray) -> RowArrays:
         facts = batch.facts
         new = facts["status"] == NEW
-        targets = facts.get("joined", facts["target"])
-        targets = np.where(np.isnan(targets), facts["target"], targets)
-        features = {k: v for k, v in batch.features.items() if k in self.intake.roles.features}
-        self.audit.watch(facts["series"][new], targets[new], take(features, new))
+        self._audit(batch, new)
         labels = {self.job.label_name(name): cells for name, cells in batch.labels.items()}
         places = {"table_row": facts["table_row"], "wall_time": facts["instant"] + facts["offset"]}
         columns = answers | places | labels | {"row": facts["number"]}
@@ -252,6 +252,15 @@ class Run:
         if isinstance(self.job, PredictSettings) and self.job.others:
             return row_for_each_target(self.job, columns, new[fresh])
         return columns
+
+    def _audit(self, batch: ParsedRows, new: np.ndarray) -> None:
+        facts, columns = take(batch.facts, new), take(batch.features, new)
+        features = {k: v for k, v in columns.items() if k in self.intake.roles.features}
+        columns[self.job.target] = facts["target"]
+        for index, (name, audit) in enumerate(zip(self.job.targets, self._audits, strict=True)):
+            joined = facts["joined"][:, index] if "joined" in facts else columns[name]
+            targets = np.where(np.isnan(joined), columns[name], joined)
+            audit.watch(facts["series"], targets, features)
 
     def _note_faults(self, facts: RowArrays, faults: np.ndarray) -> None:
         for at in np.flatnonzero(~is_missing(faults)).tolist():

@@ -109,11 +109,21 @@ class Fleet:
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
         )
         features, numbers = take(batch.features, rows), batch.facts["number"][rows]
-        ids, joined = (
-            batch.facts[name][rows] if name in batch.facts else None for name in ("id", "joined")
+        ids, joined, about = (
+            batch.facts[name][rows] if name in batch.facts else None
+            for name in ("id", "joined", "about")
         )
         return SeriesRows(
-            instants, ties, offsets, targets, features, self._is_calendar, numbers, ids, joined
+            instants,
+            ties,
+            offsets,
+            targets,
+            features,
+            self._is_calendar,
+            numbers,
+            ids,
+            joined,
+            about,
         )
 
     def _record(

@@ -17,6 +17,7 @@ from driftline.runs.driver import Run
 from driftline.runs.intake.last_line import KEPT_ROW
 from driftline.runs.keywords import Names, column_names, predict_settings, read_options
 from driftline.runs.opening import open_run
+from driftline.runs.paths import check_paths
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.frames import label_series
@@ -163,6 +164,7 @@ def run_table(
         save_every=None,
         labels=None if labels is None else collected(labels),
     )
+    check_paths(frame, out=out, append=append, state=state, labels=labels, labels_out=labels_out)
     sink = as_output(out, out_table)
     with open_run(PredictJob, given, source, options, run_options) as run:
         if sink is not None:

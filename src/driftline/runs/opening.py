@@ -16,8 +16,8 @@ from typing import Any, cast
 from driftline.runs.checkpoints import check_kind, has_rows, read_saved
 from driftline.runs.driver import Run
 from driftline.runs.intake.roles import as_in_header
-from driftline.runs.intake.targets import refuse_with_several, with_found_kinds
-from driftline.runs.labels.reading import WithEmptyTarget
+from driftline.runs.intake.targets import with_found_kinds
+from driftline.runs.labels.reading import WithEmptyTargets
 from driftline.runs.live.keeper import recover
 from driftline.runs.run_options import RunOptions
 from driftline.runs.shaping.stage import shaped
@@ -62,11 +62,9 @@ def open_run(
             table = frame_table(source, options, form)
         job = job_type.from_tree(as_in_header(job.to_tree(), table.columns))
         check_kind(run_options.state, saved, job)
-        shapes = {k: getattr(table.format.options, k) for k in ("aggregate", "long", "wide")}
-        has_labels, fills_gaps = run_options.labels is not None, table.format.options.gaps == "zero"
-        refuse_with_several(job, labels=has_labels, gaps=fills_gaps, **shapes)
-        if run_options.labels is not None and job.target not in table.columns:
-            table = cast(Table, WithEmptyTarget(table, job.target))
+        absent = tuple(name for name in job.targets if name not in table.columns)
+        if run_options.labels is not None and absent:
+            table = cast(Table, WithEmptyTargets(table, absent))
         table, job = shaped(table, job, saved, cleanup, resumable=run_options.state is not None)
         if "kind" not in given and not has_rows(saved):
             job = with_found_kinds(job, table, run_options.labels)
@@ -76,7 +74,7 @@ def open_run(
                 for name, kind in source_types.items()
                 if name not in job.time or kind.endswith(("date", "timestamp"))
             }
-        run = Run(job, table, saved, run_options, cleanup, unzoned)
+        run = Run(job, table, saved, run_options, cleanup, unzoned, absent)
         run.source_types = source_types
         yield run
         run.finish()

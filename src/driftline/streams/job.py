@@ -36,7 +36,12 @@ class SeriesRows:
     """A new row's number in the output. For a row seen before, that of the last new row ahead."""
     ids: np.ndarray | None = None
     joined: Floats | None = None
-    """Labels for new rows from a table of their own, which outrank the rows' `targets`."""
+    """Labels for new rows from a table of their own, which outrank the rows' `targets`.
+
+    There is a column for each target.
+    """
+    about: np.ndarray | None = None
+    """For a late label from such a table, the name of the target that `targets` holds."""
 
     def __len__(self) -> int:
         return len(self.targets)

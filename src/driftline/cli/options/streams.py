@@ -136,6 +136,7 @@ def prepare(
     arguments: dict[str, Any], **own_settings: Any
 ) -> tuple[dict[str, Any], "ReadOptions", "RunOptions"]:
     """What `open_run` needs, from a command's `arguments` by name and the settings of its own."""
+    from driftline.runs.paths import check_paths
     from driftline.runs.run_options import RunOptions
     from driftline.tables.options import BAD_ROWS
 
@@ -161,7 +162,11 @@ def prepare(
     run_options = RunOptions(
         **_given(**chosen(*_OPERATING)), signals=on_main_thread, labels=labels["labels"]
     )
-    _check_paths(**chosen("file", "out", "append", "state", "plot"), **labels)
+    check_paths(arguments["file"], **chosen("out", "append", "state", "plot"), **labels)
+    if arguments["plot"] is not None:
+        from driftline.plots.figures import check_figure_path
+
+        check_figure_path(arguments["plot"])
     return settings, options, run_options
 
 
@@ -173,46 +178,3 @@ def only_target(targets: list[str] | None) -> str | None:
 
 def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
-
-
-def _check_paths(
-    file: str,
-    *,
-    out: str | None,
-    append: bool,
-    state: Path | None,
-    plot: Path | None,
-    labels: Path | None,
-    labels_out: Path | None,
-) -> None:
-    """Refuse, before any work, outputs that could not be written or would destroy something."""
-    if append and out is None and labels_out is None:
-        raise ValueError("--append needs --out, to name the file that it adds to")
-    from driftline.tables.databases.connection import Database, is_url
-
-    files: list[str | Path | None] = [None if is_url(out) else out, labels_out]
-    for written in filter(None, files):
-        from driftline.tables.output import RowWriter
-
-        RowWriter(written)  # Refuses a format that it cannot write.
-        if not Path(written).parent.is_dir():
-            raise ValueError(f"{written}: the folder {Path(written).parent} does not exist")
-    if plot is not None:
-        from driftline.plots.figures import check_figure_path
-
-        check_figure_path(plot)
-    owners: dict[Path, str] = {}
-    source, sink = (Database(str(each)).file if is_url(each) else each for each in (file, out))
-    if is_url(file) and is_url(out):  # One database may hold both tables.
-        owners = {source.resolve(): "--out"} if isinstance(source, Path) else {}
-        source = None
-    paths = {"the input": source, "--out": sink, "--state": state, "--plot": plot}
-    paths |= {"--labels": labels, "--labels-out": labels_out}
-    for option, path in paths.items():
-        if (
-            path not in (None, "-")
-            and owners.setdefault(Path(str(path)).resolve(), option) != option
-        ):
-            raise ValueError(
-                f"{option} would overwrite {owners[Path(str(path)).resolve()]}, {path}"
-            )

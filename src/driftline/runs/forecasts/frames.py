@@ -14,6 +14,7 @@ from driftline.runs.forecasts.typed import as_frame, zone_of
 from driftline.runs.frames import issue_warnings
 from driftline.runs.keywords import Names, column_names, job_settings, read_options
 from driftline.runs.opening import open_run
+from driftline.runs.paths import check_paths
 from driftline.runs.query_frames import typed_frame
 from driftline.runs.run_options import RunOptions
 from driftline.streams.forecasts.job import ForecastJob
@@ -143,6 +144,7 @@ def forecast_table(
         max_memory=max_memory,
         save_every=None,
     )
+    check_paths(frame, out=out, append=append, state=state)
     sink = as_output(out, out_table)
     with open_run(ForecastJob, given, source, options, run_options) as run:
         for _ in run.answers():

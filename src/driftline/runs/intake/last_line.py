@@ -87,8 +87,8 @@ class LastLine:
         """What can be answered of `row` now: all of it, all but its target, or nothing."""
         if not self._matters:
             return row
-        target = self._job.target
-        blanked = replace(row, data=row.data | {target: np.array([""], dtype=object)})
+        targets = self._job.targets
+        blanked = replace(row, data=row.data | dict.fromkeys(targets, np.array([""], dtype=object)))
         is_awaited = self._ends_lines and not self._table.live
         if (
             is_awaited
@@ -99,9 +99,9 @@ class LastLine:
             row.format.notes["last line"] = unread_line_note(line, may_be_whole=True)
             return None
         row.format.notes.pop("last line", None)
-        if not row.format.missing.covers(row.cells(target)[0]):
+        if given := [name for name in targets if not row.format.missing.covers(row.cells(name)[0])]:
             self.warnings.append(
-                f"the last line has no line end and may be half written, so its {target!r} is "
+                f"the last line has no line end and may be half written, so its {given[-1]!r} is "
                 "not learned yet; it will be once the line has ended, or another table follows"
             )
         return blanked

@@ -20,22 +20,19 @@ def with_found_kinds(job: Job, table: Table, labels: Any) -> Job:
     """A target of words is a class. Those of a table of `labels` count too."""
     if not isinstance(job, PredictSettings):
         return job
-    kinds = table.format.kinds
-    if labels is not None and kinds.get(job.target, "empty") == "empty":
+    found = [table.format.kinds.get(name, "empty") for name in job.targets]
+    if labels is not None and "empty" in found:
         options = ReadOptions(missing=table.format.options.missing, skip_bad_lines=True)
         if isinstance(labels, str | Path):
             with open_table(labels, options) as opened:
                 kinds = opened.format.kinds
         else:
             kinds = frame_table(labels, options).format.kinds
-    found = [kinds.get(header_spelling(name, kinds)) for name in job.targets]
+        found = [
+            kinds.get(header_spelling(name, kinds), own) if own == "empty" else own
+            for name, own in zip(job.targets, found, strict=True)
+        ]
     return job.with_classes_for([kind == "text" for kind in found])
-
-
-def refuse_with_several(job: Job, **options: Any) -> None:
-    for name, value in options.items():
-        if len(job.targets) > 1 and value:
-            raise ValueError(f"`{name}` takes one `target`; give each a run of its own")
 
 
 def read_targets(job: Job, block: Block, name: str) -> Floats:

@@ -1,5 +1,6 @@
 """A table of labels, each for the row of an id or for the row nearest a time."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -21,21 +22,34 @@ from driftline.tables.times.stamps import StampFormat
 
 # An id, or a series' key and an instant.
 Address = str | tuple[str, int]
+# By address, and by the target's place among the job's.
+Labels = dict[tuple[Address, int], float]
 
 _BLOCK_ROWS = 16_384
 
 
 class LabelTable:
-    """The last line for an address stands, and an empty value there retracts its label."""
+    """The last line for an address stands, and an empty one retracts its labels.
 
-    def __init__(self, source: Any, job: Job, stamps: StampFormat | None, options: ReadOptions):
-        self._source, self._job, self._stamps = source, job, stamps
+    A line that brings one target says nothing of the others. The table must have the columns of
+    the `required` targets, and of one at least.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        job: Job,
+        stamps: StampFormat | None,
+        options: ReadOptions,
+        required: tuple[str, ...] = (),
+    ) -> None:
+        self._source, self._job, self._stamps, self._required = source, job, stamps, required
         self._options = ReadOptions(missing=options.missing, skip_bad_lines=options.skip_bad_lines)
         self._version: tuple[int, int] | None = None
-        self._known: dict[Address, float] = {}
+        self._known: Labels = {}
         self.warnings: dict[str, None] = {}
 
-    def news(self) -> dict[Address, float]:
+    def news(self) -> Labels:
         """The labels that differ from those last read. A file is read again once it has changed."""
         is_path = isinstance(self._source, str | Path)
         status = Path(self._source).stat() if is_path else None
@@ -51,9 +65,8 @@ class LabelTable:
         known, self._known, self._version = self._known, labels, version
         return {k: v for k, v in labels.items() if k not in known or repr(known[k]) != repr(v)}
 
-    def _read(self, table: Table) -> dict[Address, float]:
-        job, labels = self._job, {}
-        target = self._column(table, job.target)
+    def _read(self, table: Table) -> Labels:
+        job, labels, targets = self._job, Labels(), self._targets(table)
         name = job.id_column and header_spelling(job.id_column, table.columns)
         by_id = name in table.columns
         if not by_id and self._stamps is None:
@@ -65,7 +78,8 @@ class LabelTable:
 
         def read(block: Block) -> RowArrays:
             instants = {} if stamps is None else {"instant": stamps.parse(block).instants}
-            return {"value": read_targets(job, block, target)} | instants
+            values = [read_targets(job.members[at], block, name) for at, name in targets.items()]
+            return {"values": np.column_stack(values)} | instants
 
         for block in table.blocks(_BLOCK_ROWS):
             rows = enumerate(block.rows.tolist())
@@ -80,14 +94,23 @@ class LabelTable:
                 cells = [map(str.strip, block.cells(self._column(table, by))) for by in job.keys]
                 keys = list(map(join_key, zip(*cells, strict=True))) or [""] * len(block)
                 addresses = list(zip(keys, columns["instant"].tolist(), strict=True))
-            for at, pair in enumerate(zip(addresses, columns["value"].tolist(), strict=True)):
+            for at, values in enumerate(columns["values"].tolist()):
                 if at not in problems:
-                    labels[pair[0]] = pair[1]
+                    line = {(addresses[at], k): v for k, v in zip(targets, values, strict=True)}
+                    labels |= {k: v for k, v in line.items() if not math.isnan(v)} or line
                 elif self._options.skip_bad_lines:
                     self.warnings[f"skipped {problems[at]}"] = None
                 else:
                     raise ValueError(f"{problems[at]}{SKIP_ADVICE}")
         return labels
+
+    def _targets(self, table: Table) -> dict[int, str]:
+        """The table's column for each target that it has."""
+        spelt = [header_spelling(name, table.columns) for name in self._job.targets]
+        found = {index: name for index, name in enumerate(spelt) if name in table.columns}
+        for name in self._required if found else self._job.targets:
+            self._column(table, name)
+        return found
 
     def _stamp_format(self, table: Table) -> StampFormat:
         """The rows' own format if it reads the labels' times, as few dates may not show theirs."""
@@ -117,19 +140,21 @@ class LabelTable:
         return spelt
 
 
-class WithEmptyTarget:
-    """A table without the target's column, as if that stood first and were empty."""
+class WithEmptyTargets:
+    """A table without these targets' columns, as if those stood first and were empty."""
 
-    def __init__(self, table: Table, target: str) -> None:
-        self._table, self._target = table, target
-        table.format.columns.setdefault(target, ColumnFormat("empty"))
-        self.columns, self.sample = (target, *table.columns), self._widened(table.sample)
+    def __init__(self, table: Table, targets: tuple[str, ...]) -> None:
+        self._table, self.absent = table, targets
+        for target in targets:
+            table.format.columns.setdefault(target, ColumnFormat("empty"))
+        self.columns, self.sample = (*targets, *table.columns), self._widened(table.sample)
 
     def blocks(self, size: int, **options: Any) -> Any:
         return map(self._widened, self._table.blocks(size, **options))
 
     def _widened(self, block: Block) -> Block:
-        return replace(block, data={self._target: np.full(len(block), np.nan)} | block.data)
+        empty = {target: np.full(len(block), np.nan) for target in self.absent}
+        return replace(block, data=empty | block.data)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._table, name)

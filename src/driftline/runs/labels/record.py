@@ -29,12 +29,15 @@ def record_rows(
             cells[job.id_column] = records["id"].tolist()
         tables.append(records | {names[name]: np.array(cells[name], object) for name in names})
     whole = join(tables, [len(table["row"]) for table in tables])
+    # Those of another kind of target, if it has had no label.
+    whole = {name: np.full(len(whole["row"]), None) for name in _own(job)} | whole
     return take(whole, np.argsort(whole["known_at"], kind="stable"))
 
 
 def _own(job: Job) -> tuple[str, ...]:
     assert isinstance(job, PredictSettings)
-    return ("actual", *job.prediction_names, "tail", "alarm", "event", "known_at")
+    issued = dict.fromkeys(name for each in job.members for name in each.prediction_names)
+    return (*["target"] * bool(job.others), "actual", *issued, "tail", "alarm", "event", "known_at")
 
 
 def _copied(job: Job) -> dict[str, str]:

@@ -77,18 +77,18 @@ def _without_indexes(table: Table, job: Job) -> Job:
 
 
 def _check_names(table: Table, job: Job) -> None:
-    targets = () if table.format.options.long else (job.target,)
+    targets = () if table.format.options.long else job.targets
     for option, names in (("`target`", targets), ("`time`", job.time), ("`by`", job.keys)):
         for name in names:
             if name not in table.columns:
                 hint = suggestion(name, table.columns) or f"; it has {listed(table.columns)}"
                 raise ValueError(f"{option}: {table.name} has no column {name!r}{hint}")
-    if len({job.target, *job.time, *job.keys}) <= len(job.time) + len(job.keys):
+    if len({*job.targets, *job.time, *job.keys}) < len((*job.targets, *job.time, *job.keys)):
         raise ValueError("`target`, `time` and `by` must name different columns")
 
 
 def _check_wide(table: Table, job: Job) -> None:
-    if job.target != VALUE:
+    if job.targets != (VALUE,):
         raise ValueError(f"with `wide`, the numbers are in one column: pass `target={VALUE!r}`")
     if len(set(table.sample.rows.tolist())) > 1 and not job.keys and len(job.time) == 1:
         labels = [name for name in table.columns if name not in (TIME, VALUE)]
@@ -116,9 +116,9 @@ def _check_untimed(table: Table, job: Job) -> None:
 
 def _advise(table: Table, job: Job) -> None:
     """Where the target is no column because the table has another shape, name the option."""
-    if job.target in table.columns:
+    if (target := next((name for name in job.targets if name not in table.columns), None)) is None:
         return
-    lacks = f"`target`: {table.name} has no column {job.target!r}"
+    lacks = f"`target`: {table.name} has no column {target!r}"
     if len(times := time_headings(table.columns)) >= 3:
         raise ValueError(
             f"{lacks}, but one for each of {listed(times)}; pass `wide` and `target={VALUE!r}`"
@@ -127,7 +127,7 @@ def _advise(table: Table, job: Job) -> None:
     numeric = [name for name in kinds if kinds[name] == "number" and name not in job.time]
     for name in [name for name in kinds if kinds[name] == "text"]:
         tags = set(map(str.strip, table.sample.cells(name)))
-        if header_spelling(job.target, tags) in tags:
+        if header_spelling(target, tags) in tags:
             value = header_spelling(VALUE, kinds)
             pair = [name, value if value in kinds or not numeric else numeric[0]]
             raise ValueError(f"{lacks}, but {name!r} has rows of that name; pass `long={pair}`")

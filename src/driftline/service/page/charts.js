@@ -52,15 +52,16 @@ function painter({ rows, axis }, period, { mostDrawn, fewestInAPoint, scoresOf }
     displayModeBar: false, responsive: true, doubleClick: false, showTips: false,
   });
   const scored = scoredRows(rows, period), ends = [], points = [];
-  const size = Math.max(fewestInAPoint, Math.ceil(scored.length / ERROR_POINTS));
-  for (let stop = scored.length; stop >= Math.min(size, scored.length) && stop > 0; stop -= size) {
+  // In a short period, the points' rows overlap.
+  const step = Math.ceil(scored.length / ERROR_POINTS), size = Math.max(fewestInAPoint, step);
+  for (let stop = scored.length; stop >= Math.min(size, scored.length) && stop > 0; stop -= step) {
     ends.unshift(scored[stop - 1]);
     points.unshift(scoresOf(scored.slice(Math.max(0, stop - size), stop)));
   }
   setText("drawn", (stride > 1 ? `One row in ${stride} is drawn; all are scored. ` : "")
     + (isTouched() ? "" : "Drag across the chart to zoom."));
   return {
-    drawn, xOf, line, plot,
+    drawn, points, xOf, line, plot,
     dotSize: drawn.length > byId("predictions").clientWidth / 6 ? 3 : 5,
     score: (title, name, tone, more) => line(title, ends, points.map((each) => each[name]), tone, more),
     fromZero: (id, traces) => plot(id, traces, { rangemode: "tozero", range: sizeRange(traces) }),
@@ -79,7 +80,7 @@ function alarmTraces(rows, { start, stop }, xOf, placed) {
 }
 
 function layoutOf(axis, { from, to }, place, yaxis) {
-  const ruled = { gridcolor: colour("rule"), zeroline: false, automargin: true };
+  const ruled = { gridcolor: colour("rule"), zeroline: false, automargin: true, ticks: "outside", tickcolor: colour("card") };
   const margin = (to - from) / 100;
   return {
     margin: { l: 8, r: 8, t: 8, b: 8 },

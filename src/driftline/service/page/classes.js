@@ -34,10 +34,11 @@ function classScorer(rows) {
 }
 
 function classTiles(view, { rows }, scores, tones) {
-  const predicted = rows.predicted.at(-1), size = isKnown(scores.size) ? `. Mean size: ${figure(scores.size)}` : "";
+  const predicted = rows.predicted.at(-1), chance = rows.probability.at(-1);
+  const size = isKnown(scores.size) ? `. Mean size: ${figure(scores.size)}` : "";
   return [
     isKnown(predicted)
-      ? ["Latest prediction", view.classes[predicted], `with a probability of ${percent(rows.probability.at(-1))}`, ""]
+      ? ["Latest prediction", view.classes[predicted], `with a probability of ${chance > 0.99 ? "over 99%" : percent(chance)}`, ""]
       : ["Latest prediction", "–", "no label was known yet", ""],
     ["Right", percent(scores.accuracy), `repeating the last label gets ${percent(scores.repeats)}`, ""],
     ["Log loss", figure(scores.error), `the baseline’s is ${figure(scores.baseline)}`, tones.error],
@@ -87,7 +88,7 @@ function drawLanes(view, rows, period, { drawn, xOf, plot, dotSize }) {
   const isRight = (at) => rows.predicted[at] === rows.actual[at];
   // Several members of a set may share the last lane.
   const members = (at) => [...new Map(rows.set[at].map((code) => [laneOf(code), [at, code]])).values()];
-  byId("predictions").style.height = `${Math.max(FEWEST_LANE_PIXELS, count * LANE_PIXELS) + 40}px`;
+  byId("predictions").style.height = `${Math.max(FEWEST_LANE_PIXELS, count * LANE_PIXELS) + 48}px`;
   plot("predictions", [
     bars("Set", answered.flatMap(members), () => 1, "band", { hoverinfo: "skip" }),
     bars("Predicted", answered.map((at) => [at, rows.predicted[at]]), (at) => rows.probability[at], "bar",
@@ -98,7 +99,7 @@ function drawLanes(view, rows, period, { drawn, xOf, plot, dotSize }) {
       y: marked.map((at) => floor(rows.actual[at] ?? rows.predicted[at]) + BAR_SHARE / 2), hoverinfo: "name",
     })),
   ], { range: [0, count], visible: false }, {
-    barmode: "overlay", height: byId("predictions").clientHeight, margin: { l: 8, r: 8, t: 0, b: 40 },
+    barmode: "overlay", height: byId("predictions").clientHeight, margin: { l: 8, r: 8, t: 0, b: 48 },
   });
 }
 
@@ -108,11 +109,12 @@ function drawClasses(view, series, period) {
   });
   drawLanes(view, rows, period, paint);
   paint.fromZero("errors", [paint.score("Baseline", "baseline", "baseline"), paint.score("Model", "error", "model")]);
+  const lowest = Math.min(0.9, ...paint.points.flatMap(({ accuracy, stated, repeats }) => [accuracy, stated, repeats]));
   paint.plot("accuracy", [
     paint.score("Last label", "repeats", "baseline"),
     paint.score("Expected", "stated", "drift"),
     paint.score("Model", "accuracy", "model"),
-  ], { range: [0, 1.04], tickformat: ".0%", hoverformat: ".0%" });
+  ], { range: [lowest - 0.02, 1.02], tickformat: ".0%", hoverformat: ".0%" });
   showClassTable(view, rows, scoredRows(rows, period));
 }
 
@@ -122,6 +124,7 @@ const CLASSES = {
   baseline: "Baseline: know only each class’s share",
   scorer: classScorer,
   totalScores: (totals) => ({ ...totals, error: totals.log_loss, baseline: totals.shares.log_loss }),
+  caveat: ({ accuracy, repeats }) => accuracy > repeats ? "" : " Repeating the last label is right at least as often.",
   tiles: classTiles,
   draw: drawClasses,
 };

@@ -37,7 +37,9 @@ function drawNumbers(view, series, period) {
   const { rows } = series, { drawn, xOf, line, plot, dotSize, score, fromZero } = painter(series, period, {
     mostDrawn: (width) => Math.min(700, width), fewestInAPoint: 5, scoresOf: (scored) => numberScores(rows, scored),
   });
-  const column = (name, title, tone, more) => line(title, drawn, drawn.map((at) => rows[name][at]), tone, more);
+  // Before any label is known, a prediction is not even in the target's units.
+  const shown = (name) => drawn.map((at) => name === "actual" || isKnown(rows.baseline[at]) ? rows[name][at] : null);
+  const column = (name, title, tone, more) => line(title, drawn, shown(name), tone, more);
   const range = valueRange(rows, drawn), edge = { line: { width: 0, color: colour("band") } };
   const [low, high] = range ?? [-Infinity, Infinity], margin = range ? 0.03 * (high - low) : 0;
   byId("predictions").style.height = "";
@@ -66,6 +68,7 @@ const NUMBERS = {
   baseline: "Baseline: repeat the last known value",
   scorer: (rows) => (scored) => numberScores(rows, scored),
   totalScores: (totals) => ({ ...totals, error: totals.rmse, baseline: totals.baseline.rmse }),
+  caveat: () => "",
   tiles: numberTiles,
   draw: drawNumbers,
 };

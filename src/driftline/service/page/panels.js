@@ -46,7 +46,7 @@ function showScores(view, series, period) {
   const isOneClass = kind === CLASSES && scores.baseline === 0;
   const [words, tone] = comparison(scores), canJudge = scores.scored >= FEWEST_TO_JUDGE && !isOneClass;
   byId("verdict").replaceChildren(...(canJudge
-    ? [`The model’s ${kind.error} is `, styled("strong", tone, words), " the baseline’s."]
+    ? [`The model’s ${kind.error} is `, styled("strong", tone, words), ` the baseline’s.${kind.caveat(scores)}`]
     : [isOneClass ? "All labels are of one class, so there is nothing to tell apart yet."
       : `Too few labels in this period to judge the model: ${scores.scored}.`]));
   // Three standard errors, and no less than would matter.

@@ -74,8 +74,9 @@ class Predictor:
             facts |= {"number": numbers if part.numbers is None else part.numbers}
             facts |= {"position": positions, "label": part.targets, "offered": part.targets}
             if part.joined is not None:
-                labels = np.where(np.isnan(part.joined), part.targets, part.joined)
-                facts |= {"joined": part.joined, "label": labels}
+                (joined,) = part.joined.T
+                labels = np.where(np.isnan(joined), part.targets, joined)
+                facts |= {"joined": joined, "label": labels}
             if self.job.weight in part.features:
                 facts["weight"] = np.nan_to_num(part.features[self.job.weight], nan=1.0)
             for name, values in facts.items():

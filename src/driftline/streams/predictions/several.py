@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from driftline.numerics.arrays import Floats
-from driftline.streams.job import NEAREST, Answer, SeriesRows
+from driftline.streams.job import NEAREST, Answer, Job, SeriesRows
 from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.predictions.settings import PredictSettings
-from driftline.tables.row_arrays import RowArrays
+from driftline.tables.row_arrays import RowArrays, is_missing, join, take
+
+# What a series answers besides its outputs, for a plot.
+_UNWRITTEN = ("baseline", "log_loss")
 
 
 class SeveralSeries:
@@ -30,20 +33,18 @@ class SeveralSeries:
         return SeveralSeries, (self.job, self.members)
 
     def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
-        answers = []
-        for member in self.members:
-            own = self._own(member, seen)
-            # A line that brings one target says nothing of the others.
-            own = own[(own.ties != NEAREST) | ~np.isnan(own.targets)]
-            answers.append(member.advance(own, self._own(member, new)))
+        answers = [
+            member.advance(self._own_seen(index, seen), self._own(index, new))
+            for index, member in enumerate(self.members)
+        ]
         return self._together(answers)
 
     def report(self) -> Answer:
         return self._together([member.report() for member in self.members])
 
     def add_rows(self, rows: SeriesRows) -> None:
-        for member in self.members:
-            member.add_rows(self._own(member, rows))
+        for index, member in enumerate(self.members):
+            member.add_rows(self._own(index, rows))
 
     def add_row(
         self, features: dict[Any, Any], facts: dict[str, Any], name: str | None, **clock: bool
@@ -77,28 +78,47 @@ class SeveralSeries:
         first, *others = (member.to_tree() for member in self.members)
         return first | {"others": others}
 
-    def _own(self, member: PredictSeries, rows: SeriesRows) -> SeriesRows:
+    def _own(self, index: int, rows: SeriesRows) -> SeriesRows:
         shared = {k: v for k, v in rows.features.items() if k not in self.job.others}
-        if member is self.members[0]:
-            return replace(rows, features=shared)
-        targets = rows.features.get(member.job.target, np.full(len(rows), math.nan))
-        return replace(rows, targets=targets, features=shared)
+        absent = np.full(len(rows), math.nan)
+        targets = rows.features.get(self.job.targets[index], absent) if index else rows.targets
+        joined = None if rows.joined is None else rows.joined[:, [index]]
+        return replace(rows, targets=targets, features=shared, joined=joined)
+
+    def _own_seen(self, index: int, rows: SeriesRows) -> SeriesRows:
+        """A line that brings one target says nothing of the others."""
+        own, about = self._own(index, rows), rows.about
+        about = np.full(len(rows), None) if about is None else about
+        is_named = about == self.job.targets[index]
+        has_news = is_missing(about) & ((own.ties != NEAREST) | ~np.isnan(own.targets))
+        targets = np.where(is_named, rows.targets, own.targets)
+        return replace(own, targets=targets)[is_named | has_news]
 
     def _together(self, answers: list[Answer]) -> Answer:
         columns = {
             f"{index}:{name}": values
             for index, answer in enumerate(answers)
             for name, values in answer.columns.items()
+            if name != "fault"
         }
-        if "0:fault" in columns:  # All watch the same inputs.
-            columns["fault"] = columns["0:fault"]
+        if "fault" in answers[0].columns:  # All watch the same inputs.
+            columns["fault"] = answers[0].columns["fault"]
         amends = [each.terms[:0] if each.amends is None else each.amends for each in answers]
         return Answer(
             columns,
             _side_by_side([answer.terms for answer in answers]),
             _side_by_side(amends) if any(map(len, amends)) else None,
-            doubted=sum(answer.doubted for answer in answers),
+            self._records(answers),
+            sum(answer.doubted for answer in answers),
         )
+
+    def _records(self, answers: list[Answer]) -> RowArrays | None:
+        parts = [
+            answer.labels | {"target": np.full(len(answer.labels["row"]), name, object)}
+            for name, answer in zip(self.job.targets, answers, strict=True)
+            if answer.labels is not None
+        ]
+        return join(parts, [len(part["row"]) for part in parts]) if parts else None
 
 
 def members_of(series: Any) -> list[PredictSeries]:
@@ -110,9 +130,10 @@ def row_for_each_target(
 ) -> RowArrays:
     """From columns such as "1:mean". All other columns are repeated."""
     count, length = len(job.targets), len(answered)
-    rows = {name: values.repeat(count) for name, values in columns.items()}
+    own = {f"{index}:{name}" for index in range(count) for name in (*job.outputs, *_UNWRITTEN)}
+    rows = {name: values.repeat(count) for name, values in columns.items() if name not in own}
     rows["target"] = np.tile(np.array(job.targets, object), length)
-    for name in job.outputs[1:]:
+    for name in (*job.outputs[1:], *_UNWRITTEN):
         parts = [columns.get(f"{index}:{name}") for index in range(count)]
         types = {part.dtype.kind for part in parts if part is not None}
         if types <= {"f"}:
@@ -126,6 +147,14 @@ def row_for_each_target(
                 table[answered, index] = part[answered]
         rows[name] = table.ravel()
     return rows
+
+
+def rows_of_target(job: Job, index: int, rows: RowArrays) -> RowArrays:
+    """Of `row_for_each_target`'s rows, those that a run of one target would have given."""
+    if len(job.targets) == 1:
+        return rows
+    own = take(rows, slice(index, None, len(job.targets)))
+    return own if job.members[index].has_classes else own | {"actual": own["actual"].astype(float)}
 
 
 def _side_by_side(parts: list[Floats]) -> Floats:

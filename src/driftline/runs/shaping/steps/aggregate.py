@@ -25,7 +25,7 @@ _STEPS_COMPARED = 3
 
 
 class Aggregator:
-    """The statistic is the target's, except that first and last apply to every column.
+    """The statistic is the targets', except that first and last apply to every column.
 
     Otherwise a numeric feature gives its mean, as a sum of prices would say nothing, and any other
     column its last value.
@@ -42,7 +42,7 @@ class Aggregator:
         self._averaged = [
             name
             for name in self._values
-            if name not in (job.target, *job.ignore, *job.label_columns)
+            if name not in (*job.targets, *job.ignore, *job.label_columns)
             and (
                 name == job.weight_column
                 or (name in job.features if job.features is not None else job.features_by_default)
@@ -51,19 +51,21 @@ class Aggregator:
             and self._statistic not in (None, "first", "last")
         ]
         is_picked = self._statistic in (None, "first", "last")
-        self._picks_target = (
-            is_picked and source.kinds[job.target] == "text" and not self._fills_gaps
-        )
-        if job.has_classes and (self._fills_gaps or not is_picked):
+        is_picked &= not self._fills_gaps
+        if not is_picked and any(each.has_classes for each in job.members):
             raise ValueError("a class can be aggregated only by first or last, and has no zero")
-        self._picks_target |= job.has_classes
+        self._reckoned = [
+            each.target
+            for each in job.members
+            if not (is_picked and (each.has_classes or source.kinds[each.target] == "text"))
+        ]
         self.format = ShapedFormat.over(source)
         # A sum may well equal a sentinel.
         words = tuple(word for word in source.options.missing if not is_number(word))
         self.format.options = replace(source.options, missing=words)
         self.format.columns = dict(source.columns)
-        for name in (*self._averaged, *[job.target] * (not self._picks_target)):
-            if source.kinds[name] != "empty" or name == job.target:
+        for name in (*self._averaged, *self._reckoned):
+            if source.kinds[name] != "empty" or name in job.targets:
                 self.format.columns[name] = ColumnFormat("number", "point")
         self.format.columns[job.time[0]] = ColumnFormat(source.kinds[job.time[0]], "point")
 
@@ -113,8 +115,8 @@ class Aggregator:
             raise block.error(int(np.diff(groups).argmin()) + 1, self._job.time[0], cause)
         values = {}
         for name in self._values:
-            if name == self._job.target and not self._picks_target:
-                found = self._targets(block, groups, len(starts))
+            if name in self._reckoned:
+                found = self._targets(block, name, groups, len(starts))
                 values[name] = np.append(found, 0.0 if self._fills_gaps else np.nan)
             elif name in self._averaged and not self._has_become_text(block, name):
                 found = _statistic("mean", self._numbers(block, name), groups, len(starts))
@@ -123,8 +125,7 @@ class Aggregator:
                 values[name] = self._picked(block, name, groups, len(starts))
         return values
 
-    def _targets(self, block: Block, groups: Integers, count: int) -> Floats:
-        name = self._job.target
+    def _targets(self, block: Block, name: str, groups: Integers, count: int) -> Floats:
         if self._statistic == "count" and block.format.kinds[name] in ("text", "stamp"):
             values = np.where(_is_given(block, name), 1.0, np.nan)
         else:

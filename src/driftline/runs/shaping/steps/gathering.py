@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from driftline._text import listed
 from driftline.features.calendar import WEEK
 from driftline.runs.intake.roles import Problems, as_in_header
 from driftline.runs.shaping.carried import Carried
@@ -168,5 +169,5 @@ def _with_grid(job: Job, table: Table, stamps: StampFormat, carried: Carried) ->
 
 
 def _described(statistic: str | None, gaps: str | None, job: Job) -> str:
-    steps = f"the {statistic} of {job.target} in each step" if statistic else "steps"
+    steps = f"the {statistic} of {listed(job.targets)} in each step" if statistic else "steps"
     return f"{steps} of {job.step}" + (", with 0 where there is no row" if gaps == "zero" else "")

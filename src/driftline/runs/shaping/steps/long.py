@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -23,7 +24,7 @@ Held = dict[str, dict[str, str]]
 
 
 class Pivot:
-    """A row for each time. A feature holds its value until it changes; the target never does.
+    """A row for each time. A feature holds its value until it changes; a target never does.
 
     A file is read through once for its tags, and `table` gives its rows again.
     """
@@ -35,42 +36,44 @@ class Pivot:
         self._name, self._earlier = table.name, list(carried.columns)
         if table.live:
             self._survey(table.sample)
-            for name in (job.target, *(job.features or ())):
+            for name in (*job.targets, *(job.features or ())):
                 self._samples.setdefault(header_spelling(name, self._samples), [])
         self.table = table if table.live else spooled(table, self._survey, cleanup)
         self.format = self._decide(table, carried)
-        self._target = header_spelling(job.target, self._samples)
-        if self._target not in self._samples:
-            hint = suggestion(job.target, self._samples) or f"; it has {listed(self._samples)}"
-            raise ValueError(f"`target`: {table.name} has no {self._tag} {job.target!r}{hint}")
+        self._targets = [header_spelling(name, self._samples) for name in job.targets]
+        for name, spelt in zip(job.targets, self._targets, strict=True):
+            if spelt not in self._samples:
+                hint = suggestion(name, self._samples) or f"; it has {listed(self._samples)}"
+                raise ValueError(f"`target`: {table.name} has no {self._tag} {name!r}{hint}")
         self.held: Held = {key: dict(values) for key, values in carried.held.items()}
         self._held_in_old_steps: Held = {}
         self._unknown: Counter[str] = Counter()
 
     def __call__(self, rows: TimedRows, keys: list[str], is_old: np.ndarray) -> TimedRows:
-        """Of rows by series and time. A second target at one time makes a second row."""
+        """Of rows by series and time. A target's second value at one time makes a second row."""
         tags, values = self._tags(rows.block), rows.block.cells(self._value)
         places = list(
             zip(rows.facts["series"].tolist(), rows.facts["instant"].tolist(), strict=True)
         )
         cells: list[list[str]] = []
         sources: list[int] = []
-        targets: list[int] = []
+        targets: dict[str, list[int]] = {}
         for index, (tag, place) in enumerate(zip(tags, places, strict=True)):
             store = self._held_in_old_steps if is_old[index] else self.held
             held = store.setdefault(keys[place[0]], {})
-            if tag == self._target:
-                targets.append(index)
+            if tag in self._targets:
+                targets.setdefault(tag, []).append(index)
             elif tag in self._samples:
                 held[tag] = values[index]
             else:
                 self._leave_out(tag)
             if places[index + 1 : index + 2] != [place]:
-                for source in targets or [index]:
-                    row = held | {self._target: values[source] if targets else ""}
+                for lines in list(zip_longest(*targets.values())) or [()]:
+                    given = {k: at for k, at in zip(targets, lines, strict=True) if at is not None}
+                    row = held | {name: values[at] for name, at in given.items()}
                     cells.append([row.get(name, "") for name in self._samples])
-                    sources.append(source)
-                targets = []
+                    sources.append(max(given.values(), default=index))
+                targets = {}
         chosen = rows.take(np.array(sources, int))
         columns = np.array(cells, dtype=object).reshape(len(cells), len(self._samples)).T
         data = {name: chosen.block.data[name] for name in self._labels}
