@@ -1,8 +1,8 @@
 """The members of one series: when each joins, and how they are kept up with its history.
 
 The history is reviewed at longer and longer intervals, and whenever a row is unlike all before
-it. A review surveys the recent steps and builds the cloud and the counts on them afresh. So those
-two are a function of the history: they are never saved, and are built only once they are needed.
+it. A review surveys the recent steps and builds all but the networks on them afresh. So those
+are a function of the history: they are never saved, and are built only once they are needed.
 """
 
 import math
@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftline.forecasting import blend
 from driftline.forecasting.basis import Basis
+from driftline.forecasting.blend import Blend, new_blend
+from driftline.forecasting.blend import learn as learn_blend
 from driftline.forecasting.cloud.member import Cloud
 from driftline.forecasting.counts.member import Counts
 from driftline.forecasting.history import History
 from driftline.forecasting.member import LANE_LENGTHS, LANES, Member, Settings
 from driftline.forecasting.networks.member import Networks
+from driftline.forecasting.process.member import Process, suits
 from driftline.forecasting.survey import Survey, find_seasons
-from driftline.numerics.arrays import Floats, Records
+from driftline.numerics.arrays import Floats
 
 FIRST_REVIEW = 160  # Until then, each forecast surveys the whole series.
 LONGEST_WINDOW = 4096
@@ -39,7 +41,7 @@ class Fit(NamedTuple):
     cloud: Cloud
     members: dict[str, Member]
     prior: Floats
-    knots: Records
+    blend: Blend
 
 
 class Ensemble:
@@ -47,8 +49,8 @@ class Ensemble:
         self.settings, self.history = settings, History()
         self.reviewed = 0  # how many steps there were at the last review
         self.networks: Networks | None = None
-        # The blend's names and knots last beyond a review only once the networks have joined.
-        self.learned: tuple[list[str], Records] | None = None
+        # The blend and its members' names last beyond a review only once the networks have joined.
+        self.learned: tuple[list[str], Blend] | None = None
         self._survey: Survey | None = None
         self._fit: Fit | None = None
         longest = math.ceil(_CYCLES_KEPT * max(settings.seasons, default=0))
@@ -127,7 +129,7 @@ class Ensemble:
         for member, own in zip(fit.members.values(), rehearsed, strict=True):
             member.learn(values if member is self.networks else shown, inputs, own)
         if rehearsed.size:
-            blend.learn(fit.knots, fit.prior, step, shown, rehearsed)
+            learn_blend(fit.blend, fit.prior, step, shown, rehearsed)
 
     def _shown(self, step: int, values: Floats, inputs: Floats) -> Floats:
         """The values, but for those of steps at which nothing could be sold."""
@@ -146,9 +148,11 @@ class Ensemble:
             basis.choose_inputs(start, shown[rows], inputs[rows])
         cloud = Cloud(self.settings, survey, basis, start)
         members: dict[str, Member] = {"cloud": cloud}
-        shares = [1.0]
         if self.networks:
-            members["networks"], shares = self.networks, [0.5, 0.5]
+            members["networks"] = self.networks
+            if suits(survey, basis, shown[rows]):
+                members["process"] = Process(survey, basis, start, shown[rows], inputs[rows])
+        shares = [1.0 / len(members)] * len(members)
         if survey.is_counts:
             members["counts"], share = (
                 Counts(self.settings, survey, basis, start),
@@ -156,9 +160,11 @@ class Ensemble:
             )
             shares = [*(each * (1.0 - share) for each in shares), share]
         prior = np.array(shares)
-        goes_on = self.learned and self.learned[0] == list(members)
-        knots = self.learned[1] if self.learned and goes_on else blend.new_knots(prior)
-        fit = Fit(history, survey, basis, cloud, members, prior, knots)
+        if self.learned and self.learned[0] == list(members):
+            blend = self.learned[1]
+        else:
+            blend = new_blend(prior, self.settings.seasons)
+        fit = Fit(history, survey, basis, cloud, members, prior, blend)
         if self.networks and not are_networks_blank:
             lanes = _room(min(len(values), max(LANE_LENGTHS)))[0]
             for member in members.values():
@@ -169,7 +175,7 @@ class Ensemble:
                 fit, start, values, inputs, _room(len(values) * (len(members) > 1), len(members))
             )
         if self.networks:
-            self.learned = list(members), knots
+            self.learned = list(members), blend
         return fit
 
 

@@ -43,3 +43,8 @@ class RealMember(Member, Protocol):
 
     def quantiles(self, inputs: Floats) -> Floats:
         """For each step ahead, the quantiles at `numerics.laws.tabulated.CHANCES`."""
+
+
+def student_scores(z: Floats, freedom: float) -> Floats:
+    """Student's quantiles from the normal's, by Abramowitz and Stegun 26.7.5."""
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)

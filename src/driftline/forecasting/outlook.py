@@ -32,14 +32,15 @@ def look_ahead(fit: Fit, inputs: Floats) -> Outlook:
     """Members on the real line average their quantiles. Counts are mixed in by probability."""
     weights, closed = _weights(fit, len(inputs)), fit.survey.closed(inputs)
     counts, counted = fit.members.get("counts"), weights.get("counts", 0.0)
-    tables = np.zeros((len(inputs), len(tabulated.CHANCES)))
-    for name, member in fit.members.items():
+    each = np.zeros((len(weights), len(inputs), len(tabulated.CHANCES)))
+    for own, (name, member) in zip(each, fit.members.items(), strict=True):
         if isinstance(member, RealMember) and weights[name].any():
-            shares = weights[name] / np.maximum(1.0 - counted, _LEAST_WEIGHT)
-            tables += shares[:, None] * member.quantiles(inputs)
+            own[:] = member.quantiles(inputs)
+    shares = np.array(list(weights.values())) / np.maximum(1.0 - counted, _LEAST_WEIGHT)
+    tables = (shares[:, :, None] * each).sum(axis=0)
     if not isinstance(counts, Counts):
         if len(weights) > 1:
-            tables = blend.calibrated(fit.knots, tables)
+            tables = blend.calibrated(fit.blend, fit.history.steps, each, shares)
         tables = _held(fit, tables)
         tables[closed] = 0.0
         return Outlook(TabulatedLaws(tables), weights)
@@ -97,6 +98,6 @@ def _held(fit: Fit, tables: Floats) -> Floats:
 def _weights(fit: Fit, horizon: int) -> dict[str, Floats]:
     if len(fit.members) == 1:
         return {name: np.ones(horizon) for name in fit.members}
-    weights = blend.at_horizons(fit.knots, "weights", horizon)
+    weights = blend.at_horizons(fit.blend.knots, "weights", horizon)
     weights[weights < _LEAST_WEIGHT] = 0.0
     return dict(zip(fit.members, weights.T / weights.sum(axis=1), strict=False))

@@ -13,7 +13,7 @@ from driftline.state.checked import Saved
 from driftline.state.components import Tree, has_version, is_finite
 
 _HISTORY_VERSION = 1  # Nothing can warm the history, so another version needs a migration.
-_BLEND_VERSION = 1
+_BLEND_VERSION = 2
 _POSITIVE = (0.0, math.inf)
 _KNOT_LIMITS = {
     "seen": _POSITIVE,
@@ -35,9 +35,14 @@ def write(ensemble: Ensemble, inputs: list[str]) -> Tree:
         }
     }
     if ensemble.networks and ensemble.learned:
-        names, knots = ensemble.learned
+        names, learned = ensemble.learned
         tree["networks"] = saving.write(ensemble.networks, inputs)
-        tree["blend"] = {"version": _BLEND_VERSION, "members": names, "knots": knots.copy()}
+        tree["blend"] = {
+            "version": _BLEND_VERSION,
+            "members": names,
+            "knots": learned.knots.copy(),
+            "phases": learned.counts.copy(),
+        }
     return tree
 
 
@@ -74,11 +79,13 @@ def _read_history(saved: Saved, ensemble: Ensemble, width: int) -> None:
 
 def _read_blend(saved: Saved, ensemble: Ensemble) -> None:
     names = [name.text() for name in saved["members"].items(most=blend.MOST_MEMBERS)]
-    knots = blend.new_knots(np.empty(0))
+    knots, _, counts = learned = blend.new_blend(np.empty(0), ensemble.settings.seasons)
+    counts[:] = saved["phases"].array(float, *counts.shape)
+    saved["phases"].require(((counts >= 0) & (counts < 1e9)).all(), "are not counts")
     saved["knots"].fill(knots, _KNOT_LIMITS)
     totals = knots["weights"][:, : len(names)].sum(axis=1)
     saved["knots"].require(np.allclose(totals, 1.0), "have weights that do not sum to 1")
-    ensemble.learned = names, knots
+    ensemble.learned = names, learned
 
 
 def _rehearse_for(networks: Networks, ensemble: Ensemble) -> None:

@@ -72,11 +72,11 @@ class Survey:
 
     def _survey_inputs(self, inputs: Floats) -> None:
         self._centres, self._scales, self._reaches = np.zeros((3, inputs.shape[1]))
-        self._flags = []
+        self.flags = []
         for index, column in enumerate(inputs.T):
             known = column[~np.isnan(column)]
             if ((known == 0) | (known == 1)).all():
-                self._flags.append(index)
+                self.flags.append(index)
                 centre = float(2 * known.sum() > len(column))
             else:
                 centre = _median(known)
@@ -87,7 +87,7 @@ class Survey:
     def _find_closures(self, values: Floats, inputs: Floats) -> None:
         self.closures: list[tuple[int, float]] = []
         known = ~np.isnan(values)
-        for column in self._flags:
+        for column in self.flags:
             for level in (1.0, 0.0):
                 under = inputs[:, column] == level
                 inside, outside = values[known & under], values[known & ~under]

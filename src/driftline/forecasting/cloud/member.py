@@ -13,7 +13,7 @@ from driftline.forecasting.cloud import kalman as k
 from driftline.forecasting.cloud import passes, prior
 from driftline.forecasting.cloud.kalman import Particles, Work
 from driftline.forecasting.cloud.units import UNITS
-from driftline.forecasting.member import LANES, Settings
+from driftline.forecasting.member import LANES, Settings, student_scores
 from driftline.forecasting.survey import Survey
 from driftline.numerics.arrays import Floats, Integers, Records
 from driftline.numerics.dispatch import FixedTypes
@@ -68,7 +68,7 @@ class Cloud:
         # Until a season has come twice, it can explain away much of the noise.
         telling = seen if seen >= 2 * sum(self._basis.knots[:1]) else seen / 2
         width = passes.WIDTH * (1 + _YOUTH / max(telling, 4))
-        scores = width * _student_scores(passes.FORECAST_FREEDOM)
+        scores = width * student_scores(NORMAL_SCORES, passes.FORECAST_FREEDOM)
         filters = particles, _work(particles), self._wander
         _forecast(*filters, self._units, weights, scores, self._loads(inputs), tables)
         centre, spread = self._units[["centre", "spread"]].item()
@@ -154,9 +154,3 @@ def _taken(particles: Particles, chosen: Integers) -> Particles:
 
 def _work(particles: Particles) -> Work:
     return Work(np.empty_like(particles.means), np.empty((k.SPARE + 1, particles.means.shape[1])))
-
-
-def _student_scores(freedom: float) -> Floats:
-    """Student's quantiles at `CHANCES`, by Abramowitz and Stegun 26.7.5."""
-    z = NORMAL_SCORES
-    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)

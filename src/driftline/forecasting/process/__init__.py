@@ -1,0 +1,1 @@
+"""The member for outside inputs whose effects bend, interact or shift: a Gaussian process."""
