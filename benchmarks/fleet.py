@@ -1,6 +1,6 @@
 """How a fleet's cost changes with its workers and with its size.
 
-python benchmarks/fleet.py [sizes] [forecasts] [workers] [resuming]
+python benchmarks/fleet.py [sizes] [stopping] [forecasts] [workers] [resuming]
 
 `forecasts` compares with statsforecast if it is installed. `resuming` starts Dask on this machine,
 and its state takes about a megabyte a series in the temporary folder.
@@ -20,12 +20,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from command import measure, plant_rows, start_up_seconds, write_log
+from command import measure, plant_rows, start, start_up_seconds, write_log
 
 import driftline as dl
 from driftline.cli.printing.reporting import print_table
 
-OPTIONS = ("--by", "site", "--time", "when", "--no-calendar")
+KEYS = ("--by", "site", "--time", "when")
+OPTIONS = (*KEYS, "--no-calendar")
+SAMPLE = 100
 
 
 def cost_of(command: str, source: Path, *options: object) -> tuple[float, float]:
@@ -33,10 +35,15 @@ def cost_of(command: str, source: Path, *options: object) -> tuple[float, float]
     words = [command, source, "--target", "y", "--workers", 1, *options]
     arguments = [sys.executable, "-m", "driftline", *map(str, words)]
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+        cost = finished(process)
     if process.returncode:
         sys.exit(f"driftline {command} ended with status {process.returncode}")
+    return cost
+
+
+def finished(process: subprocess.Popen[bytes]) -> tuple[float, float]:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
     bytes_a_unit = 1 if sys.platform == "darwin" else 1024
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * bytes_a_unit / 1e6
 
@@ -49,19 +56,39 @@ def split_off(source: Path, rows: int) -> Path:
     return last
 
 
-def compare_sizes(folder: Path, *, series: int, rows: int) -> None:
+def compare_sizes(folder: Path, *, sizes: list[int], rows: int) -> None:
     few = write_log(folder / "few.csv", rows=rows)
-    start_up, results = min(cost_of("predict", few, *OPTIONS)[0] for _ in range(2)), []
-    for count in (series, 10 * series):
-        source = write_log(folder / "log.csv", rows=rows + 1, series=count)
-        last, state = split_off(source, count), folder / f"{count}.state"
-        options = (*OPTIONS, "--state", state, "--out", folder / f"{count}.csv", "--append")
+    start_up, results = min(cost_of("predict", few, *KEYS)[0] for _ in range(2)), []
+    for count in sizes:
+        source = write_log(folder / "log.csv", rows=rows, series=count)
+        state = folder / f"{count}.state"
+        options = (*KEYS, "--state", state, "--out", folder / f"{count}.csv", "--append")
         seconds, peak = cost_of("predict", source, *options)
         size = state.stat().st_size / 1e3 / count
-        again = 1e3 * (cost_of("predict", last, *options)[0] - start_up) / count
+        last = split_off(write_log(source, rows=rows + 1, series=SAMPLE), SAMPLE)
+        again = cost_of("predict", last, *options)[0]
         results.append((count, 1e6 * (seconds - start_up) / (count * rows), peak, size, again))
-    print(f"Series of {rows} rows, interleaved, without {start_up:.2f} s of start-up:")
-    print_table(("series", "µs a row", "peak MB", "kB a series", "ms for one more row"), results)
+    print(f"Series of {rows} rows, interleaved (µs without {start_up:.2f} s of start-up):")
+    print_table(
+        ("series", "µs a row", "peak MB", "kB a series", f"s for a row in {SAMPLE}"), results
+    )
+
+
+def time_a_stop(folder: Path, *, series: int, rows: int) -> None:
+    source, state = write_log(folder / "log.csv", rows=rows, series=series), folder / "state"
+    log = Path(f"{state}-wal")
+    with start(source, *KEYS, "--state", state, "--out", folder / "rows.csv") as process:
+        # The log grows once the first batch has been read, and its series are being written.
+        while process.poll() is None and not (log.exists() and log.stat().st_size > 2e6):
+            time.sleep(0.1)
+        if process.returncode is not None:
+            sys.exit("The command ended before it could be stopped; give it more series.")
+        began = time.perf_counter()
+        process.terminate()
+        peak = finished(process)[1]
+    seconds = time.perf_counter() - began
+    print(f"{series} series of {rows} rows, stopped by SIGTERM once the models have begun:")
+    print_table(("seconds to stop", "peak MB"), [(seconds, peak)])
 
 
 def compare_forecasts(folder: Path, *, series: int, sample: int = 30) -> None:
@@ -72,7 +99,7 @@ def compare_forecasts(folder: Path, *, series: int, sample: int = 30) -> None:
     source, state = folder / "sales.csv", folder / "sales.state"
     pd.DataFrame(table | {"y": values.round(2).ravel()}).to_csv(source, index=False)
     last = split_off(source, series)
-    options = ("--by", "site", "--time", "when", "--horizon", 14, "--state", state)
+    options = (*KEYS, "--horizon", 14, "--state", state)
     options += ("--out", folder / "ahead.csv")
     results = [
         (name, *cost_of("forecast", path, *options), state.stat().st_size / 1e6)
@@ -93,27 +120,40 @@ def compare_forecasts(folder: Path, *, series: int, sample: int = 30) -> None:
         print(f"AutoETS, from {len(some)} series: {seconds:.1f} s, {ratio:.1f} times as long.")
 
 
-def compare_resuming(folder: Path, *, series: int, rows: int = 200, more: int = 10) -> None:
+def compare_resuming(folder: Path, *, series: int, rows: int = 150, more: int = 10) -> None:
+    import psutil
     from distributed import LocalCluster
 
+    def resume(name: str, *where: object) -> tuple[str, float, float]:
+        own = shutil.copytree(grown, folder / name)
+        os.sync()
+        before = psutil.net_io_counters().bytes_sent
+        cost = measure(last, *OPTIONS, *where, "--state", own / "state", "--out", own / "rows.csv")
+        sent = psutil.net_io_counters().bytes_sent - before
+        same.add((own / "rows.csv").read_bytes())
+        shutil.rmtree(own)
+        return name, cost.seconds, sent / 1e3 / series
+
     source = write_log(folder / "log.csv", rows=rows + more, series=series)
-    last, grown, results = split_off(source, more * series), folder / "grown", []
+    last, grown, same = split_off(source, more * series), folder / "grown", set()
     grown.mkdir()
     local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, **local) as cluster:
-        options = (*OPTIONS, "--cluster", cluster.scheduler_address)
-        measure(source, *options, "--state", grown / "state")
-        for workers in (2, 1):
-            cluster.scale(workers)
-            while len(cluster.scheduler.workers) != workers:
-                time.sleep(0.1)
-            own = shutil.copytree(grown, folder / f"on-{workers}")
-            cost = measure(last, *options, "--state", own / "state", "--out", own / "rows.csv")
-            results.append((workers, cost.seconds))
-    print(f"{more} more rows for each of {series} series of {rows} rows, the whole command:")
-    print_table(("workers", "seconds"), results)
-    if not filecmp.cmp(folder / "on-1/rows.csv", folder / "on-2/rows.csv", shallow=False):
+        there = ("--cluster", cluster.scheduler_address)
+        measure(source, *OPTIONS, *there, "--state", grown / "state")
+        results = [resume("two workers", *there)]
+        cluster.scale(1)
+        while len(cluster.scheduler.workers) != 1:
+            time.sleep(0.1)
+        results.append(resume("one worker", *there))
+    results.append(resume("one thread", "--workers", 1))
+    size = sum(path.stat().st_size for path in grown.rglob("*")) / 1e3 / series
+    print(f"{more} more rows for each of {series} series of {rows} rows and {size:.0f} kB:")
+    print_table(("run with", "seconds", "kB a series over the network"), results)
+    if len(same) > 1:
         sys.exit("The outputs differ.")
+    print(f"Two workers are {results[1][1] / results[0][1]:.2f} times as fast as one.")
+    print("The outputs are the same, byte for byte.")
 
 
 def compare_workers(folder: Path, *, series: int, rows: int, cluster: str | None) -> None:
@@ -149,17 +189,22 @@ def models_seconds(series: int, rows: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--series", type=int, default=1000, help="of the smaller fleet")
-    parser.add_argument("--rows", type=int, default=30, help="a series, when comparing sizes")
+    parser.add_argument("--series", type=int, help="in place of each part's own number")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("--rows", type=int, default=30, help="a series, in sizes and stopping")
     parser.add_argument("--cluster", help="a Dask scheduler to compare with the threads")
-    parser.add_argument("parts", nargs="*", default=["sizes", "forecasts", "workers"])
+    parser.add_argument("parts", nargs="*", default=["sizes", "stopping", "forecasts", "workers"])
     arguments = parser.parse_args()
+    series, rows = arguments.series, arguments.rows
     # Sizes go first, as a child's peak memory is never less than its parent's.
     parts = {
-        "sizes": partial(compare_sizes, series=arguments.series, rows=arguments.rows),
-        "forecasts": partial(compare_forecasts, series=arguments.series),
-        "workers": partial(compare_workers, series=200, rows=500, cluster=arguments.cluster),
-        "resuming": partial(compare_resuming, series=arguments.series),
+        "sizes": partial(compare_sizes, sizes=arguments.sizes, rows=rows),
+        "stopping": partial(time_a_stop, series=series or 100_000, rows=rows),
+        "forecasts": partial(compare_forecasts, series=series or 1000),
+        "workers": partial(
+            compare_workers, series=series or 200, rows=500, cluster=arguments.cluster
+        ),
+        "resuming": partial(compare_resuming, series=series or 2000),
     }
     for part in arguments.parts:
         with TemporaryDirectory() as name:
