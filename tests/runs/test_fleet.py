@@ -11,9 +11,10 @@ from stream_support import driftline, fleet, plant, predict, read_rows, saved
 import driftline as dl
 from driftline.runs import driver, opening, stopping
 from driftline.runs import fleet as fleets
+from driftline.runs.forecasts import collection
 from driftline.runs.intake import batching
 from driftline.runs.run_options import RunOptions
-from driftline.streams.fleets import database
+from driftline.streams.fleets import database, store
 from driftline.streams.fleets.store import open_fleet
 from driftline.streams.job import Answer, Job
 from driftline.tables.opening import ReadOptions
@@ -52,6 +53,27 @@ def test_threads_batches_and_spilling_change_no_byte(monkeypatch):
         summary = predict(source, *FLEET, *options, "--out", "other.csv").summary
         assert Path("other.csv").read_bytes() == Path("one.csv").read_bytes()
         assert summary.items() >= first.items()
+
+
+@pytest.mark.parametrize("command", [("predict",), ("forecast", "--horizon", 2)])
+def test_a_run_opens_only_the_series_that_have_new_rows(monkeypatch, command):
+    def run(rows):
+        options = ("--target", "y", *FLEET, "--state", "state", "--out", "rows.csv", "--append")
+        outcome = driftline(*command, saved(rows, "in.csv"), *options, "--json")
+        assert outcome.status == 0, outcome.err
+        return outcome.summary
+
+    def restore(rows, number, *rest):
+        opened.append(number)
+        return restore_row(rows, number, *rest)
+
+    frame, opened, restore_row = fleet(rows=20)[["when", "site", "y"]], [], store._restore_row
+    run(frame[:-1])
+    monkeypatch.setattr(collection, "MOST_DRAWN", 0)
+    monkeypatch.setattr(store, "_restore_row", restore)
+    summary = run(frame[-1:])
+    assert opened == [2] and summary["series"] == summary.get("forecasts", 3) == 3
+    assert read_rows("rows.csv")["site"].iloc[-1] == "c"
 
 
 def test_a_key_that_looks_like_an_id_is_named_once():
@@ -232,14 +254,14 @@ def test_a_lent_database_stays_as_it_is_through_a_commit():
 
 def test_the_store_keeps_to_its_budget_and_saves_all_or_nothing():
     path, restore = Path("state"), TotalJob(target="y").restore
-    with open_fleet(path, restore, budget=20_000) as store:
+    with open_fleet(path, restore, budget=20_000) as kept:
         for value in (1.0, 2.0):
             for number in range(10):
                 if value > 1:
-                    store.check_out(number)
-                store.check_in(number, Total(value))
-            assert [number for number in range(10) if store.is_resident(number)] == [8, 9]
+                    kept.check_out(number)
+                kept.check_in(number, Total(value))
+            assert [number for number in range(10) if kept.is_resident(number)] == [8, 9]
             if value == 1:
-                store.save({})
-    with open_fleet(path, restore, budget=20_000) as store:
-        assert [store.check_out(number).value for number in range(10)] == [1.0] * 10
+                kept.save({})
+    with open_fleet(path, restore, budget=20_000) as kept:
+        assert [kept.check_out(number).value for number in range(10)] == [1.0] * 10

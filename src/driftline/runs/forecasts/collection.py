@@ -13,7 +13,7 @@ from driftline.runs.driver import Run
 from driftline.runs.forecasts.rollup import Rollup
 from driftline.runs.forecasts.sharing import Sharing
 from driftline.runs.summary import MOST_LISTED, Summary, describe_run
-from driftline.streams.fleets.ledger import Account
+from driftline.streams.fleets.ledger import AFTER_ALL, Account
 from driftline.streams.forecasts.backtest import METHODS, read_scores
 from driftline.streams.forecasts.job import ForecastJob
 from driftline.streams.forecasts.outlook import Outlook, look_ahead
@@ -73,17 +73,23 @@ class Forecasts:
 
     def _due(self, *, append: bool) -> Iterator[tuple[Key, Account | None, Outlook]]:
         latest = max((each.appended_at for each in self._run.ledger.accounts), default=0)
-        for key, account, outlook in self._rollup.outlooks() if self._rollup else self._outlooks():
+        outlooks = self._rollup.outlooks() if self._rollup else self._outlooks(append=append)
+        for key, account, outlook in outlooks:
             self._note(join_key(key), outlook, is_total=account is None)
             appended_at = latest if account is None or self._rollup else account.appended_at
             if not append or outlook.origin > appended_at:
                 yield key, account, outlook
 
-    def _outlooks(self) -> Iterator[tuple[Key, Account, Outlook]]:
+    def _outlooks(self, *, append: bool) -> Iterator[tuple[Key, Account, Outlook]]:
         run, width = self._run, len(self._job.keys)
         visit, sharing = partial(look_ahead, run.intake.stamps), Sharing(run, self._job)
+        among = run.ledger.accounts
+        if append and not (self._job.backtest or self._job.share):
+            # Of a forecast that was appended before, only a plot has any use.
+            among = [each for each in among if each.number < MOST_DRAWN or not _is_appended(each)]
+            self.count += len(run.ledger.accounts) - len(among)
         for account, outlook in run.fleet.visit(
-            visit, given=lambda each: (sharing.credit(each),), is_last=True
+            visit, given=lambda each: (sharing.credit(each),), among=among, is_last=True
         ):
             if isinstance(outlook, ValueError):
                 account.refuse(str(outlook), rows=0)
@@ -169,6 +175,12 @@ class Forecasts:
         first = accounts[0]
         whose = "" if self._job.by is None else f"no series can be forecast; {first.key!r}: "
         return ValueError(f"{whose}{first.problem}")
+
+
+def _is_appended(account: Account) -> bool:
+    """Whether the series' last row, of an earlier run, is the origin of an appended forecast."""
+    is_idle = account.started and not account.run_rows and account.open_since == AFTER_ALL
+    return is_idle and account.appended_at >= account.instant
 
 
 def _ratio(outlook: Outlook) -> float:
