@@ -2,7 +2,7 @@
 
     python benchmarks/targets.py [--rows 3000]
 
-Times are processor time. The command's include the start of Python and the files.
+Each is the least of three runs. The command's times include the start of Python and the files.
 """
 
 import argparse
@@ -27,10 +27,23 @@ def table(rows):
     return pd.DataFrame(np.vstack([x, targets]).T, columns=[*"mnopqrst", *TARGETS])
 
 
-def in_python(frame, target):
-    began = time.process_time()
-    summary = dl.run_table(frame, target, return_summary=True)[1]
-    return time.process_time() - began, summary
+def least_seconds(call):
+    """By the clock, and of the processor."""
+
+    def now():
+        children = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return np.array([time.perf_counter(), time.process_time() + children])
+
+    def seconds():
+        began = now()
+        call()
+        return now() - began
+
+    return np.min([seconds() for _ in range(3)], axis=0)
+
+
+def in_python(frame, targets):
+    return least_seconds(lambda: dl.run_table(frame, targets))
 
 
 def by_command(frame, targets):
@@ -38,9 +51,9 @@ def by_command(frame, targets):
         frame.to_csv(f"{folder}/in.csv", index=False)
         command = [sys.executable, "-m", "driftline", "predict", "in.csv", "--out", "out.csv"]
         command += [f"--target={name}" for name in targets]
-        began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began
+        return least_seconds(
+            lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        )
 
 
 def main():
@@ -48,16 +61,14 @@ def main():
     parser.add_argument("--rows", type=int, default=3000)
     frame = table(parser.parse_args().rows)
     alone = {name: frame.drop(columns=list(set(TARGETS) - {name})) for name in TARGETS}
-    in_python(frame[:300], TARGETS)
-    seconds, together = in_python(frame, TARGETS)
-    singles = []
+    together = dl.run_table(frame, TARGETS, return_summary=True)[1]["targets"]
     for name in TARGETS:
-        own, summary = in_python(alone[name], name)
-        singles.append(own)
-        print(f"{name}: RMSE {together['targets'][name]['rmse']:.6f}, alone {summary['rmse']:.6f}")
-    print(f"run_table: {seconds / np.mean(singles):.2f} times one target", flush=True)
-    ratio = by_command(frame, TARGETS) / by_command(alone["a"], ["a"])
-    print(f"the command: {ratio:.2f} times one target")
+        own = dl.run_table(alone[name], name, return_summary=True)[1]
+        print(f"{name}: RMSE {together[name]['rmse']:.6f}, alone {own['rmse']:.6f}")
+    for way, seconds in (("run_table", in_python), ("the command", by_command)):
+        one = np.mean([seconds(alone[name], [name]) for name in TARGETS], axis=0)
+        clock, processor = seconds(frame, TARGETS) / one
+        print(f"{way}: {clock:.2f} times one target by the clock, {processor:.2f} by the processor")
 
 
 if __name__ == "__main__":

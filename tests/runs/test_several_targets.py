@@ -31,6 +31,11 @@ def test_each_target_is_predicted_as_if_it_were_alone(by):
         assert summary["targets"][name]["coverage"] == own["coverage"]
 
 
+def test_threads_change_no_number():
+    one, three = (dl.run_table(table(300), TARGETS, time="t", workers=count) for count in (1, 3))
+    pd.testing.assert_frame_equal(one, three, check_exact=True)
+
+
 def test_one_state_takes_a_target_that_comes_late_alone(tmp_path):
     frame, state = table(), tmp_path / "s"
     early = frame[:40].copy()

@@ -104,6 +104,9 @@ class Run:
             stays_put=resumable and job.by is not None and run_options.cluster is not None,
             check=self._check_stop,
         )
+        if len(job.targets) > 1 and job.by is None and run_options.cluster is None:
+            threads = open_mapper(workers=run_options.workers)
+            self.fleet.targets_mapper = cleanup.enter_context(threads)
         if run_options.signals:
             cleanup.enter_context(self.stop.on_signals())
 

@@ -44,6 +44,7 @@ class Fleet:
         self._job, self._ledger, self._store, self._is_live = job, ledger, store, is_live
         self._resumable, self._is_calendar = resumable, is_calendar
         self.records_labels = False
+        self.targets_mapper: Mapper = map
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
 
     def advance(self, batch: ParsedRows, progress: Callable[[float], None]) -> RowArrays:
@@ -57,7 +58,7 @@ class Fleet:
         # Those in memory go first, before the others push them out.
         numbers = sorted(groups, key=self._store.is_resident, reverse=True)
         results = self.dispatcher.run(
-            partial(_advance, self._job, self._resumable, self.records_labels),
+            partial(_advance, self._job, self._resumable, self.records_labels, self.targets_mapper),
             [self._ledger.accounts[number] for number in numbers],
             lambda account: [self._rows(batch, rows) for rows in groups[account.number]],
             keeps=keeps,
@@ -155,11 +156,16 @@ def id_warnings(job: Job, ledger: Ledger, rows: int, *, is_live: bool) -> list[s
 
 
 def _advance(
-    job: Job, resumable: bool, records_labels: bool, series: Series | None, rows: list[SeriesRows]
+    job: Job,
+    resumable: bool,
+    records_labels: bool,
+    mapper: Mapper,
+    series: Series | None,
+    rows: list[SeriesRows],
 ) -> tuple[Series, tuple[Answer | ValueError, OpenRows]]:
     if series is None:
         series = job.start(resumable=resumable)
-    job.brief(series)
+    job.brief(series, mapper)
     try:
         answer = series.advance(*rows)
     except ValueError as error:

@@ -10,6 +10,7 @@ import numpy as np
 from driftline._checks import whole_number
 from driftline.features.days import check_region
 from driftline.numerics.arrays import Floats, Integers
+from driftline.parallel.mapping import Mapper
 from driftline.streams.clock import Span
 from driftline.tables.row_arrays import RowArrays, take
 from driftline.tables.times.parts import check_count
@@ -190,8 +191,11 @@ class Job(ABC):
     def restore(self, tree: dict[str, Any]) -> Series:
         """The series that `Series.to_tree` described."""
 
-    def brief(self, series: Series) -> None:  # noqa: B027
-        """Bring up to date a series that has been in another process, with a copy of this job."""
+    def brief(self, series: Series, mapper: Mapper) -> None:  # noqa: B027
+        """Bring up to date a series that has been in another process, with a copy of this job.
+
+        `mapper` runs the parts of the series that do not depend on each other.
+        """
 
     def check_table(self, *, is_calendar: bool, features: tuple[str, ...]) -> None:
         """Refuse settings that do not suit the table, once its format is known."""

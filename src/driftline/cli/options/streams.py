@@ -89,7 +89,8 @@ Share = Annotated[
     ),
 ]
 Workers = Annotated[
-    int | None, _option("--workers", "N", "Threads for --by. [default: one a core]")
+    int | None,
+    _option("--workers", "N", "Threads for --by, or for several targets. [default: one a core]"),
 ]
 Cluster = Annotated[
     str | None, _option("--cluster", "ADDRESS", "Run the models on this Dask scheduler's workers.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from driftline.parallel.mapping import Mapper
 from driftline.state.checked import Saved
 from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.predictions.settings import PredictSettings
@@ -16,7 +17,9 @@ class PredictJob(PredictSettings):
         revisable = resumable or self.by is None or self.id is not None
         return PredictSeries.start(self, window=self.window * revisable, revisable=revisable)
 
-    def brief(self, series: Any) -> None:
+    def brief(self, series: Any, mapper: Mapper) -> None:
+        if self.others:
+            series.mapper = mapper
         for member in members_of(series):
             member.job.classes.extend(self.classes[len(member.job.classes) :])
 

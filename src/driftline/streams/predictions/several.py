@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from driftline.numerics.arrays import Floats
+from driftline.parallel.mapping import Mapper
 from driftline.streams.job import NEAREST, Answer, Job, SeriesRows
+from driftline.streams.predictions.playing import FEWEST_IN_BULK
 from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.tables.row_arrays import RowArrays, is_missing, join, take
@@ -25,6 +27,7 @@ class SeveralSeries:
 
     def __init__(self, job: PredictSettings, members: list[PredictSeries]) -> None:
         self.job, self.members = job, members
+        self.mapper: Mapper = map
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.members[0], name)
@@ -33,11 +36,12 @@ class SeveralSeries:
         return SeveralSeries, (self.job, self.members)
 
     def advance(self, seen: SeriesRows, new: SeriesRows) -> Answer:
-        answers = [
-            member.advance(self._own_seen(index, seen), self._own(index, new))
-            for index, member in enumerate(self.members)
-        ]
-        return self._together(answers)
+        def advance(index: int) -> Answer:
+            return self.members[index].advance(self._own_seen(index, seen), self._own(index, new))
+
+        # Only a pass in bulk lets go of the interpreter for long enough to repay a thread.
+        mapper = self.mapper if len(new) >= FEWEST_IN_BULK else map
+        return self._together(list(mapper(advance, range(len(self.members)))))
 
     def report(self) -> Answer:
         return self._together([member.report() for member in self.members])
