@@ -31,6 +31,7 @@ def test_no_repeated_target_is_dropped(command, tmp_path):
     for text in (printed, command("inspect s")):
         assert "RMSE" in text
         assert "log loss" in text
+    assert all(text.count(words) == 1 for words in ("File", "--target y --target grade"))
     rows = list(csv.DictReader((tmp_path / "o.csv").read_text().splitlines()))
     assert [row["target"] for row in rows] == ["y", "grade"] * 200
     assert [bool(row["mean"]) for row in rows[-2:]] == [True, False]

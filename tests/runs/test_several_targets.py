@@ -147,6 +147,20 @@ def test_several_tags_of_a_long_table_are_targets_and_none_holds_its_value():
         dl.run_table(wide, ["value", "a"], wide=True)
 
 
+def test_the_options_for_numbers_pass_over_a_class_beside_them():
+    options = {"lags": 1, "quantiles": [0.25], "bounds": (-9, None)}
+
+    def run(target, **options):
+        return dl.run_table(table(), target, time="t", features="x", **options)
+
+    together = run(["grade", "a"], **options)
+    assert_each_as_alone(together, lambda name: run(name, **options) if name == "a" else run(name))
+    with pytest.raises(ValueError, match="`lags` is for numbers"):
+        run(["grade", "a"], kind="class", lags=1)
+    with pytest.raises(ValueError, match="repeat `target`"):
+        run("a,b")
+
+
 def test_a_leak_is_found_for_any_target():
     frame = table().assign(copy=lambda frame: 2 * frame["b"].fillna(0))
     with pytest.warns(UserWarning, match="'copy' gives the target away.* before 'b'"):

@@ -1,5 +1,7 @@
 """`driftline inspect`: say what a state file holds."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +13,7 @@ from driftline.cli.printing import predictions as report
 from driftline.cli.printing.flags import messages_with_flags, spell_option
 from driftline.cli.printing.terminal import announced_compilation, print_json
 
+_REPEATED = ("target", "kind")
 # Switches at rest, which no option spells.
 _UNSPOKEN = (
     ("calendar", True),
@@ -44,41 +47,43 @@ def command(
 
 
 def _sections(path: Path, summary: dict[str, Any]) -> list[str]:
-    if parts := summary.get("targets"):
-        own = zip(parts.items(), summary["settings"]["kind"], strict=True)
-        return [
-            section
-            for (name, part), kind in own
-            for section in _sections(
-                path,
-                summary
-                | part
-                | {"targets": None, "settings": part["settings"] | {"target": name, "kind": kind}},
-            )
-        ]
-    has_scores = "scored" in summary
     maker = f"the state of driftline {summary['command']}" if "command" in summary else "a model"
-    settings = [
-        spell_option(name, value)
-        for name, value in summary.get("settings", {}).items()
-        if value is not None
-        and (name, value) not in _UNSPOKEN
-        and (value != [] or name == "seasons")
-    ]
+    opening = {
+        "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
+        "Journal": summary.get("journal")
+        and f"{report.counted(summary['journal'], 'call')} since the last save, included below",
+        "Settings": " ".join(_spelt(summary.get("settings", {}))),
+        "Reads": "; ".join(summary.get("format", [])),
+    }
+    if "targets" not in summary:
+        return _of_target(opening, summary)
+    parts = (_of_target({"Target": name}, part) for name, part in summary["targets"].items())
+    return [report.facts(opening), *chain.from_iterable(parts)]
+
+
+def _spelt(settings: dict[str, Any]) -> Iterator[str]:
+    for name, value in settings.items():
+        if name in _REPEATED and isinstance(value, list):
+            yield from (spell_option(name, each) for each in value)
+        elif (
+            value is not None
+            and (name, value) not in _UNSPOKEN
+            and (value != [] or name == "seasons")
+        ):
+            yield spell_option(name, value)
+
+
+def _of_target(opening: dict[str, Any], summary: dict[str, Any]) -> list[str]:
+    has_scores = "scored" in summary
     if has_scores:
         rows = report.rows_line(summary)
     elif "rows" in summary:
         rows = forecasts.rows_line(summary)
     else:
         rows = f"{summary['learned']:,} learned"
-    opening = {
-        "File": f"{path}: {maker}, format {summary['format_version']}, {summary['bytes']:,} bytes",
-        "Journal": summary.get("journal")
-        and f"{report.counted(summary['journal'], 'call')} since the last save, included below",
-        "Settings": " ".join(settings),
+    opening = opening | {
         "Model": summary.get("model"),
         "Seasons": forecasts.seasons_line(summary),
-        "Reads": "; ".join(summary.get("format", [])),
         "Rows": rows,
         "Last time": report.joined(
             summary.get("last_time"), summary.get("step") and f"on a step of {summary['step']}"

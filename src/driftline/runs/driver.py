@@ -73,7 +73,7 @@ class Run:
             reading = self.intake.stamps, table.format.options, () if resumed else absent
             labels = LabelTable(run_options.labels, job, *reading)
             self._joiner = LabelJoiner(labels, self.ledger, self.intake.ids, job)
-        self._audits = [Audit(target, job.bounds) for target in job.targets]
+        self._audits = [Audit(each.target, each.bounds) for each in job.members]
         self.stop = Stop()
         self.rows = 0
         self.source_types: dict[str, str] = {}

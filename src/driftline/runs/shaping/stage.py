@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from driftline._checks import suggestion
-from driftline._text import listed
+from driftline._text import listed, split_names
 from driftline.runs.intake.reading import stamp_format
 from driftline.runs.intake.roles import as_in_header
 from driftline.runs.shaping.carried import Carried
@@ -119,6 +119,8 @@ def _advise(table: Table, job: Job) -> None:
     if (target := next((name for name in job.targets if name not in table.columns), None)) is None:
         return
     lacks = f"`target`: {table.name} has no column {target!r}"
+    if job.answers_rows and "," in target and set(split_names(target)) <= set(table.columns):
+        raise ValueError(f"{lacks}; for several, repeat `target`, or in Python pass a list")
     if len(times := time_headings(table.columns)) >= 3:
         raise ValueError(
             f"{lacks}, but one for each of {listed(times)}; pass `wide` and `target={VALUE!r}`"

@@ -93,7 +93,7 @@ function layoutOf(axis, { from, to }, place, yaxis) {
     // On a touch screen, a drag has to scroll the page.
     dragmode: isTouched() ? false : "zoom",
     xaxis: {
-      ...ruled, showgrid: false, tickangle: 0, type: axis === "date" ? "date" : "linear",
+      ...ruled, visible: to > from, showgrid: false, tickangle: 0, type: axis === "date" ? "date" : "linear",
       range: to > from ? [place(from - margin), place(to + margin)] : undefined,
       ...(axis === "row" && { tickformat: ",~f", tickprefix: "row " }),
     },

@@ -27,6 +27,8 @@ CLASS_COLUMNS = ("actual", "predicted", "probability", "set", "alarm")
 MAX_TARGETS = 100
 MAX_WINDOW = 1_000_000
 
+_FOR_NUMBERS = {"lags": (), "input_lags": (), "quantiles": (), "min": None, "max": None}
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictSettings(ModelJob):
@@ -81,8 +83,12 @@ class PredictSettings(ModelJob):
         if not self.others:
             return (self,)
         kinds = (self.kind, *(self.other_kinds or [self.kind] * len(self.others)))
+        # Beside a number, a class goes without the options that only numbers take.
+        unused: dict[str, Any] = {"class": _FOR_NUMBERS} if set(kinds) != {"class"} else {}
         members = tuple(
-            replace(self, target=target, kind=kind, others=(), other_kinds=())
+            replace(
+                self, target=target, kind=kind, others=(), other_kinds=(), **unused.get(kind, {})
+            )
             for target, kind in zip(self.targets, kinds, strict=True)
         )
         for member in members:
@@ -119,15 +125,9 @@ class PredictSettings(ModelJob):
             raise ValueError("the classes repeat, or are too many")
         if self.method == "bootstrap" and (self.kind != "number" or self.weight is not None):
             raise ValueError("`method='bootstrap'` takes only numbers, without `weight`")
-        for_numbers = {
-            "lags": self.lags,
-            "input_lags": self.input_lags,
-            "quantiles": self.quantiles,
-            "bounds[0]": self.min is not None,
-            "bounds[1]": self.max is not None,
-        }
-        for option, is_given in for_numbers.items():
-            if is_given and self.has_classes:
+        for name, default in _FOR_NUMBERS.items():
+            if self.has_classes and not self.others and getattr(self, name) != default:
+                option = {"min": "bounds[0]", "max": "bounds[1]"}.get(name, name)
                 raise ValueError(f"`{option}` is for numbers, but {self.target!r} is a class")
 
     def to_tree(self) -> dict[str, Any]:
