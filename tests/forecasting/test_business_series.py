@@ -50,6 +50,21 @@ def test_a_short_cycle_is_found_without_being_named(size):
     assert_allclose(taught(values[:size] + 0.3 * noise(size)).forecast(5), values[size:], atol=1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("season", [48, 96])
+def test_opening_hours_are_learned_in_four_days(season, seed):
+    day = 100 + 60.0 * (abs(np.arange(season) / season - 0.55) < 0.2)
+    forecaster = taught(np.tile(day, 4) + noise(4 * season, seed), seasons=season, seed=seed)
+    assert_allclose(forecaster.forecast(season), day, atol=4)  # the noise's largest
+
+
+def test_a_wild_value_in_the_first_cycle_is_not_taken_for_the_season():
+    truth = 100 + 10 * np.sin(np.pi * np.arange(60) / 6)
+    values = truth[:48] + 2 * noise(48)
+    values[8] = 1000
+    assert_allclose(taught(values, seasons=12).forecast(12), truth[48:], atol=6)
+
+
 def test_a_surge_that_passed_has_no_echo():
     truth = 100 + 10 * np.sin(np.pi * np.arange(66) / 6)
     values = truth[:60] + 2 * noise(60)

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecast_support import TIME, forecast, steps
-from known_misses import known_miss
 from stream_support import driftline, saved
 
 import driftline as dl
@@ -202,7 +201,6 @@ def test_a_shop_still_opens_at_eight_after_the_clocks_change():
     assert means["2024-03-31 08:00:00+02:00"] == pytest.approx(160, abs=5)
 
 
-@known_miss("before the networks join, the model misses a sharp season of 48 steps")
 def test_half_hourly_opening_hours_are_forecast():
     stamps = pd.date_range("2024-06-20", periods=576, freq="30min")
     whole = table(stamps, 60.0 * ((stamps.hour >= 8) & (stamps.hour < 18)))

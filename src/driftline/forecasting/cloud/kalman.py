@@ -22,10 +22,11 @@ LEVEL, SLOPE, DRIFT, FAST, SLOW = range(CORE)
     LEVEL_STEP, SLOPE_STEP, FAST_STEP, SLOW_STEP, NOISE, SEASON_STEP, LONG_SEASON_STEP, INPUT_STEP,
     DAMPING, FAST_MEMORY, SLOW_MEMORY, LASTING, PASSING,  # the last two share out the slope
     POWER, DISCOUNT, LEVEL_JUMP, FAST_JUMP,
+    TRUSTED,  # how many values pass before any can be an outlier
     SQUARES, ERRORS,  # discounted sums, whose ratio is the squared scale
     RUN,  # outliers on end, with their sign
     LOG_WEIGHT,
-) = range(21)  # fmt: skip
+) = range(22)  # fmt: skip
 TRAITS = LOG_WEIGHT + 1
 PREDICTED, VARIANCE, ERROR, SPARE = range(4)
 

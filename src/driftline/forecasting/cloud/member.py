@@ -44,7 +44,9 @@ class Cloud:
         self._work, self._lane_work = _work(self._particles), _work(self._lanes)
         self._ahead = Particles(*map(np.empty_like, self._particles))
         self._ancestors = np.empty(count, np.int64)
-        self._clock = np.array([(first_step, 0, settings.seed, 0)], passes.CLOCK)
+        self._clock = np.array(
+            [(first_step, 0, settings.seed, 0, sum(basis.knots[:1]))], passes.CLOCK
+        )
         self._units = _units(survey, may_bend)
 
     def learn(self, values: Floats, inputs: Floats, rehearsed: Floats) -> None:

@@ -12,13 +12,14 @@ from driftline.numerics.jit import entry, kernel
 from driftline.numerics.sampling import keyed, resampling
 from driftline.numerics.vectors import fill
 
-CLOCK = record_type(step=int, seen=int, seed=int, age=int)
+CLOCK = record_type(step=int, seen=int, seed=int, age=int, cycle=int)
 _FREEDOM = 5.0
 # No particle is the true model, so each counts only a share of its log likelihood.
 _TEMPER, _LONG_TEMPER = 0.5, 0.2
 # From so many values on, particles are renewed, and are also weighed on forecasts of many steps.
 LONG_FROM = 100
 _RENEWAL_STEPS, _AHEAD_STEPS = 8, 23
+_RENEWAL_CYCLES = 3  # A particle that expects a sharp season proves right only once it repeats.
 LANE_PARTICLES = 4
 # A forecast is Student's t with these degrees, at this share of the errors' root mean square.
 FORECAST_FREEDOM, WIDTH = 8.0, 0.9
@@ -112,7 +113,8 @@ def learn(
             units[0].top = max(units[0].top, value[0])
             _learn_value(particles, ahead, work, loads[row], value, clock.seen)
             clock.seen += 1
-            if clock.seen > LONG_FROM and clock.seen % _RENEWAL_STEPS == 0:
+            is_grown = clock.seen > max(LONG_FROM, _RENEWAL_CYCLES * clock.cycle)
+            if is_grown and clock.seen % _RENEWAL_STEPS == 0:
                 key = keyed.derive(clock.seed, clock.seen)
                 weighing.renew(particles, ahead, work, ancestors, key)
 

@@ -35,6 +35,8 @@ RANGES = {
 _DIFFUSE = 1e7
 _EXACT_EVERY = 11  # Such particles expect a trend and a season that are far above the noise.
 _EXACT_RANGE = (0.0, 6.0)
+_TRUSTED = 5  # Fewer values cannot tell an outlier.
+_LARGE_SEASON = 10.0
 _TRAITS = {
     "level step": k.LEVEL_STEP,
     "slope step": k.SLOPE_STEP,
@@ -94,6 +96,8 @@ def _without_inputs(
     traits[: k.LONG_SEASON_STEP] /= traits[: k.LONG_SEASON_STEP].sum(axis=0)
     factors = [k.DAMPING, k.FAST_MEMORY, k.SLOW_MEMORY, k.DISCOUNT]
     traits[factors] = 1.0 - traits[factors]
+    # A particle that expects a large season takes the first cycle's jumps for that season's.
+    traits[k.TRUSTED] = np.maximum(_TRUSTED, sum(knots[:1]) * (drawn["season"] > _LARGE_SEASON))
     traits[k.PASSING] = feeds < 0.5
     traits[k.LASTING] = 1.0 - traits[k.PASSING]
     traits[k.POWER] = 1.0 - 0.5 * may_bend * np.floor(3.0 * (1.0 - powers))

@@ -17,7 +17,6 @@ _OUTLIER = 3.0  # scales
 _LARGEST_LONE_JUMP = 100.0  # This and the next are variances, over that of the prediction.
 _LARGEST_JUMP = 1e8
 _LEAST_SQUARE = 1e-24
-_SURE_ERRORS = 3.5  # Fewer cannot tell an outlier.
 
 
 @kernel
@@ -76,7 +75,7 @@ def meet(particles: Particles, work: Work, value: tuple[float, ...], seen: int) 
         scale, run = squared_scale(traits, i), traits[k.RUN, i]
         square = error * error / work.rows[k.VARIANCE, i]
         limit, traits[k.RUN, i] = _OUTLIER**2 * scale, 0.0
-        if square > limit and traits[k.ERRORS, i] > _SURE_ERRORS:
+        if square > limit and seen >= traits[k.TRUSTED, i]:
             traits[k.RUN, i] = math.copysign(1.0, error) + (run if run * error > 0.0 else 0.0)
             _absorb_outlier(particles, work, i, square / limit - 1.0)
             # One outlier raises the scale little, and a run of them faster and faster.

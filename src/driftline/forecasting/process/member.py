@@ -42,7 +42,7 @@ class Process:
         self._spread = _BEND * float(np.abs(values - self._centre).mean())
         bent = np.arcsinh((values - self._centre) / self._spread)
         self._unit, self._knee = float(bent.std()), float(np.abs(bent).max())
-        self._covariance = Covariance(basis.seasons, len(self._columns), np.ptp(steps))
+        self._covariance = Covariance(basis.seasons, len(self._columns), int(np.ptp(steps)))
         self._covariance.fit(steps, self._standard(inputs), bent / self._unit)
         self._tables = self._covariance.by_lag(np.arange(_KEPT + _BLOCK + 1))
         self._step, self._first = first_step, -1  # the next step, and the factor's first
@@ -100,7 +100,8 @@ class Process:
         if first != self._first:
             kept = self._steps >= first
             self._first, self._steps, self._values = first, self._steps[kept], self._values[kept]
-            self._inputs, old = self._inputs[:, kept], np.searchsorted(self._steps, first + _KEPT)
+            self._inputs = self._inputs[:, kept]
+            old = int(np.searchsorted(self._steps, first + _KEPT))
             factor = self._factorised(self._steps[:old], self._inputs[:, :old])
             self._factor[: old * (old + 1) // 2] = factor[np.tri(old, dtype=bool)]
             self._innovations = solve_triangular(factor, self._values[:old], lower=True)
