@@ -105,6 +105,16 @@ def test_a_signal_leaves_a_long_batch_to_the_next_run(monkeypatch, grace, advanc
     assert Path("rows.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
+def test_work_that_cannot_end_within_the_grace_is_given_up_at_once(monkeypatch):
+    monkeypatch.setattr(stopping, "GRACE_SECONDS", 3600)
+    with (stop := stopping.Stop()).on_signals():
+        stop.check(7200)
+        signal.raise_signal(signal.SIGTERM)
+    stop.check(60)
+    with pytest.raises(InterruptedError):
+        stop.check(7200)
+
+
 def test_a_signal_cuts_the_writing_of_a_long_batch_short(monkeypatch):
     options = (*FLEET, "--state", "state", "--out", "rows.csv", "--append")
     frame, parts, write = fleet(rows=20), [], driver.Run.write

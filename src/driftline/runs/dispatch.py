@@ -1,5 +1,6 @@
 """Brings series and work together: the series go to the workers, or stay put and are opened."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
@@ -11,6 +12,7 @@ from driftline.streams.fleets.store import FleetStore, Store
 from driftline.streams.job import Series
 
 Given = Callable[[Account], Any]
+Check = Callable[[], None]
 
 # How many series are out of the store at once, beyond its budget.
 _WAVE = 128
@@ -25,7 +27,7 @@ class Dispatcher:
         self,
         store: Store,
         mapper: Mapper,
-        check: Callable[[], None],
+        check: Callable[[float], None],
         *,
         stays_put: bool,
         has_ids: bool,
@@ -39,26 +41,33 @@ class Dispatcher:
         self, work: Work, accounts: list[Account], given: Given, *, keeps: bool
     ) -> Iterator[tuple[Account, Any]]:
         """Each account's result, in order. `keeps` says that its series is soon needed again."""
-        done = 0
+        done, began = 0, time.monotonic()
+
+        def check() -> None:
+            pace = (time.monotonic() - began) / done if done >= _WAVE else 0.0
+            self._check(pace * max(0, len(accounts) - done - _WAVE))
+
         if self._stays_put and accounts:
             store = self._store
             assert isinstance(store, FleetStore) and store.database.shards is not None
             shards = store.database.shards
             with store.database.lending(), shards.inviting() as mark:
                 errand = Errand(shards, mark, store.database.name, store.restore, work)
-                for result in self._in_place(store, errand, accounts, given):
+                for result in self._in_place(store, errand, accounts, given, check):
                     yield accounts[done], result
                     done += 1
-        for start in range(done, len(accounts), _WAVE):
-            wave = accounts[start : start + _WAVE]
-            yield from zip(wave, self._carried(work, wave, given, keeps=keeps), strict=True)
+        while wave := accounts[done : done + _WAVE]:
+            yield from zip(wave, self._carried(work, wave, given, check, keeps=keeps), strict=True)
+            done += len(wave)
 
-    def _carried(self, work: Work, wave: list[Account], given: Given, *, keeps: bool) -> list[Any]:
+    def _carried(
+        self, work: Work, wave: list[Account], given: Given, check: Check, *, keeps: bool
+    ) -> list[Any]:
         give_back = self._store.check_in if keeps else self._store.put_away
         out: dict[int, Series | None] = {}
 
         def task(account: Account) -> tuple[Series | None, Any]:
-            self._check()
+            check()
             out[account.number] = self._store.check_out(account.number) if account.started else None
             return out[account.number], given(account)
 
@@ -72,11 +81,11 @@ class Dispatcher:
                 self._store.index_ids(account.number, cast(Any, changed).named_rows)
             give_back(account.number, series, changed=changed is not None)
             results.append(result)
-            self._check()
+            check()
         return results
 
     def _in_place(
-        self, store: FleetStore, errand: Errand, accounts: list[Account], given: Given
+        self, store: FleetStore, errand: Errand, accounts: list[Account], given: Given, check: Check
     ) -> Iterator[Any]:
         """The results for the first of the accounts: all, unless a worker lacks the state."""
         size = min(_MOST_A_TASK, 1 + len(accounts) // _LEAST_TASKS)
@@ -99,7 +108,7 @@ class Dispatcher:
                 if row is not None:
                     store.database.write_row("series", account.number, row)
                 yield result
-            self._check()
+            check()
 
 
 def _apply(work: Work, task: tuple[Series | None, Any]) -> tuple[Series | None, Any]:

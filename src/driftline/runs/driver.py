@@ -21,7 +21,7 @@ from driftline.runs.labels.joining import LabelJoiner
 from driftline.runs.labels.reading import LabelTable
 from driftline.runs.labels.record import record_names, record_rows
 from driftline.runs.run_options import RunOptions
-from driftline.runs.stopping import Stop
+from driftline.runs.stopping import Stop, never_stop
 from driftline.runs.table_delivery import TableDelivery, output_types
 from driftline.runs.zones import adopt_zone
 from driftline.streams.fleets.ledger import Ledger
@@ -88,8 +88,8 @@ class Run:
         workers = run_options.workers if job.by is not None else 1
         self._id_warnings: list[str] = []
         # A pipe's rows cannot be read again, so those in hand are always finished.
-        check = (lambda: None) if table.live else self.stop.check
-        self._check_stop = check if job.by is not None else lambda: None
+        check = never_stop if table.live else self.stop.check
+        self._check_stop = check if job.by is not None else never_stop
         mapper = cleanup.enter_context(
             open_mapper(workers=workers, cluster=run_options.cluster, check=check)
         )

@@ -11,6 +11,7 @@ from driftline.runs.dispatch import Dispatcher
 from driftline.runs.intake.batching import repays_keeping
 from driftline.runs.intake.positions import NEW, SEEN
 from driftline.runs.intake.reading import ParsedRows
+from driftline.runs.stopping import never_stop
 from driftline.streams.fleets.ledger import Account, Ledger, OpenRows
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Answer, Job, Series, SeriesRows
@@ -35,9 +36,9 @@ class Fleet:
         is_calendar: bool,
         is_live: bool = False,
         stays_put: bool = False,
-        check: Callable[[], None] = lambda: None,
+        check: Callable[[float], None] = never_stop,
     ) -> None:
-        """`check` is called between series, and raises to give the work up."""
+        """`check` is called between series with the seconds still needed, and raises to give up."""
         self.dispatcher = Dispatcher(
             store, mapper, check, stays_put=stays_put, has_ids=job.id_column is not None
         )

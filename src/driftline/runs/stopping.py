@@ -9,6 +9,10 @@ from contextlib import contextmanager
 GRACE_SECONDS = 2.0
 
 
+def never_stop(seconds_left: float = 0.0) -> None:
+    """In place of `Stop.check`, for work that is always finished."""
+
+
 class Stop:
     """`signal` names the signal that asked to stop, once one has."""
 
@@ -19,9 +23,10 @@ class Stop:
     def __call__(self) -> bool:
         return self.signal is not None
 
-    def check(self) -> None:
-        """Give up work that has outlasted the grace, which leaves the state as last saved."""
-        if self.signal is not None and time.monotonic() - self._asked_at >= GRACE_SECONDS:
+    def check(self, seconds_left: float = 0.0) -> None:
+        """Give up work that would outlast the grace, which leaves the state as last saved."""
+        ends_at = time.monotonic() + seconds_left
+        if self.signal is not None and ends_at - self._asked_at >= GRACE_SECONDS:
             raise InterruptedError(
                 f"stopped by {self.signal}; the rows that were not yet saved are left for the "
                 "next run"
