@@ -83,6 +83,49 @@ def forecasts(arguments: argparse.Namespace) -> None:
     print_table(["set", "known", "ratio", *headings], rows)
 
 
+RELATIONS = {
+    "line": lambda x: x @ [3.0, -2.0, 1.0, 0.5, 0.0],
+    "curved": lambda x: 3 * np.sin(1.5 * x[:, 0]) + 2 * x[:, 1] * x[:, 2] + x[:, 3] ** 2,
+}
+
+
+def sensor_table(relation: str, spread: float, seed: int, *, differ: bool) -> pd.DataFrame:
+    """100 sensors of 60 rows, whose offsets have this `spread`. Then 20 new ones of 50 rows."""
+    generator = np.random.default_rng(seed)
+    sensors = np.append(np.tile(np.arange(100), 60), np.tile(np.arange(100, 120), 50))
+    x = generator.normal(size=(len(sensors), 5))
+    effects = RELATIONS[relation](x) * np.where(differ & (sensors >= 100), -1, 1)
+    offsets = generator.normal(20, spread, 120)[sensors]
+    y = offsets + effects + generator.normal(0, 0.3, len(x))
+    return pd.DataFrame(x, columns=list("abcde")).assign(sensor=sensors, y=y)
+
+
+def new_sensor_scores(table: pd.DataFrame, *, share: bool) -> list[float]:
+    """The RMSE, the same without each first row, and the 90% interval's coverage."""
+    is_new = table["sensor"] >= 100
+    rows = dl.run_table(table if share else table[is_new], "y", by="sensor", share=share, workers=1)
+    rows = rows[rows["sensor"] >= 100]
+    squares = (rows["mean"] - rows["actual"]) ** 2
+    covered = rows["actual"].between(rows["lower"], rows["upper"])
+    later = squares[rows["sensor"].duplicated()]
+    return [squares.mean() ** 0.5, later.mean() ** 0.5, 100 * covered.mean()]
+
+
+def sensors(seeds: range) -> None:
+    rows = []
+    for relation in RELATIONS:
+        for spread, differ in ((2, False), (10, False), (2, True)):
+            tables = [sensor_table(relation, spread, seed, differ=differ) for seed in seeds]
+            alone, shared = (
+                np.mean([new_sensor_scores(table, share=share) for table in tables], axis=0)
+                for share in (False, True)
+            )
+            case = relation + ", reversed in the new" * differ
+            rows.append([case, spread, *np.column_stack([alone, shared]).ravel()])
+    headings = ["RMSE", "shared", "from row 2", "shared", "% covered", "shared"]
+    print_table(["relation", "offsets", *headings], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -94,9 +137,15 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take only every k-th series")
     parser.add_argument("--origins", type=int, default=100, help="at most so many of a set's")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=3, help="fleets of sensors to average over")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)
-    forecasts(arguments)
+    if arguments.part == "sensors":
+        sensors(range(arguments.seed, arguments.seed + arguments.seeds))
+    elif arguments.folder is None:
+        parser.error(f"{arguments.part} needs a folder")
+    else:
+        forecasts(arguments)
 
 
 if __name__ == "__main__":

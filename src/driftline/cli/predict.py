@@ -111,6 +111,7 @@ def command(
     sheet: reading.Sheet = None,
     query: databases.Query = None,
     by: shared.By = None,
+    share: shared.Share = None,
     workers: shared.Workers = None,
     cluster: shared.Cluster = None,
     max_memory: shared.MaxMemory = None,
@@ -154,6 +155,7 @@ def command(
         keep=column_names(keep),
         calendar=False if no_calendar else None,
         method=method,
+        share=share,
         false_alarm_rate=false_alarm_rate,
     )
     settings |= target_settings(target, kind or None)

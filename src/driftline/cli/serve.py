@@ -17,6 +17,7 @@ from driftline.cli.printing.terminal import announced_compilation, column_names,
 _AS_GIVEN = (
     *("id", "delay", "window", "time_format", "time_zone", "step", "holidays", "missing", "by"),
     *("max_memory", "method", "effort", "level", "false_alarm_rate", "seed", "kind", "weight"),
+    "share",
 )
 _COLUMNS = ("features", "ignore", "keep", "time", "categories")
 _NUMBERS = {"lags": int, "input_lags": int, "quantiles": float}

@@ -29,6 +29,7 @@ from driftline.streams.fleets.store import Tree
 from driftline.streams.job import Job
 from driftline.streams.predictions.settings import PredictSettings
 from driftline.streams.predictions.several import row_for_each_target
+from driftline.streams.predictions.sharing.pool import open_pool
 from driftline.tables.databases.out_table import OutTable
 from driftline.tables.opening import Table
 from driftline.tables.row_arrays import RowArrays, is_missing, take
@@ -102,6 +103,7 @@ class Run:
             is_calendar=self.intake.is_calendar,
             is_live=table.live,
             stays_put=resumable and job.by is not None and run_options.cluster is not None,
+            pool=open_pool(job, resumed, run_options.state),
             check=self._check_stop,
         )
         if len(job.targets) > 1 and job.by is None and run_options.cluster is None:
@@ -291,6 +293,7 @@ class Run:
                         "output": self._mark,
                         "labels_output": self._record_mark,
                         "journal": None,
+                        "pool": self.fleet.pool and self.fleet.pool.to_tree(),
                     }
                 )
             for delivery in (self._delivery, self._record):

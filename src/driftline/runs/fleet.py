@@ -15,6 +15,8 @@ from driftline.runs.stopping import never_stop
 from driftline.streams.fleets.ledger import Account, Ledger, OpenRows
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Answer, Job, Series, SeriesRows
+from driftline.streams.predictions.sharing.expert import YOUTH
+from driftline.streams.predictions.sharing.pool import Pool
 from driftline.tables.row_arrays import RowArrays, blank_like, take
 
 Result = TypeVar("Result")
@@ -37,6 +39,7 @@ class Fleet:
         is_live: bool = False,
         stays_put: bool = False,
         check: Callable[[float], None] = never_stop,
+        pool: Pool | None = None,
     ) -> None:
         """`check` is called between series with the seconds still needed, and raises to give up."""
         self.dispatcher = Dispatcher(
@@ -44,13 +47,15 @@ class Fleet:
         )
         self._job, self._ledger, self._store, self._is_live = job, ledger, store, is_live
         self._resumable, self._is_calendar = resumable, is_calendar
-        self.records_labels = False
         self.targets_mapper: Mapper = map
+        self.pool, self.records_labels = pool, False
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
 
     def advance(self, batch: ParsedRows, progress: Callable[[float], None]) -> RowArrays:
         """The series' answers, one for each row of the batch, and blank where none was given."""
         groups, self.label_records = self._groups(batch), []
+        if self.pool is not None:
+            self._add_offers(self.pool, batch)
         answers: RowArrays = {}
         answered = np.zeros(len(batch), dtype=bool)
         # A forecast visits every series at the end.
@@ -106,26 +111,29 @@ class Fleet:
                 groups[account.number] = rows[~is_new], rows[is_new]
         return groups
 
+    def _add_offers(self, pool: Pool, batch: ParsedRows) -> None:
+        status, learned = batch.facts["status"], self._job.terms.index("learned")
+        rows = np.flatnonzero((status == SEEN) | (status == NEW))
+        series, is_new = batch.facts["series"][rows], status[rows] == NEW
+        # This only spares work, with room for labels that the batch retracts.
+        numbers, places = np.unique(series, return_inverse=True)
+        ages = [self._ledger.accounts[number].total_sums[learned] for number in numbers.tolist()]
+        asks = is_new & (np.array(ages)[places] < 2 * YOUTH)
+        offers = pool.meet(series, self._rows(batch, rows), is_new, asks)
+        batch.facts["offers"] = blank_like(offers, len(batch))
+        batch.facts["offers"][rows] = offers
+
     def _rows(self, batch: ParsedRows, rows: np.ndarray) -> SeriesRows:
         instants, ties, offsets, targets = (
             batch.facts[name][rows] for name in ("instant", "tie", "offset", "target")
         )
         features, numbers = take(batch.features, rows), batch.facts["number"][rows]
-        ids, joined, about = (
+        further = (
             batch.facts[name][rows] if name in batch.facts else None
-            for name in ("id", "joined", "about")
+            for name in ("id", "joined", "about", "offers")
         )
         return SeriesRows(
-            instants,
-            ties,
-            offsets,
-            targets,
-            features,
-            self._is_calendar,
-            numbers,
-            ids,
-            joined,
-            about,
+            instants, ties, offsets, targets, features, self._is_calendar, numbers, *further
         )
 
     def _record(

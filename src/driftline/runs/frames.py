@@ -68,6 +68,7 @@ def run_table(
     false_alarm_rate: float | None = None,
     seed: int | None = None,
     by: Names = None,
+    share: bool | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     max_memory: float = RunOptions.max_memory,
@@ -119,6 +120,8 @@ def run_table(
         The model and its outputs. By default `Regressor(seed=0)` with 90% intervals.
     by, workers, cluster, max_memory
         One model for each value of the columns `by`, on threads or on a Dask cluster.
+    share
+        Let each young series start from the relation that the others have shown.
     state
         A state file to go on from and to save to. Rows that it has answered are left out.
     return_summary

@@ -161,4 +161,5 @@ _HEAD: dict[str, Shape] = {
     "output": _MARK,
     "labels_output": _MARK,
     "journal": optional(Saved.text),
+    "pool": checked_elsewhere,
 }

@@ -43,6 +43,8 @@ class SeriesRows:
     """
     about: np.ndarray | None = None
     """For a late label from such a table, the name of the target that `targets` holds."""
+    offers: Floats | None = None
+    """What the rest of the fleet expects of each new row."""
 
     def __len__(self) -> int:
         return len(self.targets)

@@ -21,6 +21,7 @@ from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.playing import FEWEST_IN_BULK
 from driftline.streams.predictions.series import PredictSeries
 from driftline.streams.predictions.several import members_of
+from driftline.streams.predictions.sharing.pool import open_pool
 from driftline.tables.cells.column_format import ColumnFormat
 from driftline.tables.format import TableFormat
 from driftline.tables.options import ReadOptions
@@ -61,6 +62,7 @@ class Desk:
         if self.stamps is not None:
             self.stamps = adopt_zone(job, self.stamps, self.ledger, self.store)
         self.rows = sum(account.total_rows for account in self.ledger.accounts)
+        self._pool = open_pool(job, resumed, self.path)
         self._in_hand: dict[int, PredictSeries] = {}
         self._new_ids: dict[str, int] = {}
         self._uncounted = 0
@@ -143,6 +145,8 @@ class Desk:
         """`apply` for one label."""
         self._begin_event()
         self.series(account).label([(row, value)])
+        if self._pool is not None:
+            self._pool.label(self._place(account.number, row), value)
         self.is_whole = True
 
     def _begin_event(self, count: int = 1) -> None:
@@ -157,6 +161,19 @@ class Desk:
             by_series.setdefault(number, []).append((row, value))
         for number, own in by_series.items():
             self.series(self.ledger.accounts[number]).label(own, accepted=accepted)
+        if self._pool is not None:
+            for number, row, value in labels:
+                self._pool.label(self._place(number, row), value)
+
+    def _place(self, number: int, row: int) -> tuple[int, int, int]:
+        log = self.series(self.ledger.accounts[number]).log
+        instant, tie = (log.facts[name].item(row - log.first) for name in ("instant", "tie"))
+        return number, instant, tie
+
+    def _forget_lent(self, account: Account) -> None:
+        """After the account's last row has become an earlier one."""
+        if self._pool is not None:
+            self._pool.rewind(account.number, account.instant, account.tie)
 
     def add_rows(self, rows: list[Row]) -> Iterator[tuple[Account, int]]:
         """Yields each row's series and its ordinal there, while it is still within the window."""
@@ -165,7 +182,8 @@ class Desk:
             yield (found := self.add_row(first))
             for start in range(0, len(rest), self.job.window):
                 part = rest[start : start + self.job.window]
-                if len(part) >= FEWEST_IN_BULK and self._add_in_bulk(found[0], part):
+                is_many = len(part) >= FEWEST_IN_BULK and self._pool is None
+                if is_many and self._add_in_bulk(found[0], part):
                     end = self.series(found[0]).log.end
                     yield from ((found[0], row) for row in range(end - len(part), end))
                 else:
@@ -197,6 +215,12 @@ class Desk:
         self.rows += 1
         account.total_rows += 1
         account.run_rows += 1
+        offer = None
+        if self._pool is not None:
+            place, asks = (account.number, instant, account.tie), series.player.learner.borrows
+            offer = self._pool.meet_one(
+                place, offset, target, features, is_calendar=self.is_calendar, asks=asks
+            )
         if not self._knows(features):
             features = {series.feature_name(k, type(v) is str): v for k, v in features.items()}
         facts: dict[str, float] = {
@@ -209,7 +233,7 @@ class Desk:
             facts["label"] = facts["offered"] = target
         if name is not None and self.job.by is not None:
             self._new_ids[name] = account.number
-        ordinal = series.add_row(features, facts, name, is_calendar=self.is_calendar)
+        ordinal = series.add_row(features, facts, name, is_calendar=self.is_calendar, offer=offer)
         self.is_whole = True
         return account, ordinal
 
@@ -232,6 +256,7 @@ class Desk:
                 series.drop_last_row(is_calendar=self.is_calendar)
                 self.store.index_ids(account.number, series.named_rows)
                 account.instant, account.tie = before, series.log.column("tie").item(-1)
+                self._forget_lent(account)
             else:
                 account.longest_gap = account.instant - before
         account.far_instant = BEFORE_ALL
@@ -251,6 +276,7 @@ class Desk:
         for number, rows in kept:
             account = self.ledger.accounts[number]
             rewind_series(self.series(account), account, rows, last_row, self.is_calendar)
+            self._forget_lent(account)
             self.put_back()
         self.rows = sum(account.total_rows for account in self.ledger.accounts)
         rewind_intake(self._head["intake"], before - self.rows)
@@ -271,7 +297,9 @@ class Desk:
 
     def save(self, token: str | None) -> None:
         """`token` is that of the journal that is to continue this state."""
-        self.store.save(self.head() | {"journal": token})
+        self.store.save(
+            self.head() | {"journal": token, "pool": self._pool and self._pool.to_tree()}
+        )
 
 
 class _OfTarget:

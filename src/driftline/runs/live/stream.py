@@ -95,6 +95,7 @@ class Stream(OpenState):
         false_alarm_rate: float | None = None,
         seed: int | None = None,
         by: Names = None,
+        share: bool | None = None,
         max_memory: float = RunOptions.max_memory,
         state: str | PathLike[str] | None = None,
     ) -> None:

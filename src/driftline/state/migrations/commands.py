@@ -51,6 +51,7 @@ def upgrade_head(tree: Any, version: int) -> Any:
         | {"refused": np.empty(0, np.int64), "far_rows": [], "recent": None},
         "labels_output": None,
         "journal": None,
+        "pool": None,
         "settings": _upgrade_settings(head["settings"]),
         "format": _upgrade_format(head["format"]),
     }
@@ -94,7 +95,7 @@ def _upgrade_settings(settings: Saved) -> dict[str, Any]:
     if "delay" in values:
         values |= {"window": 10_000, "id": None, "keep": [], "input_lags": []}
         values |= {"kind": "number", "weight": None, "classes": []}
-        values |= {"others": [], "other_kinds": []}
+        values |= {"others": [], "other_kinds": [], "share": False}
     if "horizon" in values:
         values |= {"parts": False, "rollup": False, "share": False}
     # `run_table` kept whatever it was given for this switch.

@@ -18,6 +18,7 @@ from driftline.streams.log.doubt import Doubt, confirms, has_unusual_features
 from driftline.streams.log.events import EventLog, Status
 from driftline.streams.predictions.class_rows import ClassRows
 from driftline.streams.predictions.settings import PredictSettings
+from driftline.streams.predictions.sharing.expert import YOUTH, FleetExpert
 from driftline.streams.scores import LastValue
 
 Tree = dict[str, Any]
@@ -38,6 +39,7 @@ class Learner:
         )
         self.prediction_names = (*self.by_row.names, *job.quantile_names)
         self.baseline, self.doubt = LastValue(), Doubt()
+        self.fleet = FleetExpert()
         self.lagged: dict[int, float] = {}
         self.passed, self.position = 0, -1
         self.lags = {lag_name(job.target, lag): lag for lag in job.lags}
@@ -54,6 +56,10 @@ class Learner:
                 self._order[list(known.numeric.values())] = [own.numeric[k] for k in known.numeric]
         return own.get(at) if own.texts or self._order is None else own.matrix[at][self._order]
 
+    @property
+    def borrows(self) -> bool:
+        return self.job.share and self.model.rows_learned < YOUTH
+
     def predict(self, log: EventLog, row: int) -> list[float]:
         """The values of `prediction_names`, from the labels that have arrived."""
         self.pass_until(log, row)
@@ -69,7 +75,13 @@ class Learner:
         )
         facts["expected"][at], facts["spread"][at] = values[0], values[1]
         facts["last_value"][at] = self.baseline.value
+        if self.borrows:
+            self.fleet.predict(log, at)
         return values
+
+    def blended(self, log: EventLog, at: int, values: list[float]) -> list[float] | None:
+        """What is issued for the model's own `values`, if the fleet has a say."""
+        return self.fleet.blended(log, at, values, self.model.rows_learned, self.job)
 
     def take_label(self, log: EventLog, row: int) -> list[tuple[int, Status, bool]]:
         """Learn or hold the row's label, after it has decided the fate of one that was held.
@@ -117,6 +129,8 @@ class Learner:
         label = facts["label"].item(at)
         if not self.job.has_classes:
             self.doubt.believe(label - facts["expected"].item(at))
+        if self.borrows:
+            self.fleet.learn(log, at)
         if self.lags:
             self.lagged[facts["position"].item(at)] = label
         if row >= self.passed:
@@ -151,7 +165,7 @@ class Learner:
             "lag_values": np.array(list(self.lagged.values()), np.float64),
             "passed": self.passed,
             "position": self.position,
-        }
+        } | ({"fleet": asdict(self.fleet)} if self.borrows else {})
 
     @classmethod
     def read(cls, job: PredictSettings, saved: Saved) -> "Learner":
@@ -168,6 +182,8 @@ class Learner:
         positions = saved["lag_positions"].array(np.int64, None).tolist()
         values = saved["lag_values"].array(np.float64, len(positions), within=(-1e100, 1e100))
         learner.lagged = dict(zip(positions, values.tolist(), strict=True))
+        if fleet := saved.get("fleet"):
+            learner.fleet = FleetExpert.read(fleet)
         learner.passed = saved["passed"].integer()
         learner.position = saved["position"].integer(-1, FARTHEST)
         return learner

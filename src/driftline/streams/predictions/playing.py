@@ -1,5 +1,6 @@
 """The one loop that takes a log's rows and labels through a learner, at first or again."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,6 +11,7 @@ from driftline.models.trace import InputFault, Trace
 from driftline.streams.log.events import ALARMS, CHANGE, INPUT, NO_ALARM, OUTLIER, EventLog, Status
 from driftline.streams.predictions.bulk import Arrival, pass_in_bulk
 from driftline.streams.predictions.learner import Learner
+from driftline.streams.predictions.sharing.expert import as_own
 from driftline.tables.row_arrays import RowArrays
 
 # Fewer rows do not repay the copy of the model that a pass in bulk takes, in case of doubt.
@@ -79,10 +81,11 @@ class Player:
     def judge(self, row: int) -> None:
         """Set the row's label against the row's prediction."""
         log, at = self.log, row - self.log.first
-        label, weight = log.facts["label"].item(at), log.facts["weight"].item(at)
+        (label, factor), weight = as_own(log, at), log.facts["weight"].item(at)
         pending = log.pending[row]
         self.learner.by_row.judge({} if pending else log.features.get(at), label, weight, pending)
         self._note_surprise(at)
+        log.facts["crps"][at] *= factor
 
     def _note_surprise(self, at: int) -> int:
         facts = self.log.facts
@@ -93,14 +96,19 @@ class Player:
     def _issue(self, row: int, values: list[float]) -> None:
         log, baseline = self.log, self.learner.baseline
         at = row - log.first
-        alarm = self._note_surprise(at)
+        blend = self.learner.blended(log, at, values) if self.learner.borrows else None
+        if blend is not None and not math.isnan(log.facts["label"].item(at)):
+            self.judge(row)
+            alarm = log.facts["alarm"].item(at)
+        else:
+            alarm = self._note_surprise(at)
         if self.change_to_report:
             alarm, self.change_to_report = CHANGE, False
         if (faults := self.learner.by_row.faults()) and (faults := self._of_sensors(faults)):
             self._note_faults(at, faults)
             alarm = log.facts["alarm"][at] = INPUT
         names = ["baseline", "baseline_std", "alarm", *self.learner.prediction_names]
-        log.issued.put_values(at, names, [baseline.value, baseline.std, alarm, *values])
+        log.issued.put_values(at, names, [baseline.value, baseline.std, alarm, *(blend or values)])
 
     def _of_sensors(self, faults: Iterable[InputFault]) -> list[InputFault]:
         """A lag that is missing, or a calendar flag that stays at 0, is no sensor's fault."""
@@ -139,8 +147,10 @@ class Player:
     def _may_run(self, issuing: bool) -> bool:
         """A label that waits for the delay is scored at once, which not all models do in bulk."""
         learner = self.learner
-        return learner.doubt.held is None and (
-            learner.by_row.takes_late_targets or not (issuing and learner.job.wait)
+        return (
+            learner.doubt.held is None
+            and not learner.borrows
+            and (learner.by_row.takes_late_targets or not (issuing and learner.job.wait))
         )
 
     def _end_of_bulk(self, coming: list[Arrival], stop: int, judged: Collection[int]) -> int:

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from driftline.models.base import OnlineRegressor
+from driftline.numerics.arrays import Floats
 from driftline.streams.job import Answer, SeriesRows
 from driftline.streams.log.events import CHANGE, Status
 from driftline.streams.predictions.delay_line import DelayLine
 from driftline.streams.predictions.history import History
 from driftline.streams.predictions.outcomes import Outcomes, alarm_names
 from driftline.streams.predictions.playing import Player
+from driftline.streams.predictions.sharing.expert import note_offers
 from driftline.streams.predictions.timeline import Timeline
 from driftline.tables import row_arrays
 from driftline.tables.row_arrays import RowArrays
@@ -87,6 +89,7 @@ class Predictor:
             log.features.reserve([k for k, v in features.items() if v.dtype != object])
             log.features.put_many(at, features | derived)
             self._borrow_features(at, features)
+            note_offers(log, at, part.offers)
             self._answer(log.end - len(part))
             parts.append(self.answers(at))
             lengths.append(len(part))
@@ -99,6 +102,7 @@ class Predictor:
         name: str | None,
         *,
         is_calendar: bool,
+        offer: Floats | None = None,
     ) -> int:
         """`add_rows` for one row of floats and text, with the log's `facts`. Gives its ordinal."""
         self._keep_up()
@@ -114,6 +118,8 @@ class Predictor:
         if self.job.weight in features:
             columns["weight"][at] = features.pop(self.job.weight)
         log.features.put(at, features)
+        if offer is not None:
+            note_offers(log, slice(at, at + 1), offer[None])
         row, given = log.end - 1, []
         if not math.isnan(facts.get("label", math.nan)):
             columns["given_after"][at], columns["status"][at] = log.end, int(Status.WAITING)

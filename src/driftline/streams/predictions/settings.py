@@ -51,6 +51,7 @@ class PredictSettings(ModelJob):
     """The targets after the first. Without `other_kinds`, they are of its `kind`."""
     other_kinds: tuple[str, ...] = ()
     weight: str | None = None
+    share: bool = field(default=False, metadata={"free": True})
     classes: list[str] = field(default_factory=list, compare=False)
     """No option: the names met so far, which all series share. It only grows."""
 
@@ -69,6 +70,7 @@ class PredictSettings(ModelJob):
         self._check_delay()
         object.__setattr__(self, "classes", list(self.classes))
         self._check_kind()
+        self._check_share()
         if len(self.other_kinds) not in (0, len(self.others)):
             raise ValueError("give one `kind` for all the targets, or one for each")
         check_list("`target`", self.targets, MAX_TARGETS)
@@ -129,6 +131,19 @@ class PredictSettings(ModelJob):
             if self.has_classes and not self.others and getattr(self, name) != default:
                 option = {"min": "bounds[0]", "max": "bounds[1]"}.get(name, name)
                 raise ValueError(f"`{option}` is for numbers, but {self.target!r} is a class")
+
+    def _check_share(self) -> None:
+        if self.share and self.by is None:
+            raise ValueError("`share` needs `by`, to name the series that learn from each other")
+        obstacles = {
+            f"`kind={self.kind!r}`": self.kind != "number",
+            "`method='bootstrap'`": self.method == "bootstrap",
+            "`weight`": self.weight is not None,
+            "several targets": self.others,
+        }
+        for obstacle, is_given in obstacles.items():
+            if self.share and is_given:
+                raise ValueError(f"`share` is for one plain number, and cannot go with {obstacle}")
 
     def to_tree(self) -> dict[str, Any]:
         return super().to_tree() | {"classes": tuple(self.classes)}

@@ -51,7 +51,7 @@ class SeveralSeries:
             member.add_rows(self._own(index, rows))
 
     def add_row(
-        self, features: dict[Any, Any], facts: dict[str, Any], name: str | None, **clock: bool
+        self, features: dict[Any, Any], facts: dict[str, Any], name: str | None, **clock: Any
     ) -> int:
         shared = {k: v for k, v in features.items() if k not in self.job.others}
         for member in self.members[1:]:

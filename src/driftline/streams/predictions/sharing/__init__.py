@@ -1,0 +1,1 @@
+"""What the series of `predict` learn from each other."""
