@@ -10,7 +10,7 @@ from driftline.state.checked import DamagedStateError, Saved
 from driftline.streams.predictions.job import PredictJob
 from driftline.streams.predictions.sharing import pool
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*not confirmed")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(not confirmed|mean nothing yet)")
 
 NOISE, START, STEPS = 0.2, 40, 70
 OPTIONS = {"by": "sensor", "time": "t", "effort": "fast", "share": True}
