@@ -15,7 +15,7 @@ from driftline.runs.stopping import never_stop
 from driftline.streams.fleets.ledger import Account, Ledger, OpenRows
 from driftline.streams.fleets.store import Store
 from driftline.streams.job import Answer, Job, Series, SeriesRows
-from driftline.streams.predictions.sharing.expert import YOUTH
+from driftline.streams.predictions.sharing.expert import OFFER, YOUTH
 from driftline.streams.predictions.sharing.pool import Pool
 from driftline.tables.row_arrays import RowArrays, blank_like, take
 
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 # A pipe's first rows may well be one for each series.
 _MANY_SERIES, _MANY_LIVE_SERIES = 100, 10_000
 _FEW_ROWS_A_SERIES = 2
+_POOLED_AT_ONCE = 2048  # rows, between which a signal is heard
 
 
 class Fleet:
@@ -48,7 +49,7 @@ class Fleet:
         self._job, self._ledger, self._store, self._is_live = job, ledger, store, is_live
         self._resumable, self._is_calendar = resumable, is_calendar
         self.targets_mapper: Mapper = map
-        self.pool, self.records_labels = pool, False
+        self.pool, self.records_labels, self._check = pool, False, check
         self.label_records: list[tuple[Account, RowArrays]] = []  # of the last batch
 
     def advance(self, batch: ParsedRows, progress: Callable[[float], None]) -> RowArrays:
@@ -113,15 +114,16 @@ class Fleet:
 
     def _add_offers(self, pool: Pool, batch: ParsedRows) -> None:
         status, learned = batch.facts["status"], self._job.terms.index("learned")
-        rows = np.flatnonzero((status == SEEN) | (status == NEW))
-        series, is_new = batch.facts["series"][rows], status[rows] == NEW
-        # This only spares work, with room for labels that the batch retracts.
-        numbers, places = np.unique(series, return_inverse=True)
-        ages = [self._ledger.accounts[number].total_sums[learned] for number in numbers.tolist()]
-        asks = is_new & (np.array(ages)[places] < 2 * YOUTH)
-        offers = pool.meet(series, self._rows(batch, rows), is_new, asks)
-        batch.facts["offers"] = blank_like(offers, len(batch))
-        batch.facts["offers"][rows] = offers
+        usable = np.flatnonzero((status == SEEN) | (status == NEW))
+        offers = np.full((len(batch), len(OFFER)), np.nan)
+        for rows in np.array_split(usable, 1 + len(usable) // _POOLED_AT_ONCE):
+            self._check(0.0)
+            series, is_new = batch.facts["series"][rows], status[rows] == NEW
+            ages = [self._ledger.accounts[number].total_sums[learned] for number in series.tolist()]
+            # This only spares work, with room for labels that the batch retracts.
+            asks = is_new & (np.array(ages) < 2 * YOUTH)
+            offers[rows] = pool.meet(series, self._rows(batch, rows), is_new, asks)
+        batch.facts["offers"] = offers
 
     def _rows(self, batch: ParsedRows, rows: np.ndarray) -> SeriesRows:
         instants, ties, offsets, targets = (

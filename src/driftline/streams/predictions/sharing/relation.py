@@ -96,8 +96,8 @@ class Relation:
 
 def _are_ordinary(labels: Floats, series: Integers) -> np.ndarray:
     """The rows of series that vary about as much as most do, so not of stuck or wild ones."""
-    sizes = np.bincount(series, np.abs(labels - _medians(labels, series)[series]))
-    sizes = sizes / np.bincount(series)
+    deviations = np.abs(labels - _medians(labels, series)[series])
+    sizes = np.bincount(series, deviations) / np.bincount(series)
     usual = np.quantile(sizes[sizes > 0], 0.5, method="lower") if sizes.any() else np.inf
     return ((usual / _ODD < sizes) & (sizes < usual * _ODD))[series]
 
