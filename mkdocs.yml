@@ -41,6 +41,7 @@ nav:
       - Calendars and totals: benchmarks/calendars.md
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
+      - Fleets: benchmarks/fleets.md
       - Tables: benchmarks/tables.md
       - Databases: benchmarks/databases.md
       - The service: benchmarks/service.md
