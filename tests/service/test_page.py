@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from service_support import HOSTILE, graded, items, serving
 
 import driftline as dl
+from driftline.service.page.document import write_report
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 PATIENCE = 90_000
@@ -124,6 +125,21 @@ def test_a_fleet_on_a_phone_and_as_a_report(browser, tmp_path):
         assert page.locator("#held button").count() == 0
         page.get_by_role("button", name="north").click()
         expect(page.locator("#tiles")).to_contain_text("of 299 labels")
+
+
+@pytest.mark.parametrize("by", [None, "site"])
+def test_a_report_beside_an_open_stream_has_its_unsaved_rows(tmp_path, by):
+    state, out = tmp_path / "s.state", tmp_path / "report.html"
+    with dl.Stream(["y", "grade"], by=by, state=state) as stream:
+        for item in graded(items(30, site="north")):
+            stream.predict(item["row"], item["id"])
+        write_report(state, out, [])
+    view = json.loads(
+        re.search(r'type="application/json">(.*?)</script>', out.read_text("utf-8"))[1]
+    )
+    assert (view["counts"]["rows"], view["counts"]["learned"]) == (30, 60)
+    (series,) = view["others"][0].get("drawn") or [view["others"][0]["series"]]
+    assert len(series["rows"]["set"]) == 30
 
 
 def test_a_report_holds_the_states_figures_and_leaves_it_alone(tmp_path):

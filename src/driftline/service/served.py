@@ -16,6 +16,8 @@ from driftline.streams.fleets.ledger import Account
 # A shorter log is played again sooner than it is copied.
 _FEWEST_ROWS_ASIDE = 256
 _WARM_UP_ROWS = 300
+# Enough for the experts that only wide rows have.
+_WARM_UP_COLUMNS = 40
 
 
 @dataclass
@@ -80,9 +82,7 @@ class ServedStream(Stream):
         return self._desk.is_whole
 
     def source(self) -> Source:
-        desk = self._open_desk()
-        desk.put_back()
-        return Source(desk.job, desk.ledger, desk.stamps, desk.series)
+        return Source.of_desk(self._open_desk())
 
     def commit(self) -> None:
         """Put all events so far on the disk, even if a failed save has cost the journal."""
@@ -194,6 +194,7 @@ def _warm_up(job: Any, kind: str) -> None:
         for name in ("late", "later"):
             stream.predict({"a": 1.0}, name)
         stream.label_many([("late", 1), ("late", 0)])
+        stream.predict({f"x{column}": 1.0 for column in range(_WARM_UP_COLUMNS)} | {"y": 1})
         stream.summary()
         source = stream.source()
         source.job.restore(source.series_of(source.ledger.accounts[0]).to_tree())

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,8 +13,9 @@ from typing import Any
 from pydantic_core import to_json
 
 from driftline._atomic import atomic_path
+from driftline.runs.live.journal import journal_path
 from driftline.service.page.series import View
-from driftline.service.page.view import MOST_REPORTED, Source
+from driftline.service.page.view import MOST_REPORTED, Source, look_at_file
 
 PLOTLY_PATH = f"plotly-{version('plotly')}.js"
 
@@ -41,13 +43,17 @@ def live_page() -> tuple[str, str]:
 
 def write_report(state: Path, out: Path, keys: list[str]) -> None:
     """Of a fleet, the series of `keys` are drawn, or else the worst."""
-    source = Source.read(state)
-    if keys and source.job.by is None:
-        raise ValueError(f"`key` chooses a series of a fleet, but {state} was made without `by`")
-    keys = [source.ledger.find(key).key for key in keys]
-    first, *others = (_reported(source, target, keys) for target in source.targets)
-    saved = datetime.fromtimestamp(state.stat().st_mtime).astimezone()
-    view = first | {"others": others, "saved": f"{saved:%Y-%m-%d %H:%M %Z}"}
+
+    def look(source: Source) -> View:
+        if keys and source.job.by is None:
+            raise ValueError(
+                f"`key` chooses a series of a fleet, but {state} was made without `by`"
+            )
+        found = [source.ledger.find(key).key for key in keys]
+        first, *others = (_reported(source, target, found) for target in source.targets)
+        return first | {"others": others}
+
+    view = look_at_file(state, look) | {"saved": f"{_last_change(state):%Y-%m-%d %H:%M %Z}"}
     data = as_json(view).decode().replace("<", "\\u003c")
     scripts = plotly_bundle(), _own_script()
     policy = f"{_POLICY}; script-src {' '.join(map(_digest, scripts))}"
@@ -55,6 +61,13 @@ def write_report(state: Path, out: Path, keys: list[str]) -> None:
     tags += "".join(f"<script>{script}</script>" for script in scripts)
     with atomic_path(out) as path:
         path.write_text(_document(policy, tags), encoding="utf-8")
+
+
+def _last_change(state: Path) -> datetime:
+    seconds = state.stat().st_mtime
+    with suppress(FileNotFoundError):
+        seconds = max(seconds, journal_path(state).stat().st_mtime)
+    return datetime.fromtimestamp(seconds).astimezone()
 
 
 def _reported(source: Source, target: str, keys: list[str]) -> View:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,6 +12,8 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.runs.checkpoints import read_saved
+from driftline.runs.live.desk import Desk
+from driftline.runs.live.preview import OvertakenError, preview, unsaved_entries
 from driftline.runs.summary import accounts_of, recent_sums, series_scores
 from driftline.service.page.series import MOST_LISTED, View, series_view
 from driftline.streams.fleets.ledger import Account, Ledger
@@ -35,19 +38,9 @@ class Source:
     series_of: Callable[[Account], Any]
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
-        """As it was last saved. The file is not locked, so a service may be running on it."""
-        path.stat()  # A missing file is an error here, and no new state.
-        if (head := read_saved(path, PredictJob)) is None:
-            raise ValueError(f"{path} is a fleet's state that has not been saved yet")
-        job, stamps = PredictJob.from_tree(head["settings"]), head["intake"]["stamps"]
-        read = lru_cache(MOST_REPORTED)(lambda number: read_series(path, head, number, job.restore))
-        return cls(
-            job,
-            Ledger.from_tree(head["ledger"], job.terms),
-            StampFormat.from_tree(stamps) if stamps else None,
-            lambda account: read(account.number),
-        )
+    def of_desk(cls, desk: Desk) -> "Source":
+        desk.put_back()
+        return cls(desk.job, desk.ledger, desk.stamps, desk.series)
 
     @cached_property
     def targets(self) -> dict[str, "Target"]:
@@ -106,6 +99,24 @@ class Source:
         """One for each target, or none if the series has had no row."""
         account = self.ledger.get(key)
         return members_of(self.series_of(account)) if account and account.started else []
+
+
+def look_at_file(
+    path: Path, look: Callable[[Source], View], *, follows_journal: bool = True
+) -> View:
+    """The file is not locked, so a service may be running on it."""
+    path.stat()  # A missing file is an error here, and no new state.
+    if (head := read_saved(path, PredictJob)) is None:
+        raise ValueError(f"{path} is a fleet's state that has not been saved yet")
+    if follows_journal and (entries := unsaved_entries(path, head)):
+        with suppress(OvertakenError), preview(entries, path, head) as desk:
+            return look(Source.of_desk(desk))
+        return look_at_file(path, look, follows_journal=False)
+    job, stamps = PredictJob.from_tree(head["settings"]), head["intake"]["stamps"]
+    ledger = Ledger.from_tree(head["ledger"], job.terms)
+    read = lru_cache(MOST_REPORTED)(lambda number: read_series(path, head, number, job.restore))
+    stamps = StampFormat.from_tree(stamps) if stamps else None
+    return look(Source(job, ledger, stamps, lambda account: read(account.number)))
 
 
 class Target:
