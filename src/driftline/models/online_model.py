@@ -132,6 +132,10 @@ class OnlineModel(ABC):
             self._rows_learned += weight > 0.0 and not math.isnan(target)
             self._latest[:] = single.features[0]
 
+    def _judge(self, batch: Batch) -> None:
+        """Set the target of one row against its pending prediction."""
+        self._pass(report.DESCRIBE, batch)
+
     def _check_inputs(self, action: int, batch: Batch) -> None:
         """For `_pass`. A row whose target comes late was checked when it first passed."""
         if len(batch.script):

@@ -128,6 +128,12 @@ class Regressor(OnlineRegressor):
             self._check_inputs(action, batch)
         self._front.run(action, batch)
 
+    def _judge(self, batch: Batch) -> None:
+        if isinstance(self._engine, Engine):
+            self._engine.judge(batch)
+        else:
+            super()._judge(batch)
+
     def _law(self, batch: Batch) -> Law:
         self._pass(report.PREDICT, batch)
         if isinstance(self._engine, CountEngine):

@@ -21,6 +21,10 @@ from driftline.numerics.arrays import Floats, Integers
 Features = dict[Any, Any] | Floats  # An array has the model's own columns, all of them numbers.
 
 
+# The model's mark that its last pass predicted the row in a `RowByRow`'s arrays.
+_PREDICTED_HERE = b"by row", math.nan
+
+
 class RowByRow:
     """A prediction is the values of `names`, then one for each quantile."""
 
@@ -68,10 +72,11 @@ class RowByRow:
     ) -> tuple[list[float], bytes]:
         """The prediction, and its pending form. `target` serves only for `surprise`."""
         model = self._model
-        if not self._load(x, target, elapsed, weight):
+        self._set_row(target, elapsed, weight)
+        if not (is_plain := self._encode(x)):
             self._features[:] = model._columns.encode(model._columns.check(self._named(x)))
         model._pass(report.PREDICT | report.DESCRIBE, self._batch)
-        model._predicted = self._signature(elapsed)
+        model._predicted = _PREDICTED_HERE if is_plain else None
         return self._values(), bytes(self._pending)
 
     def _values(self) -> list[Any]:
@@ -88,13 +93,14 @@ class RowByRow:
         """Set a target against its pending prediction, for `surprise`. Nothing is learned."""
         if not pending:  # A model that keeps none judges by what it knows now.
             self.predict(x, target, 1.0, weight)
+            self._model._predicted = None
             return
         # The last prediction is put back, so that its row can pass without being predicted again.
         self._set_row(target, 0.0, weight)
         line, kept = self._line, bytes(self._pending)
         mean, std = line.item(report.MEAN), line.item(report.STD)
         self._pending[:] = pending
-        self._model._pass(report.DESCRIBE, self._batch)
+        self._model._judge(self._batch)
         self._pending[:], line[report.MEAN], line[report.STD] = kept, mean, std
 
     def surprise(self) -> tuple[float, float, bool]:
@@ -103,12 +109,17 @@ class RowByRow:
         is_outlier = tail < model._false_alarm_rate and model._rows_learned >= FIRST_OUTLIER
         return tail, self._line.item(report.CRPS), is_outlier
 
+    def pass_again(self, target: float, elapsed: float, weight: float) -> bool | None:
+        """`pass_row`, with the work of the last prediction. None if that is of no use."""
+        if self._set_row(target, elapsed, weight) and self._model._predicted is _PREDICTED_HERE:
+            return self._learn(RUN | report.REPEAT, target, weight)
+        return None
+
     def pass_row(self, x: Features, target: float, elapsed: float, weight: float) -> bool:
         """Move the model on by the row last predicted. True if its target reveals a change."""
         if not self._load(x, target, elapsed, weight):
             return self._learn_new_columns(RUN, x, target, elapsed, weight)
-        is_repeat = self._model._predicted == self._signature(elapsed)
-        return self._learn(RUN | report.REPEAT if is_repeat else RUN, target, weight)
+        return self._learn(RUN, target, weight)
 
     def settle(self, x: Features, target: float, weight: float, pending: bytes) -> bool:
         """Learn the target of a row that has passed. True if it reveals a change."""
@@ -139,19 +150,18 @@ class RowByRow:
 
     def _load(self, x: Features, target: float, elapsed: float, weight: float) -> bool:
         is_known = self._set_row(target, elapsed, weight)
+        return self._encode(x) and is_known
+
+    def _encode(self, x: Features) -> bool:
         if isinstance(x, dict):
-            return self._model._columns.encode_plain(x, self._features) and is_known
+            return self._model._columns.encode_plain(x, self._features)
         self._features[:] = x
-        return is_known
+        return True
 
     def _named(self, x: Features) -> Rows:
         if not isinstance(x, dict):
             x = {name: x.item(at) for name, at in self._model._columns.numeric.items()}
         return one_row(x)
-
-    def _signature(self, elapsed: float) -> tuple[bytes, float]:
-        # It differs from the model's own mark for this row, whose work lies in other arrays.
-        return self._features.tobytes() + b"by row", elapsed
 
     def _count_missing(self) -> int:
         if not math.isnan(sum(self._features.tolist())):

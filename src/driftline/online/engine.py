@@ -13,7 +13,7 @@ from driftline.online.combining.stages import new_stages, widened_stages
 from driftline.online.experts.spec import Spec
 from driftline.online.pending import PENDING
 
-_process = FixedTypes(pipeline.process)
+_process, _judge = FixedTypes(pipeline.process), FixedTypes(pipeline.judge)
 
 PENDING_WIDTH = PENDING.itemsize // 8
 
@@ -21,6 +21,7 @@ PENDING_WIDTH = PENDING.itemsize // 8
 class Engine:
     # Row by row, the same arrays come again and again, and their types need only one check.
     _row_by_row: tuple[Any, ...] = (None,)
+    _judging: tuple[Any, ...] = (None,)
 
     def __init__(
         self,
@@ -73,6 +74,15 @@ class Engine:
         if len(batch.rows) == 1:
             self._row_by_row = batch, experts, stages, compiled, arguments[4:]
         compiled(*arguments)
+
+    def judge(self, batch: Batch) -> None:
+        """Report the tail and the CRPS of a batch of one row."""
+        experts, stages, known = self.experts, self.stages, self._judging
+        if not (batch is known[0] and experts is known[1] and stages is known[2]):
+            own = stages.calibrator, stages.warp, experts.history.clock, self._bounds
+            arguments = *own, batch.rows, pending_of(batch), batch.report
+            self._judging = known = batch, experts, stages, _judge.select(arguments), arguments
+        known[3](*known[4])
 
     def widen(self, features: int) -> None:
         self.experts = allocation.widened_experts(self.experts, self.specs, features)

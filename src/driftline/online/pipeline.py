@@ -78,6 +78,22 @@ def _predict(
 
 
 @entry
+def judge(
+    counts: Floats,
+    warp: Floats,
+    clock: Records,
+    bounds: Floats,
+    rows: Records,
+    pending_rows: Records,
+    table: Floats,
+) -> None:
+    """Set one target against its pending prediction. `process` is far slower to hand its state."""
+    rows[0].precision = recent.precision_of(clock[0], rows[0].weight)
+    calibrator.fill_warp(counts, warp)
+    _describe(warp, pending_rows[0], bounds, rows[0], bounds[:0], table[0])
+
+
+@entry
 def process(
     experts: Experts,
     later: Stages,

@@ -17,6 +17,7 @@ from driftline.models.classifier import Classifier
 from driftline.models.forecaster import Forecaster
 from driftline.models.predictive import Predictive
 from driftline.models.regressor import Regressor
+from driftline.models.row_by_row import RowByRow
 from driftline.numerics.arrays import Floats
 from driftline.online.saving.young import YOUNG_ROWS
 
@@ -37,6 +38,8 @@ def _regressor() -> None:
     inputs, targets = _rows(_FEATURES_TO_PROJECT)
     model = Regressor()
     model.run(inputs, targets)
+    by_row = RowByRow(model, 0.9, ())
+    by_row.judge(inputs[0], 0.0, 1.0, by_row.predict(inputs[0], 0.0, 1.0, 1.0)[1])
     model.importance()
     model.gains()
     older = persist.to_tree(model)

@@ -131,8 +131,7 @@ class Front:
             weigh = self.searches and _weigh_errors.select((self.search, action, *after))
             self._row_by_row = batch, wide, look_back, before, weigh, after
         _, wide, look_back, before, weigh, after = self._row_by_row
-        if action != report.DESCRIBE:
-            look_back(self.lookback, action, *before)
+        look_back(self.lookback, action, *before)
         self.engine.run(action, wide if self._has_lags else batch)
         if action & report.LEARN:
             if weigh:

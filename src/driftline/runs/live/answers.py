@@ -66,32 +66,41 @@ def _answer(
 def _add_issued(
     record: Record, job: PredictSettings, log: EventLog, at: int, actual: float, tail: float
 ) -> Record:
-    cells = _cells(job, log, at, actual)
-    cells["tail"] = tail
-    for name in job.outputs:
-        value = cells.get(name)
-        record[name] = value if value == value else None
+    if job.has_classes:
+        cells = _cells(job, log, at, actual)
+        record |= {name: _plain(cells.get(name)) for name in job.outputs}
+    else:
+        places, values = log.issued.numeric, log.issued.matrix[at].tolist()
+        for name in job.outputs:
+            value = values[places[name]] if name in places else None
+            record[name] = value if value == value else None
+        record["actual"], record["tail"] = _plain(actual), _plain(tail)
     record["alarm"] = ALARMS[int(record["alarm"] or 0)]
     if "missing" in record:
         record["missing"] = int(record["missing"] or 0)
     if record["alarm"] == "input":
-        record["fault"] = cells.get("fault")
+        record["fault"] = log.issued.get(at).get("fault")
     return record
 
 
 def outcome(desk: Desk, account: Account, row: int) -> Record:
     job, log = desk.job, desk.series(account).log
     at, facts = row - log.first, log.facts
-    number, cells = facts["number"].item(at), _cells(job, log, at, facts["label"].item(at))
+    number = facts["number"].item(at)
     record: Record = {"id": log.ids[at] or str(number), "row": number}
     if job.by is not None:
         record["key"] = account.key
     if desk.stamps is not None:
         record["time"] = desk.stamps.render(facts["instant"].item(at), facts["offset"].item(at))
-    cells["tail"] = facts["tail"].item(at)
-    for name in ("actual", *job.prediction_names, "tail"):
-        value = cells[name]
-        record[name] = value if value == value else None
+    actual, tail, issued = facts["label"].item(at), facts["tail"].item(at), log.issued
+    if job.has_classes:
+        cells = _cells(job, log, at, actual)
+        record |= {name: _plain(cells[name]) for name in ("actual", *job.prediction_names)}
+    else:
+        record["actual"] = _plain(actual)
+        for name in job.prediction_names:
+            record[name] = _plain(issued.matrix.item(at, issued.numeric[name]))
+    record["tail"] = _plain(tail)
     record["alarm"] = ALARMS[facts["alarm"].item(at)]
     record["status"] = _STATUSES[facts["status"].item(at)]
     return record
@@ -114,8 +123,8 @@ def recent(desk: Desk, account: Account, count: int) -> list[Record]:
         at = row - log.first
         if log.facts["status"][at] != Status.FORGOTTEN:
             issued = _add_issued({}, desk.job, log, at, math.nan, math.nan)
-            later, last = outcome(desk, account, row), _cells(desk.job, log, at)["baseline"]
-            baseline = {"baseline": last if last == last else None}
+            later = outcome(desk, account, row)
+            baseline = {"baseline": _plain(_cells(desk.job, log, at)["baseline"])}
             records.append(issued | later | baseline | {"alarm": later["alarm"] or issued["alarm"]})
     return records
 
@@ -169,3 +178,7 @@ def _cells(job: PredictSettings, log: EventLog, at: int, actual: float = math.na
             cells[name] = None if math.isnan(cells[name]) else job.classes[int(cells[name])]
         cells["set"] = listed_set(cells["set"], job.classes)
     return cells
+
+
+def _plain(value: Any) -> Any:
+    return value if value == value else None

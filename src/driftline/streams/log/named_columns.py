@@ -15,18 +15,26 @@ class NamedColumns:
         self.numeric: dict[Any, int] = {}
         self.matrix = np.empty((capacity, 0))
         self.texts: dict[Any, np.ndarray] = {}
+        self._all_names: tuple[tuple[Any, ...], int] | None = None
 
     def put(self, at: int, cells: dict[Any, Any]) -> None:
-        self.put_values(at, list(cells), list(cells.values()))
-
-    def put_values(self, at: int, names: list[Any], values: list[Any]) -> None:
         """Floats, and text. None is passed over."""
-        if not self.texts and names == list(self.numeric) and str not in map(type, values):
+        values = [*cells.values()]
+        if not self.texts and [*cells] == [*self.numeric] and str not in map(type, values):
             self.matrix[at] = values
             return
-        for name, value in zip(names, values, strict=True):
+        for name, value in cells.items():
             if value is not None:
                 self.column(name, is_text=isinstance(value, str))[at] = value
+
+    def put_like(self, at: int, names: tuple[Any, ...], values: list[Any]) -> None:
+        """`put`, for a caller whose names always have values of the same types."""
+        if self._all_names == (names, len(self.numeric)):
+            self.matrix[at] = values
+            return
+        self.put(at, dict(zip(names, values, strict=True)))
+        if names == tuple(self.numeric):
+            self._all_names = names, len(names)
 
     def put_many(self, rows: slice, columns: RowArrays) -> None:
         for name, values in columns.items():

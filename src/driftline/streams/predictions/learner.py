@@ -37,7 +37,13 @@ class Learner:
             if job.has_classes
             else RowByRow(model, job.level, job.quantiles)
         )
-        self.prediction_names = (*self.by_row.names, *job.quantile_names)
+        self.issued_names = (
+            "baseline",
+            "baseline_std",
+            "alarm",
+            *self.by_row.names,
+            *job.quantile_names,
+        )
         self.baseline, self.doubt = LastValue(), Doubt()
         self.fleet = FleetExpert()
         self.lagged: dict[int, float] = {}
@@ -61,7 +67,7 @@ class Learner:
         return self.job.share and self.model.rows_learned < YOUTH
 
     def predict(self, log: EventLog, row: int) -> list[float]:
-        """The values of `prediction_names`, from the labels that have arrived."""
+        """The values of `RowByRow.names` and the quantiles, from the labels that have arrived."""
         self.pass_until(log, row)
         at, facts = row - log.first, log.facts
         position = facts["position"].item(at)
@@ -149,6 +155,8 @@ class Learner:
         position, weight = log.facts["position"].item(at), log.facts["weight"].item(at)
         elapsed = float(min(position - self.position, MAX_ELAPSED))
         self.passed, self.position = self.passed + 1, position
+        if (changed := self.by_row.pass_again(label, elapsed, weight)) is not None:
+            return changed
         return self.by_row.pass_row(self.features(log, at), label, elapsed, weight)
 
     def forget_old_lags(self) -> None:

@@ -107,8 +107,8 @@ class Player:
         if (faults := self.learner.by_row.faults()) and (faults := self._of_sensors(faults)):
             self._note_faults(at, faults)
             alarm = log.facts["alarm"][at] = INPUT
-        names = ["baseline", "baseline_std", "alarm", *self.learner.prediction_names]
-        log.issued.put_values(at, names, [baseline.value, baseline.std, alarm, *(blend or values)])
+        values = [baseline.value, baseline.std, alarm, *(blend or values)]
+        log.issued.put_like(at, self.learner.issued_names, values)
 
     def _of_sensors(self, faults: Iterable[InputFault]) -> list[InputFault]:
         """A lag that is missing, or a calendar flag that stays at 0, is no sensor's fault."""
@@ -123,11 +123,12 @@ class Player:
         """A prompt label `is_own` if it came with its row, whose answer can then show a change."""
         log = self.log
         for decided, status, changed in self.learner.take_label(log, row):
-            if status != Status.HELD and decided >= self.snapshot_rows:
+            is_held = status == Status.HELD
+            if not is_held and decided >= self.snapshot_rows:
                 del log.pending[decided]
             if not issuing:
                 continue
-            if decided != row or status == Status.HELD:
+            if decided != row or is_held:
                 self.fates.append((after, decided, _FATES[status]))
             if changed:
                 self._note_change(row, after, is_own=is_own and after == row + 1)

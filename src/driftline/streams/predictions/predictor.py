@@ -114,7 +114,7 @@ class Predictor:
         columns["position"][at] = position
         for fact, value in facts.items():
             columns[fact][at] = value
-        features = features | derived
+        features = features | derived if derived or self.job.weight else features
         if self.job.weight in features:
             columns["weight"][at] = features.pop(self.job.weight)
         log.features.put(at, features)
@@ -239,8 +239,9 @@ class Predictor:
             return
         log.arrive(row, log.end)
         player.take_label(row, log.end, issuing=True, is_own=False)
-        self.outcomes.events += player.fates
-        player.fates = []
+        if player.fates:
+            self.outcomes.events += player.fates
+            player.fates = []
 
     def _revise(self, revised: dict[int, float], accepted: bool) -> None:
         log = self.log
