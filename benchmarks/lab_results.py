@@ -1,4 +1,4 @@
-"""Score the default model as a soft sensor whose laboratory results are sparse and late.
+"""Score `run_table` as a soft sensor whose laboratory results are sparse, late or mistyped.
 
     python benchmarks/lab_results.py FOLDER
 
@@ -9,43 +9,46 @@ a bias that moves half way to each error. Its figures were measured once, and ar
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.stats import gmean
-from streams import Stream, read_stream
 
 import driftline as dl
 from driftline.cli.printing.reporting import print_table
-from driftline.models import late
 
 SCHEDULES = ((8, 4), (24, 8), (50, 12))  # a result every so many rows, known so many rows later
 PEER_RMSE = {"debutanizer": (0.0757, 0.1347, 0.1972), "sru_so2": (0.0322, 0.0328, 0.0371)}
 
 
-def soft_sensor(model: dl.Regressor, stream: Stream, every: int, delay: int) -> np.ndarray:
-    """Each row's mean, lower and upper bound. A result serves from `delay` rows after its own."""
-    features, targets = stream.features, stream.target
-    answers, pending_rows, done = [], [], 0
-    for stop in [*range(delay, len(targets), every), len(targets)]:
-        unknown = np.full(stop - done, np.nan)
-        trace, pending = late.run_with_tickets(model, features[done:stop], unknown)
-        answers.append(np.column_stack([trace.mean, trace.lower, trace.upper]))
-        pending_rows.extend(pending)
-        done, row = stop, stop - delay
-        if stop < len(targets):
-            late.settle(model, features[[row]], targets[[row]], pending_rows[row], elapsed=0.0)
-    return np.vstack(answers)
+def sparse(frame: pd.DataFrame, every: int) -> pd.DataFrame:
+    """A lag of the target among the features would give it away."""
+    frame = frame[[name for name in frame if "y_lag" not in name]]
+    return frame.assign(y=frame["y"].where(frame.index % every == 0))
 
 
-def score(stream: Stream, every: int, delay: int, seed: int) -> tuple[float, float, float]:
+def score(frame: pd.DataFrame, every: int, delay: int, seed: int) -> tuple[float, float, float]:
     """The RMSE, and the 90% interval's coverage in all and in the last quarter of each wait."""
-    mean, lower, upper = soft_sensor(dl.Regressor(seed=seed), stream, every, delay).T
-    rows, actual = np.arange(len(mean)), stream.target
-    scored, covered = rows >= len(rows) // 4, (lower <= actual) & (actual <= upper)
-    is_late = (rows - delay) % every >= 0.75 * every
-    rmse = np.sqrt(np.mean((actual - mean)[scored] ** 2))
+    rows, actual = dl.run_table(sparse(frame, every), "y", delay=delay, seed=seed), frame["y"]
+    scored, covered = frame.index >= len(frame) // 4, actual.between(rows["lower"], rows["upper"])
+    is_late = (frame.index - delay) % every >= 0.75 * every
+    rmse = np.sqrt(np.mean((actual - rows["mean"])[scored] ** 2))
     return rmse, covered[scored].mean(), covered[scored & is_late].mean()
+
+
+def harm_of_typos(frame: pd.DataFrame) -> list[float]:
+    """At ten places: how far a target typed × 10 moves any prediction, as a share of the typo."""
+    harms = []
+    for row in np.linspace(len(frame) // 32, len(frame) // 8 - 8, 10).astype(int) * 8:
+        typo = 10 * frame["y"][row]
+        wrong, without = (
+            dl.run_table(frame.assign(y=frame["y"].mask(frame.index == row, value)), "y", delay=4)
+            for value in (typo, np.nan)
+        )
+        harms.append((wrong["mean"] - without["mean"]).abs().max() / typo)
+    return harms
 
 
 def main() -> None:
@@ -53,17 +56,19 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    lines = []
+    warnings.simplefilter("ignore", UserWarning)
+    frames, lines = {name: pd.read_csv(arguments.folder / f"{name}.csv") for name in PEER_RMSE}, []
     for name, peers in PEER_RMSE.items():
-        stream = read_stream(arguments.folder / f"{name}.csv")
         for (every, delay), peer in zip(SCHEDULES, peers, strict=True):
-            runs = [score(stream, every, delay, seed) for seed in range(arguments.seeds)]
+            runs = [score(frames[name], every, delay, seed) for seed in range(arguments.seeds)]
             rmse, *coverages = np.mean(runs, axis=0)
             lines.append((name, every, delay, rmse, rmse / peer, *coverages))
     headings = ("stream", "every", "delay", "RMSE", "÷ peer", "covers", "at the end of a wait")
     print_table(headings, lines)
     print(f"Geometric mean of the ratios: {gmean([line[4] for line in lines]):.3f}")
     print(f"Mean coverage at the end of a wait: {np.mean([line[6] for line in lines]):.3f}")
+    harm = max(harm_of_typos(sparse(frames["debutanizer"], 8)))
+    print(f"A typo moves no prediction by more than {harm:.4f} of itself")
 
 
 if __name__ == "__main__":

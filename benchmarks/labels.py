@@ -1,20 +1,22 @@
-"""Sparse, late and mistyped labels: accuracy, speed, size, and kills.
+"""Late and corrected labels: speed, size over ten times the rows, and kills.
 
-python benchmarks/labels.py typos FOLDER     (with debutanizer.csv and sru_so2.csv)
-python benchmarks/labels.py coverage FOLDER
 python benchmarks/labels.py speed
 python benchmarks/labels.py size
 python benchmarks/labels.py kills
 """
 
 import argparse
+import filecmp
 import os
 import resource
 import signal
+import sys
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,40 +24,10 @@ import numpy as np
 import pandas as pd
 
 import driftline as dl
+from driftline.cli.app import main as command
 
-# A target on every so many rows, known so many rows later.
-SCHEDULES = ((8, 4), (24, 8), (50, 12))
-
-
-def sparse(path: Path, every: int) -> tuple[pd.DataFrame, pd.Series]:
-    frame = pd.read_csv(path)
-    frame = frame[[name for name in frame if "y_lag" not in name]]
-    return frame.assign(y=frame["y"].where(frame.index % every == 0)), frame["y"]
-
-
-def coverage(folder: Path) -> None:
-    print("| stream | every, delay | RMSE | covered in the last quarter of a wait |")
-    for name in ("debutanizer", "sru_so2"):
-        for every, delay in SCHEDULES:
-            frame, truth = sparse(folder / f"{name}.csv", every)
-            rows = dl.run_table(frame, "y", delay=delay)
-            scored = frame.index >= len(frame) // 4
-            is_last = (frame.index - delay) % every >= 0.75 * every
-            error = np.sqrt(((rows["mean"] - truth)[scored] ** 2).mean())
-            covered = truth.between(rows["lower"], rows["upper"])[scored & is_last].mean()
-            print(f"| {name} | {every}, {delay} | {error:.4f} | {covered:.1%} |", flush=True)
-
-
-def typos(folder: Path) -> None:
-    frame, _ = sparse(folder / "debutanizer.csv", 8)
-    for row in np.linspace(len(frame) // 32, len(frame) // 8 - 8, 10).astype(int) * 8:
-        typo = 10 * frame["y"][row]
-        wrong, without = (
-            dl.run_table(frame.assign(y=frame["y"].mask(frame.index == row, value)), "y", delay=4)
-            for value in (typo, np.nan)
-        )
-        distance = (wrong["mean"] - without["mean"]).abs().max()
-        print(f"row {row}: typo {typo:.2f}, predictions within {distance / typo:.3f} of it")
+_JOB = """driftline predict log.csv --labels lab.csv --target y --time when --delay 3
+    --state state --save-every 0 --out answers --labels-out results --append"""
 
 
 def plant(rows: int, inputs: int = 7) -> tuple[list[dict[str, float]], list[float]]:
@@ -137,32 +109,70 @@ def serve(script: list[tuple[str, int, object]], folder: Path) -> None:
             out.write(f"{answer}\n".encode())
 
 
-def kills(count: int) -> None:
-    script, rng = events(2000), np.random.default_rng(0)
+def hourly_job(folder: Path, frame: pd.DataFrame) -> None:
+    """Ten exports of rows and labels, each of which corrects and retracts labels of the last."""
+    done = folder / "done"
+    for run in range(len(done.read_bytes()) if done.exists() else 0, 10):
+        end = (run + 1) * len(frame) // 10
+        lab = frame.loc[: end - 6 : 4, ["when", "y"]].copy()
+        is_recent = lab.index >= end - len(frame) // 10
+        lab.loc[is_recent & (lab.index % 40 == 0), "y"] *= 3
+        lab.loc[~is_recent & (lab.index % 120 == 0), "y"] = np.nan
+        frame[max(0, end - len(frame) // 5) : end].drop(columns="y").to_csv(
+            folder / "log.csv", index=False
+        )
+        lab.to_csv(folder / "lab.csv", index=False)
+        sys.argv = _JOB.split()
+        with chdir(folder), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            try:
+                command()
+            except SystemExit as end_of_run:
+                if end_of_run.code:
+                    raise
+        with done.open("ab") as tally:
+            tally.write(b".")
+
+
+def killed_often(job: Callable[[Path], None], count: int, longest_pause: float) -> str:
+    """Each kill comes a random pause after the answers have reached a random size."""
+    rng, killed = np.random.default_rng(0), 0
     with TemporaryDirectory() as first, TemporaryDirectory() as second:
-        serve(script, Path(first))
-        whole, record, killed = (Path(first) / "answers").read_bytes(), Path(second) / "answers", 0
-        for size in np.sort(rng.uniform(0, 0.95 * len(whole), count)):
+        job(Path(first))
+        answers, whole = Path(second) / "answers", (Path(first) / "answers").stat().st_size
+        for size in np.sort(rng.uniform(0, 0.8 * whole, count)):
             if not (child := os.fork()):
-                serve(script, Path(second))
+                job(Path(second))
                 os._exit(0)
-            while not (record.exists() and record.stat().st_size >= size):
+            while not (answers.exists() and answers.stat().st_size >= size):
                 time.sleep(0.001)
-            time.sleep(rng.uniform(0, 0.01))
+            time.sleep(rng.uniform(0, longest_pause))
             os.kill(child, signal.SIGKILL)
             killed += os.WIFSIGNALED(os.waitpid(child, 0)[1])
-        serve(script, Path(second))
-        print(f"{killed} kills; the answers are the same: {record.read_bytes() == whole}")
+        job(Path(second))
+        names = [name for name in ("answers", "results") if (Path(first) / name).exists()]
+        is_same = filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
+        return f"{killed} kills; the output is {'the same' if is_same else 'DIFFERENT'}"
+
+
+def kills(count: int = 50) -> None:
+    script, (rows, targets) = events(3000), plant(20_000)
+    print("Stream:", killed_often(lambda folder: serve(script, folder), count, 0.01), flush=True)
+    hours = pd.date_range("2024-01-01", periods=len(rows), freq="h")
+    frame = pd.DataFrame(rows).assign(when=hours, y=targets)
+    print("predict --labels:", killed_often(lambda folder: hourly_job(folder, frame), count, 0.3))
 
 
 def size() -> None:
-    rows, targets = plant(1000)
+    """Every 8th row has a label six rows later, and one label in 250 is corrected or retracted."""
+    rows, targets = plant(1009)
     with TemporaryDirectory() as folder, dl.Stream("y", state=Path(folder) / "state") as stream:
         for at in range(300_000):
-            stream.predict(rows[at % 1000], id=at)
-            if at >= 6 and at % 8 == 6:
-                stream.label(at - 6, targets[(at - 6) % 1000])
-            if at + 1 in (30_000, 300_000):
+            stream.predict(rows[at % len(rows)], id=at)
+            if at % 8 == 6:
+                stream.label(at - 6, targets[(at - 6) % len(rows)])
+            if at % 2000 == 1000:
+                stream.label(at - 400, None if at % 3 else 0.0)
+            if at + 1 in (30_000, 150_000, 300_000):
                 stream.save()
                 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
                 state = (Path(folder) / "state").stat().st_size / 1e6
@@ -172,19 +182,11 @@ def size() -> None:
 
 
 def main() -> None:
+    jobs: dict[str, Callable[[], None]] = {"speed": speed, "size": size, "kills": kills}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["coverage", "typos", "speed", "size", "kills"])
-    parser.add_argument("folder", type=Path, nargs="?")
-    arguments = parser.parse_args()
+    parser.add_argument("what", choices=jobs)
     warnings.simplefilter("ignore", UserWarning)
-    jobs: dict[str, Callable[[], None]] = {
-        "coverage": lambda: coverage(arguments.folder),
-        "typos": lambda: typos(arguments.folder),
-        "speed": speed,
-        "size": size,
-        "kills": lambda: kills(50),
-    }
-    jobs[arguments.what]()
+    jobs[parser.parse_args().what]()
 
 
 if __name__ == "__main__":
