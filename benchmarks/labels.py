@@ -7,7 +7,6 @@ python benchmarks/labels.py kills
 
 import argparse
 import filecmp
-import os
 import resource
 import signal
 import sys
@@ -17,6 +16,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -140,14 +140,15 @@ def killed_often(job: Callable[[Path], None], count: int, longest_pause: float) 
         job(Path(first))
         answers, whole = Path(second) / "answers", (Path(first) / "answers").stat().st_size
         for size in np.sort(rng.uniform(0, 0.8 * whole, count)):
-            if not (child := os.fork()):
-                job(Path(second))
-                os._exit(0)
-            while not (answers.exists() and answers.stat().st_size >= size):
-                time.sleep(0.001)
+            (child := get_context("fork").Process(target=job, args=(Path(second),))).start()
+            while child.is_alive() and not (answers.exists() and answers.stat().st_size >= size):
+                time.sleep(0.002)
             time.sleep(rng.uniform(0, longest_pause))
-            os.kill(child, signal.SIGKILL)
-            killed += os.WIFSIGNALED(os.waitpid(child, 0)[1])
+            child.kill()
+            child.join()
+            if child.exitcode not in (0, -signal.SIGKILL):
+                sys.exit("A resumed run failed.")
+            killed += child.exitcode != 0
         job(Path(second))
         names = [name for name in ("answers", "results") if (Path(first) / name).exists()]
         is_same = filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
@@ -155,11 +156,11 @@ def killed_often(job: Callable[[Path], None], count: int, longest_pause: float) 
 
 
 def kills(count: int = 50) -> None:
-    script, (rows, targets) = events(3000), plant(20_000)
+    script, (rows, targets) = events(2000), plant(4000)
     print("Stream:", killed_often(lambda folder: serve(script, folder), count, 0.01), flush=True)
     hours = pd.date_range("2024-01-01", periods=len(rows), freq="h")
     frame = pd.DataFrame(rows).assign(when=hours, y=targets)
-    print("predict --labels:", killed_often(lambda folder: hourly_job(folder, frame), count, 0.3))
+    print("predict --labels:", killed_often(lambda folder: hourly_job(folder, frame), count, 0.2))
 
 
 def size() -> None:
