@@ -231,3 +231,21 @@ def test_a_label_that_confirms_a_jump_may_go_further_but_not_wildly(second, stat
     stream.predict(frame.drop(columns="y").loc[101], id=101)
     assert stream.label(101, frame["y"][101])["status"] == status
     assert stream.recent(2)[0]["status"] == "learned"
+
+
+@pytest.mark.parametrize("rows", [60, 400])
+def test_a_corrected_typo_leaves_the_baselines_scores_too(rows):
+    frame, right, wrong = plant(rows), dl.Stream("y"), dl.Stream("y")
+    feed(right, frame, 3)
+    feed(wrong, frame.assign(y=frame["y"].mask(frame.index == 40, 900.0)), 3)
+    wrong.label(40, frame["y"][40])
+    assert wrong.summary()["baseline"] == pytest.approx(right.summary()["baseline"])
+
+
+def test_a_rewind_takes_back_an_input_alarm():
+    frame, stream = plant(260), dl.Stream("y")
+    frame.loc[200:, "flow"] = 0.0
+    feed(stream, frame)
+    assert stream.summary()["input_alarms"] == 1
+    stream.rewind(to_row=200)
+    assert stream.summary()["input_alarms"] == 0

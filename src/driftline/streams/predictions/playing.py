@@ -53,7 +53,8 @@ class Player:
     ) -> None:
         """The rows from `start` up to `stop`, with the labels that arrive among and after them.
 
-        Unless `issuing`, the record of what was issued stays. Rows in `judged` have new labels.
+        Unless `issuing`, the record of what the model issued stays. The baseline's is renewed, as
+        a typo that it had repeated would flatter the model. Rows in `judged` have new labels.
         """
         coming, row, bulk_from = arrivals[::-1], start, start
         while True:
@@ -76,6 +77,9 @@ class Player:
             values = self.learner.predict(self.log, row)
             if issuing:
                 self._issue(row, values)
+            else:
+                baseline, at = self.learner.baseline, row - self.log.first
+                self.log.issued.put(at, {"baseline": baseline.value, "baseline_std": baseline.std})
             row += 1
 
     def judge(self, row: int) -> None:
@@ -169,7 +173,9 @@ class Player:
         for _, row in passed.arrivals:
             if row >= self.snapshot_rows:
                 log.pending.pop(row, None)
-        if issuing and stop > start:
+        if not issuing:
+            log.issued.put_many(slice(start - log.first, stop - log.first), passed.baseline)
+        elif stop > start:
             self._issue_many(start, passed.trace, passed.baseline)
             for after, row in passed.changes:
                 self._note_change(row, after, is_own=after == row + 1)

@@ -13,7 +13,7 @@ import numpy as np
 from driftline.models.base import OnlineRegressor
 from driftline.numerics.arrays import Floats
 from driftline.streams.job import Answer, SeriesRows
-from driftline.streams.log.events import CHANGE, Status
+from driftline.streams.log.events import CHANGE, INPUT, Status
 from driftline.streams.predictions.delay_line import DelayLine
 from driftline.streams.predictions.history import History
 from driftline.streams.predictions.outcomes import Outcomes, alarm_names
@@ -172,8 +172,10 @@ class Predictor:
         is_later = log.column("given_after") > rows
         is_dropped = np.arange(log.first, log.end) >= rows
         self.outcomes.amend(np.flatnonzero(is_later), -1)
-        changes = (log.issued.column("alarm")[: len(log)][is_dropped] == CHANGE).sum()
-        self.outcomes.amend_counts(changes=-changes)
+        alarms = log.issued.column("alarm")[: len(log)][is_dropped]
+        self.outcomes.amend_counts(
+            changes=-(alarms == CHANGE).sum(), input_alarms=-(alarms == INPUT).sum()
+        )
         log.erase_labels(np.flatnonzero(is_later))
         self._delay.take_back(rows)
         self.timeline = self.history.rewind(rows)
@@ -249,7 +251,8 @@ class Predictor:
         indices, values = np.array(list(revised)) - log.first, np.array(list(revised.values()))
         is_kept, orders = ~np.isnan(values), log.facts["order"][indices]
         names = np.where(is_kept, "accepted" if accepted else "corrected", "retracted").tolist()
-        self.outcomes.amend(indices, -1)
+        first = int(indices.min())  # A replay renews the baseline of the rows from there on.
+        self.outcomes.amend(self._labelled_from(first), -1)
         log.facts["label"][indices], log.facts["accepted"][indices] = values, accepted
         offers = {name: log.facts[name][indices] for name in ("offered", "joined")}
         log.erase_labels(indices[~is_kept])
@@ -260,11 +263,14 @@ class Predictor:
         if (orders >= 0).any():
             self.history.replay(int(orders[orders >= 0].min()), revised)
         self._delay = DelayLine(self.log, self.job.wait)
-        self.outcomes.amend(indices[is_kept], 1)
+        self.outcomes.amend(self._labelled_from(first), 1)
         self._amend_learned()
         self.outcomes.counts.update(name for name in names if name != "accepted")
         self.outcomes.events += [(log.end, *pair) for pair in zip(revised, names, strict=True)]
         self.outcomes.collect()
+
+    def _labelled_from(self, at: int) -> np.ndarray:
+        return at + np.flatnonzero(~np.isnan(self.log.column("label")[at:]))
 
     def _amend_learned(self) -> None:
         self.outcomes.amend_counts(learned=self.model.rows_learned - self._learned)
