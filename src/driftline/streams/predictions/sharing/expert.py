@@ -1,7 +1,7 @@
 """The fleet as one more expert of a young series: its relation, and the series' own offset."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from statistics import NormalDist
 
@@ -9,23 +9,22 @@ import numpy as np
 
 from driftline.numerics.arrays import Floats
 from driftline.state.checked import Saved
-from driftline.state.shapes import conform, fields_of
+from driftline.state.shapes import conform, whole
 from driftline.streams.log.events import EventLog
 from driftline.streams.predictions.settings import PredictSettings
 
 # Columns beside those that the log has issued: what the fleet offered for a row,
-OFFER = ("offer", "offer's usual offset", "offer's spread", "offer's noise")
+OFFER = ("offer", "offer's usual offset", "offer's spread", "offer's drift", "offer's noise")
 # what that made this expert predict, and where and how far the blend moved the model's law.
 MEAN, STD, CENTRE, STRETCH = "fleet's mean", "fleet's std", "blend's mean", "blend's stretch"
 
 YOUTH = 300  # labels, after which a series borrows no more
 
 _LEAST_WEIGHT = 0.01
-_KEEP, _TEMPER, _LARGEST_LOG_ODDS = 0.9, 0.8, 10.0
-_FIRST_LOG_RATIO, _LARGEST_LOG_RATIO = 5.0, 5.0  # of the two variances
-_FREEDOM = 4.0
+_KEEP = 0.85
+_FIRST_LOG_ODDS, _FADE = 4.0, 0.6  # and what is left of them after each label
 _NOISE_ROWS, _NOISE_KEEP = 4.0, 0.97  # how many errors the fleet's noise is worth
-_DRIFT = 0.003  # of the offset, a label, in variances of the noise
+_LEAST_DRIFT, _REFIT_DRIFT = 0.003, 0.25  # of the offset, a label, in variances of the noise
 _OUTLIER, _SURE_ERRORS = 3.0, 2.5  # Fewer errors cannot tell an outlier.
 _LEAST_REACH = 0.5  # A bound may have cut the interval short.
 
@@ -39,32 +38,33 @@ class FleetExpert:
     fleet_noise: float = 0.0  # as last offered, by which a refit shows
     squares: float = 0.0
     errors: float = 0.0
-    log_odds: float = 0.0
+    # Discounted sums over the labels that both this expert and the series' own model predicted.
+    contests: float = 0.0
+    loss: float = 0.0
+    own_loss: float = 0.0
+    row: int = 0  # of the last label
 
     @classmethod
     def read(cls, saved: Saved) -> "FleetExpert":
-        sizes = dict.fromkeys(
-            ("variance", "fleet_noise", "squares", "errors"), lambda size: size.number(0)
-        )
-        odds = partial(Saved.number, least=-_LARGEST_LOG_ODDS, most=_LARGEST_LOG_ODDS)
-        conform(saved, fields_of(cls, **sizes, log_odds=odds))
+        sizes = {entry.name: partial(Saved.number, least=0) for entry in fields(cls)}
+        conform(saved, sizes | {"offset": Saved.number, "row": whole()})
         return cls(**saved.value)
 
     def predict(self, log: EventLog, at: int) -> None:
         if offer := _offer(log, at):
-            offset, variance, noise = self._belief(*offer[1:])
+            offset, variance, noise = self._belief(log.first + at, *offer[1:])
             log.issued.put(at, {MEAN: offer[0] + offset, STD: math.sqrt(variance + noise)})
 
     def learn(self, log: EventLog, at: int) -> None:
         mean, std = _cell(log, MEAN, at), _cell(log, STD, at)
         if not (std > 0.0 and (offer := _offer(log, at))):
             return
-        label, expected, spread = (log.facts[k].item(at) for k in ("label", "expected", "spread"))
-        if self.variance and spread > 0.0:
-            gain = _log_density(label - mean, std) - _log_density(label - expected, spread)
-            odds = _KEEP * self.log_odds + _TEMPER * gain
-            self.log_odds = min(max(odds, -_LARGEST_LOG_ODDS), _LARGEST_LOG_ODDS)
-        offset, variance, noise = self._belief(*offer[1:])
+        label, expected = (log.facts[name].item(at) for name in ("label", "expected"))
+        if self.variance:
+            self.contests = _KEEP * self.contests + 1.0
+            self.loss = _KEEP * self.loss + (label - mean) ** 2
+            self.own_loss = _KEEP * self.own_loss + (label - expected) ** 2
+        offset, variance, noise = self._belief(log.first + at, *offer[1:])
         error = label - offer[0] - offset
         if self.variance:
             square = error * error * (noise / (variance + noise))
@@ -76,7 +76,7 @@ class FleetExpert:
         variance = max(variance, (error / _OUTLIER) ** 2 - noise)
         share = variance / (variance + noise)
         self.offset, self.variance = offset + share * error, share * noise
-        self.fleet_noise = offer[-1]
+        self.fleet_noise, self.row = offer[-1], log.first + at
 
     def blended(
         self, log: EventLog, at: int, values: list[float], learned: int, job: PredictSettings
@@ -84,13 +84,9 @@ class FleetExpert:
         """The model's own `values`, as `RowByRow` has them, with their law moved and stretched."""
         own_mean, own_std, lower, upper, noise, drift, missing, *quantiles = values
         mean, std = _cell(log, MEAN, at), _cell(log, STD, at)
-        if not (0.0 < std < math.inf and own_std > 0.0):
+        if not (0.0 < std * std < math.inf and own_std * own_std > 0.0):
             return None
-        log_ratio = 2.0 * (math.log(own_std) - math.log(std))
-        # A model's first few errors may be small by chance.
-        least = max(_FIRST_LOG_RATIO - learned, -_LARGEST_LOG_RATIO)
-        log_odds = self.log_odds + min(max(log_ratio, least), _LARGEST_LOG_RATIO)
-        weight = (1.0 - (learned / YOUTH) ** 4) / (1.0 + math.exp(-log_odds)) if learned else 1.0
+        weight = self._weight(learned, min(std, own_std))
         if weight < _LEAST_WEIGHT:
             return None
         centre = weight * mean + (1.0 - weight) * own_mean
@@ -104,14 +100,25 @@ class FleetExpert:
         sizes = spread / own_std * noise, spread / own_std * drift
         return [centre, spread, lower, upper, *sizes, missing, *quantiles]
 
+    def _weight(self, learned: int, std: float) -> float:
+        """By the errors alone, as a young model's intervals are far wider than those."""
+        if not (learned and self.variance):
+            return float(not learned)
+        own, fleet = (math.log(loss + std * std) for loss in (self.own_loss, self.loss))
+        log_odds = _FIRST_LOG_ODDS * _FADE ** (learned - 1) + (1.0 + self.contests / 2.0) * (
+            own - fleet
+        )
+        return (1.0 - (learned / YOUTH) ** 4) * 0.5 * (1.0 + math.tanh(0.5 * log_odds))
+
     def _belief(
-        self, usual: float, spread: float, fleet_noise: float
+        self, row: int, usual: float, spread: float, drift: float, fleet_noise: float
     ) -> tuple[float, float, float]:
         """The offset, its variance, and that of the noise."""
         noise = (_NOISE_ROWS * fleet_noise**2 + self.squares) / (_NOISE_ROWS + self.errors)
         if not self.variance:
             return usual, spread**2, noise
-        step = _DRIFT if fleet_noise == self.fleet_noise else 0.25
+        step = _LEAST_DRIFT if fleet_noise == self.fleet_noise else _REFIT_DRIFT
+        step += abs(row - self.row) * (drift / fleet_noise) ** 2
         return self.offset, self.variance + step * noise, noise
 
 
@@ -136,9 +143,3 @@ def _offer(log: EventLog, at: int) -> list[float] | None:
 def _cell(log: EventLog, name: str, at: int) -> float:
     place = log.issued.numeric.get(name)
     return math.nan if place is None else log.issued.matrix.item(at, place)
-
-
-def _log_density(error: float, std: float) -> float:
-    """Of Student's t, up to a constant."""
-    size = math.hypot(1.0, error / std / math.sqrt(_FREEDOM - 2.0))
-    return -math.log(std) - (_FREEDOM + 1.0) * math.log(min(size, 1e100))

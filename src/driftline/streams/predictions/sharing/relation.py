@@ -16,6 +16,7 @@ FEWEST_ROWS = 24
 _EARLIEST_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 1.0)
 _MAD_TO_STD = 1.4826
 _ODD = 20.0
+_LAGS, _LEAST_NOISE = (1, 4), 0.05
 _WILD = 5.0  # times the distance between the first and the last decile
 
 
@@ -26,6 +27,7 @@ class Fit(NamedTuple):
     examples: RowArrays
     usual_offset: float
     spread: float  # of the offsets
+    drift: float  # of an offset, in one step
     noise: float
 
     def offers(self, features: RowArrays, count: int) -> Floats:
@@ -33,7 +35,7 @@ class Fit(NamedTuple):
             name: features.get(name, blank_like(each, count))
             for name, each in self.examples.items()
         }
-        rest = np.tile([self.usual_offset, self.spread, self.noise], (count, 1))
+        rest = np.tile([self.usual_offset, self.spread, self.drift, self.noise], (count, 1))
         return np.column_stack([self.model.predict_many(given), rest])
 
 
@@ -90,8 +92,8 @@ class Relation:
         usual = float(np.median(offsets))
         # A few offsets say little of how far the next may lie.
         spread = np.hypot(offsets.std(), np.std(labels) / len(numbers))
-        noise *= np.sqrt(len(rows) / (len(rows) - len(numbers)))
-        return Fit(model, take(features, slice(0)), usual, float(spread), float(noise))
+        drift, noise = _drift_and_noise(errors, series, np.array([row.step for row in rows]), noise)
+        return Fit(model, take(features, slice(0)), usual, float(spread), drift, noise)
 
 
 def _are_ordinary(labels: Floats, series: Integers) -> np.ndarray:
@@ -100,6 +102,24 @@ def _are_ordinary(labels: Floats, series: Integers) -> np.ndarray:
     sizes = np.bincount(series, deviations) / np.bincount(series)
     usual = np.quantile(sizes[sizes > 0], 0.5, method="lower") if sizes.any() else np.inf
     return ((usual / _ODD < sizes) & (sizes < usual * _ODD))[series]
+
+
+def _drift_and_noise(
+    errors: Floats, series: Integers, steps: Integers, size: float
+) -> tuple[float, float]:
+    """Errors that lie farther apart differ by more only if the offsets wander."""
+    order, found = np.lexsort((steps, series)), []
+    for lag in _LAGS:
+        earlier, later = order[:-lag], order[lag:]
+        if not (is_pair := series[earlier] == series[later]).any():
+            return 0.0, float(size)
+        changes = np.abs(errors[later] - errors[earlier])[is_pair] / size
+        tamed = changes.clip(max=_WILD * np.median(changes) or None)
+        found.append((np.mean(tamed**2), np.mean((steps[later] - steps[earlier])[is_pair])))
+    (near, short), (far, long) = found
+    drift = min(max(far - near, 0.0) / max(long - short, 1.0), near / max(short, 1.0))
+    noise = max(0.5 * (near - drift * short), _LEAST_NOISE * near)
+    return float(size * np.sqrt(drift)), float(size * np.sqrt(noise))
 
 
 def _first_offsets(features: RowArrays, labels: Floats, series: Integers) -> Floats:
