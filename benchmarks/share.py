@@ -39,6 +39,8 @@ PANELS = (
     ("AER", "Guns", "state", "year", "violent", ["robbery", "murder", "prisoners"], 12),
     ("plm", "Grunfeld", "firm", "year", "inv", ["value", "capital"], 10),
     ("ggplot2", "txhousing", "city", "date", "inventory", ["sales", "listings", "month"], 24),
+    ("AER", "Fatalities", "state", "year", "fatal", ["unemp", "income", "miles", "beertax"], 4),
+    ("Ecdat", "Airline", "airline", "year", "cost", ["output", "pf", "lf"], 8),
 )
 
 

@@ -14,7 +14,14 @@ from driftline.streams.log.events import EventLog
 from driftline.streams.predictions.settings import PredictSettings
 
 # Columns beside those that the log has issued: what the fleet offered for a row,
-OFFER = ("offer", "offer's usual offset", "offer's spread", "offer's drift", "offer's noise")
+OFFER = (
+    "offer",
+    "offer's log odds",
+    "offer's usual offset",
+    "offer's spread",
+    "offer's drift",
+    "offer's noise",
+)
 # what that made this expert predict, and where and how far the blend moved the model's law.
 MEAN, STD, CENTRE, STRETCH = "fleet's mean", "fleet's std", "blend's mean", "blend's stretch"
 
@@ -22,7 +29,7 @@ YOUTH = 300  # labels, after which a series borrows no more
 
 _LEAST_WEIGHT = 0.01
 _KEEP = 0.85
-_FIRST_LOG_ODDS, _FADE = 4.0, 0.6  # and what is left of them after each label
+_FADE = 0.6  # what each label leaves of the offered odds
 _NOISE_ROWS, _NOISE_KEEP = 4.0, 0.97  # how many errors the fleet's noise is worth
 _LEAST_DRIFT, _REFIT_DRIFT = 0.003, 0.25  # of the offset, a label, in variances of the noise
 _OUTLIER, _SURE_ERRORS = 3.0, 2.5  # Fewer errors cannot tell an outlier.
@@ -52,7 +59,7 @@ class FleetExpert:
 
     def predict(self, log: EventLog, at: int) -> None:
         if offer := _offer(log, at):
-            offset, variance, noise = self._belief(log.first + at, *offer[1:])
+            offset, variance, noise = self._belief(log.first + at, *offer[2:])
             log.issued.put(at, {MEAN: offer[0] + offset, STD: math.sqrt(variance + noise)})
 
     def learn(self, log: EventLog, at: int) -> None:
@@ -64,7 +71,7 @@ class FleetExpert:
             self.contests = _KEEP * self.contests + 1.0
             self.loss = _KEEP * self.loss + (label - mean) ** 2
             self.own_loss = _KEEP * self.own_loss + (label - expected) ** 2
-        offset, variance, noise = self._belief(log.first + at, *offer[1:])
+        offset, variance, noise = self._belief(log.first + at, *offer[2:])
         error = label - offer[0] - offset
         if self.variance:
             square = error * error * (noise / (variance + noise))
@@ -86,7 +93,9 @@ class FleetExpert:
         mean, std = _cell(log, MEAN, at), _cell(log, STD, at)
         if not (0.0 < std * std < math.inf and own_std * own_std > 0.0):
             return None
-        weight = self._weight(learned, min(std, own_std))
+        # A model's first errors may be small by chance, but no one predicts the noise.
+        least = max(min(std, own_std), _cell(log, OFFER[-1], at))
+        weight = self._weight(learned, least, _cell(log, OFFER[1], at))
         if weight < _LEAST_WEIGHT:
             return None
         centre = weight * mean + (1.0 - weight) * own_mean
@@ -100,14 +109,12 @@ class FleetExpert:
         sizes = spread / own_std * noise, spread / own_std * drift
         return [centre, spread, lower, upper, *sizes, missing, *quantiles]
 
-    def _weight(self, learned: int, std: float) -> float:
+    def _weight(self, learned: int, least: float, offered: float) -> float:
         """By the errors alone, as a young model's intervals are far wider than those."""
         if not (learned and self.variance):
             return float(not learned)
-        own, fleet = (math.log(loss + std * std) for loss in (self.own_loss, self.loss))
-        log_odds = _FIRST_LOG_ODDS * _FADE ** (learned - 1) + (1.0 + self.contests / 2.0) * (
-            own - fleet
-        )
+        own, fleet = (math.log(loss + least * least) for loss in (self.own_loss, self.loss))
+        log_odds = offered * _FADE ** (learned - 1) + (1.0 + self.contests / 2.0) * (own - fleet)
         return (1.0 - (learned / YOUTH) ** 4) * 0.5 * (1.0 + math.tanh(0.5 * log_odds))
 
     def _belief(

@@ -25,6 +25,7 @@ class Fit(NamedTuple):
 
     model: Regressor
     examples: RowArrays
+    log_odds: float  # that it predicts better than the last label does
     usual_offset: float
     spread: float  # of the offsets
     drift: float  # of an offset, in one step
@@ -35,7 +36,9 @@ class Fit(NamedTuple):
             name: features.get(name, blank_like(each, count))
             for name, each in self.examples.items()
         }
-        rest = np.tile([self.usual_offset, self.spread, self.drift, self.noise], (count, 1))
+        rest = np.tile(
+            [self.log_odds, self.usual_offset, self.spread, self.drift, self.noise], (count, 1)
+        )
         return np.column_stack([self.model.predict_many(given), rest])
 
 
@@ -92,8 +95,15 @@ class Relation:
         usual = float(np.median(offsets))
         # A few offsets say little of how far the next may lie.
         spread = np.hypot(offsets.std(), np.std(labels) / len(numbers))
-        drift, noise = _drift_and_noise(errors, series, np.array([row.step for row in rows]), noise)
-        return Fit(model, take(features, slice(0)), usual, float(spread), drift, noise)
+        steps = np.array([row.step for row in rows])
+        (near, short), (far, long) = (_changes(errors / noise, series, steps, lag) for lag in _LAGS)
+        if not near > 0:
+            return None
+        # Errors that lie farther apart differ by more only if the offsets wander.
+        drift = min(max(far - near, 0.0) / max(long - short, 1.0), near / max(short, 1.0))
+        sizes = noise * np.sqrt([drift, max(0.5 * (near - drift * short), _LEAST_NOISE * near)])
+        log_odds = np.log(_changes(labels / noise, series, steps, 1)[0] / near)
+        return Fit(model, take(features, slice(0)), log_odds, usual, spread, *sizes.tolist())
 
 
 def _are_ordinary(labels: Floats, series: Integers) -> np.ndarray:
@@ -104,22 +114,16 @@ def _are_ordinary(labels: Floats, series: Integers) -> np.ndarray:
     return ((usual / _ODD < sizes) & (sizes < usual * _ODD))[series]
 
 
-def _drift_and_noise(
-    errors: Floats, series: Integers, steps: Integers, size: float
-) -> tuple[float, float]:
-    """Errors that lie farther apart differ by more only if the offsets wander."""
-    order, found = np.lexsort((steps, series)), []
-    for lag in _LAGS:
-        earlier, later = order[:-lag], order[lag:]
-        if not (is_pair := series[earlier] == series[later]).any():
-            return 0.0, float(size)
-        changes = np.abs(errors[later] - errors[earlier])[is_pair] / size
-        tamed = changes.clip(max=_WILD * np.median(changes) or None)
-        found.append((np.mean(tamed**2), np.mean((steps[later] - steps[earlier])[is_pair])))
-    (near, short), (far, long) = found
-    drift = min(max(far - near, 0.0) / max(long - short, 1.0), near / max(short, 1.0))
-    noise = max(0.5 * (near - drift * short), _LEAST_NOISE * near)
-    return float(size * np.sqrt(drift)), float(size * np.sqrt(noise))
+def _changes(values: Floats, series: Integers, steps: Integers, lag: int) -> tuple[float, float]:
+    """The mean square of the changes over `lag` of a series' rows, and their mean steps."""
+    order = np.lexsort((steps, series))
+    is_pair = series[order[:-lag]] == series[order[lag:]]
+    earlier, later = order[:-lag][is_pair], order[lag:][is_pair]
+    if not len(later):
+        return 0.0, 0.0
+    changes = np.abs(values[later] - values[earlier])
+    tamed = changes.clip(max=_WILD * np.median(changes) or np.inf)
+    return float(np.mean(tamed**2)), float(np.mean(steps[later] - steps[earlier]))
 
 
 def _first_offsets(features: RowArrays, labels: Floats, series: Integers) -> Floats:
