@@ -92,7 +92,8 @@ def test_without_time_an_edited_file_is_all_new(monkeypatch, row, column):
     frame.loc[row, column] += 1
     summary = run(frame, *STATE)
     assert summary["rows"] == 120
-    assert any("then differs" in warning for warning in summary["warnings"]) == (row >= 4)
+    (warning,) = (each for each in summary["warnings"] if "all its rows count as new" in each)
+    assert ("then differs" if row >= 4 else "repeats rows") in warning
 
 
 @CLOCKS
