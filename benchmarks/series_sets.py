@@ -15,6 +15,7 @@ The Chronos methods need `pip install chronos-forecasting`, and download their w
 
 import argparse
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -103,6 +104,8 @@ def recent_quantiles(task: Task) -> Iterator[Forecast]:
 
 @cache
 def pretrained(name: str) -> Any:
+    # Transformers would take this folder's kernels.py for the package of that name.
+    sys.path[:] = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
     import chronos
 
     return chronos.BaseChronosPipeline.from_pretrained(name, device_map="cpu")
