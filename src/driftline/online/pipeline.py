@@ -71,7 +71,8 @@ def _predict(
         _fit_within(pending, bounds)
     mean, std = warped.censored_moments(warp, pending.location, pending.scale, -math.inf, math.inf)
     if pending.ready:
-        mean = stages.guard_mean(later.guards, pending, mean, experts.target[0].scale)
+        stages.guard_mean(later.guards, experts, pending, row, mean)
+        mean = pending.mean
     if lower > -math.inf or upper < math.inf:
         mean, std = warped.censored_moments(warp, pending.location, pending.scale, lower, upper)
     line[report.MEAN], line[report.STD] = mean, std

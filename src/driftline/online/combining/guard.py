@@ -5,6 +5,10 @@ squares what share of its departures came true, and only that share is kept. The
 0, the baseline, and 1, the model, so in the long run the squared error is near the better one's
 in every bin. A bin that is new starts half way between the one below it and belief, so a first
 jump that the features announce is followed.
+
+Bins learn only from departures that were made, and one wild extrapolation can cost more than all
+other rows together. So a departure is also paid for in advance: its square may be at most half
+of what the issued means have saved on the baseline's squared error, plus a small allowance.
 """
 
 import math
@@ -18,6 +22,9 @@ GUARD = record_type(
     rows=_BINS,
     shares=_BINS,
     error=float,  # the baseline's running root mean square error, in the user's units
+    # Likewise, with wild targets left as they came, for the baseline and for the issued mean:
+    plain_error=float,
+    issued_error=float,
 )
 
 _MEMORY = 100.0  # rows of a bin
@@ -25,6 +32,8 @@ _BORROWED_ROWS = 3.0
 _ERROR_RATE = 0.001
 _NEARLY_ALL = 0.8  # A share above this is within chance of 1, and costs at most 4% of the gain.
 _REACH = 4.0
+_ALLOWANCE = 0.1  # of the baseline's squared error
+_LEAST_ROOM = 2.0  # of its errors
 
 
 @kernel
@@ -43,9 +52,30 @@ def kept_share(guard: Record, departure: float) -> float:
 
 
 @kernel
-def note_error(guard: Record, change: float, age: int) -> None:
-    rate = max(_ERROR_RATE, 1.0 / (age + 1.0))
-    guard.error = math.hypot(math.sqrt(1.0 - rate) * guard.error, math.sqrt(rate) * change)
+def _rate(age: float) -> float:
+    return max(_ERROR_RATE, 1.0 / (age + 1.0))
+
+
+@kernel
+def room(guard: Record, age: float) -> float:
+    """The largest departure that the record so far pays for."""
+    if not guard.plain_error > 0.0:
+        return math.inf
+    saved = 1.0 + _ALLOWANCE - min(guard.issued_error / guard.plain_error, 2.0) ** 2
+    return guard.plain_error * math.sqrt(max(0.5 * saved / _rate(age), _LEAST_ROOM**2))
+
+
+@kernel
+def _with_error(running: float, error: float, age: float) -> float:
+    return math.hypot(math.sqrt(1.0 - _rate(age)) * running, math.sqrt(_rate(age)) * error)
+
+
+@kernel
+def note_errors(guard: Record, cleaned: float, plain: float, issued: float, age: float) -> None:
+    """The baseline's error for the cleaned target and for the true one, and the issued mean's."""
+    guard.error = _with_error(guard.error, cleaned, age)
+    guard.plain_error = _with_error(guard.plain_error, plain, age)
+    guard.issued_error = _with_error(guard.issued_error, issued, age)
 
 
 @kernel

@@ -79,7 +79,7 @@ def set_scale(regression: Record, pending: Record, scale: float) -> None:
 def learn(regression: Record, pending: Record, target: float) -> None:
     # Scored by today's coefficients: a late target would repeat corrections already made.
     scale = _corrected(regression, pending)
-    z = (target - pending.location) / scale
+    z = (target - pending.centre) / scale
     newton.step(regression, pending.signs, student.scale_score(z), student.SCALE_INFORMATION)
     newton.drift(regression, _PRIOR, _DRIFT)
     regression.rows += 1

@@ -140,7 +140,9 @@ def combine(
 @kernel
 def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age: float) -> None:
     """Binds only while the experts are lost. An interval far wider than the range says nothing."""
-    span = max(clock.highest, last, pending.location) - min(clock.lowest, last, pending.location)
+    lowest, highest = min(clock.lowest, last), max(clock.highest, last)
+    beyond = abs(pending.location - clip(pending.location, lowest, highest))
+    span = highest - lowest + min(beyond, highest - lowest)
     # A random walk spreads as far again as its range only in a gap as long as its past.
     widest = (
         _WIDEST * span * math.sqrt((1.0 + _FEW_TARGETS / clock.targets) ** 2 + age / clock.targets)
@@ -151,17 +153,30 @@ def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age:
 
 
 @kernel
-def guard_mean(guards: Records, pending: Record, mean: float, unit: float) -> float:
-    """The law's `mean`, guarded by the baseline that has erred less. The law moves with it."""
+def guard_mean(
+    guards: Records, experts: Experts, pending: Record, row: Record, mean: float
+) -> None:
+    """Guard the law's `mean` by the baseline that has erred less. The law moves with it.
+
+    The scale and the calibrator learn about the centre, which leaves out the move against the
+    skew. They would take that move for more skew, and so feed it.
+    """
     leader = 0
     for number in range(len(guards)):
         pending.departures[number] = mean - pending.baselines[number]
         if guards[number].error <= guards[0].error:
             leader = number
     departure = pending.departures[leader]
-    taken_back = (1.0 - guard.kept_share(guards[leader], departure / unit)) * departure
-    pending.location -= taken_back
-    return mean - taken_back
+    kept = guard.kept_share(guards[leader], departure / experts.target[0].scale)
+    room = guard.room(guards[leader], pending.seen)
+    room *= math.sqrt(max(recent.relative_age(experts.history, row), 1.0))
+    if kept * abs(departure) > room:
+        kept = room / abs(departure)
+    pending.mean = mean - (1.0 - kept) * departure
+    pending.centre = pending.location - (1.0 - kept) * (
+        pending.location - pending.baselines[leader]
+    )
+    pending.location -= (1.0 - kept) * departure
 
 
 @kernel
@@ -203,9 +218,11 @@ def learn(
     )
     scale.learn(stages.scale[0], pending, actual)
     offer.learn(stages.offer[0], pending, actual)
-    calibrator.learn(stages.calibrator, z)
+    calibrator.learn(stages.calibrator, (actual - pending.centre) / pending.scale)
     for number in range(len(stages.guards)):
         own, baseline = stages.guards[number], pending.baselines[number]
         guard.learn(own, pending.departures[number], actual - baseline, target.scale, clock.targets)
-        guard.note_error(own, cleaned - baseline, clock.targets)
+        guard.note_errors(
+            own, cleaned - baseline, actual - baseline, actual - pending.mean, clock.targets
+        )
     return changed

@@ -129,7 +129,9 @@ COMPONENTS: dict[str, Component[Parts]] = {
         1, _write_neighbours, _read_neighbours, lambda _, parts: not parts.columns_moved
     ),
     "guards": plain(
-        1, lambda engine: {"records": engine.stages.guards}, {"rows": _POSITIVE, "error": _POSITIVE}
+        1,
+        lambda engine: {"records": engine.stages.guards},
+        dict.fromkeys(("rows", "error", "plain_error", "issued_error"), _POSITIVE),
     ),
     "autoregression": plain(
         1, lambda engine: {"record": engine.stages.autoregression}, _ERROR_LIMITS

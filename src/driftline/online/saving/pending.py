@@ -43,8 +43,9 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
     for name in PENDING.names or ():
         if name in REQUIRED or (name not in _BY_EXPERT and fields.get(name)):
             fields[name].fill(records[name], REQUIRED, name)
-    if not fields.get("unmixed"):
-        records["unmixed"] = records["location"]
+    for name in ("unmixed", "mean", "centre"):
+        if not fields.get(name):
+            records[name] = records["location"]
     saved_experts = read_names(saved["experts"])
     then, now = matches(saved_experts, experts)
     for name, stand_in in _BY_EXPERT.items():
