@@ -7,6 +7,7 @@ IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py out
+	$(BIN)/python examples/demand.py out
 
 serve: .venv/installed
 	$(BIN)/python examples/serve.py out

@@ -27,21 +27,26 @@ def write_polls(path: Path) -> None:
         writer.writerows(rows)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def output_folder(description: str) -> Path:
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("folder", type=Path, help="where the table, the rows and the plot go")
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    table, rows, plot = (folder / name for name in ("polls.csv", "rows.csv", "approval.png"))
-    write_polls(table)
-    arguments = ["predict", str(table), "--target", "approval", "--time", "date"]
+    return folder
+
+
+def predict(table: Path, target: str, time: str, rows: Path) -> int:
+    plot = table.with_name(f"{target}.png")
+    arguments = ["predict", str(table), "--target", target, "--time", time]
     arguments += ["--out", str(rows), "--plot", str(plot)]
     print(f"$ driftline {shlex.join(arguments)}\n", flush=True)
     status = subprocess.run([sys.executable, "-m", "driftline", *arguments]).returncode
     if status == 0:
-        print(f"\nEach row's prediction is in {rows}, and the figure is {plot}.")
+        print(f"\nEach row's prediction is in {rows}, and the figure is {plot}.\n")
     return status
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    folder = output_folder(__doc__)
+    write_polls(folder / "polls.csv")
+    sys.exit(predict(folder / "polls.csv", "approval", "date", folder / "rows.csv"))
