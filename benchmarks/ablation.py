@@ -1,7 +1,7 @@
 """What each mechanism of the default model is worth: its scores without it, over those with it.
 
     python benchmarks/ablation.py out/streams out/tables/open
-    python benchmarks/ablation.py out/streams out/tables/open --only guard,neighbours
+    python benchmarks/ablation.py out/streams out/tables/open --only tilt,neighbours
 
 Each variant runs in a process of its own, where one expert is left out or one constant is set so
 that its mechanism does nothing. A constant is part of the compiled code, so those compile anew.
@@ -28,7 +28,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import hard_streams
 
 CONSTANTS = {
-    "guard": ("combining.guard", "_BORROWED_ROWS", 1e300),
+    "guard's shares": ("combining.guard", "_BORROWED_ROWS", 1e300),
+    "guard's room": ("combining.guard", "_LEAST_ROOM", 1e100),
+    "tilt": ("combining.tilt", "_PRIOR", 0.0),
     "rough rows": ("combining.blend", "_ROUGH", 1e100),
     "shock": ("combining.blend", "_SHOCK", math.inf),
     "residual lags and offsets": ("combining.autoregression", "_THRESHOLD", 1e100),

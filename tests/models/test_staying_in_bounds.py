@@ -2,6 +2,7 @@
 
 import hard_streams as streams
 import numpy as np
+import pandas as pd
 import pytest
 from hard_streams import NOISE, covered
 
@@ -36,14 +37,11 @@ def rare_flag(generator):
     return (generator.random(ROWS) < 0.01).astype(float)
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    "make", [interpolated_with_bursts, showers, plateaus, staircase, rare_flag]
-)
-def test_it_is_never_far_behind_a_plain_forecast(make, seed):
-    generator = np.random.default_rng(seed)
-    targets = make(generator)
-    features = np.cumsum(generator.normal(size=(ROWS, 4)), axis=0)
+def dates_as_numbers(_):
+    return pd.bdate_range("1980", periods=ROWS).strftime("%y%m%d").to_numpy(float)
+
+
+def assert_near_the_plain_forecasts(features, targets, seed):
     trace, scored = dl.Regressor(seed=seed).run(features, targets), slice(ROWS // 10, None)
     running_mean = np.cumsum(targets) / np.arange(1, ROWS + 1)
     ours, *plain = (
@@ -52,6 +50,32 @@ def test_it_is_never_far_behind_a_plain_forecast(make, seed):
     )
     assert ours <= 1.15 * min(plain)
     assert (trace.upper - trace.lower)[scored].max() <= 5 * np.ptp(targets)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "make", [interpolated_with_bursts, showers, plateaus, staircase, rare_flag, dates_as_numbers]
+)
+def test_it_is_never_far_behind_a_plain_forecast(make, seed):
+    generator = np.random.default_rng(seed)
+    targets = make(generator)
+    features = np.cumsum(generator.normal(size=(ROWS, 4)), axis=0)
+    assert_near_the_plain_forecasts(features, targets, seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_feature_that_misleads_once_a_year_costs_little(seed):
+    days = pd.date_range("2016", periods=ROWS)
+    weather = np.random.default_rng(seed).normal(size=(ROWS, 2))
+    features = np.column_stack([days.day, weather])
+    assert_near_the_plain_forecasts(features, days.month.to_numpy(float), seed)
+
+
+def test_a_model_that_has_been_right_may_leap_across_the_range_of_its_targets():
+    months = np.tile(np.arange(187), 4)
+    years = 2000.0 + months // 12
+    trace = dl.Regressor().run(np.column_stack([2000 + months / 12, months % 12]), years)
+    assert np.abs(trace.mean - years)[300:].max() < 0.5
 
 
 def test_a_jump_that_the_features_confirm_is_believed():

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from driftline.numerics.laws import warped
-from driftline.online.combining import blend, calibrator, corrections, guard, newton, scale
-from driftline.online.pending import LEVEL, NEAR_ERROR, NEAR_TARGET, PENDING
+from driftline.online.combining import blend, calibrator, corrections, guard, newton, scale, tilt
+from driftline.online.pending import LEVEL, NEAR_ERROR, NEAR_TARGET, PENDING, SHIFTS
 
 
 def new_pending():
@@ -65,8 +65,8 @@ def test_the_calibrator_learns_the_law_of_the_errors(law):
 
 def test_newtons_steps_are_ridge_regression_for_a_normal_likelihood():
     generator, regression = np.random.default_rng(0), corrections.new_corrections()[0]
-    X, y = generator.normal(size=(50, 3)), generator.normal(size=50)
-    prior = regression["covariance"].reshape(3, 3).copy()
+    X, y = generator.normal(size=(50, SHIFTS)), generator.normal(size=50)
+    prior = regression["covariance"].reshape(SHIFTS, SHIFTS).copy()
     for x, target in zip(X, y, strict=True):
         newton.step(regression, x, target - x @ regression["coefficients"], 1.0)
     assert_allclose(
@@ -93,7 +93,17 @@ def test_each_correction_gets_the_share_of_it_that_comes_true():
         pending["shifts"][[NEAR_TARGET, NEAR_ERROR]] = near, missed
         corrections.learn(regression, pending, 0.6 * near - missed + noise, 1.0)
     # Its drift leaves it a memory of about 1,000 rows, with a residual deviation of √2.
-    assert_allclose(regression["coefficients"], [0.6, 0, 0], atol=3 * np.sqrt(2 / 1000))
+    assert_allclose(regression["coefficients"], [0.6, 0, 0, 0], atol=3 * np.sqrt(2 / 1000))
+
+
+def test_the_tilt_goes_past_the_experts_where_that_pays():
+    generator, regression, pending = np.random.default_rng(0), tilt.new_tilt()[0], new_pending()
+    for *departures, noise in generator.normal(size=(8000, 3)):
+        pending["means"][:2], pending["location"] = departures, 0.0
+        tilt.apply(regression, pending, 2)
+        tilt.learn(regression, pending, 2, 0.3 * departures[0] - 0.2 * departures[1] + noise, 1.0)
+    # Its drift leaves it a memory of over 1,000 rows.
+    assert_allclose(regression["coefficients"][:2], [0.3, -0.2], atol=3 / np.sqrt(1000))
 
 
 def guarded_loss(departures, changes):
@@ -118,3 +128,13 @@ def test_the_guard_is_near_the_best_share_of_departures_of_each_size(small_share
 def test_the_guard_leaves_a_model_that_is_right_untouched():
     departures = np.random.default_rng(0).standard_cauchy(500)
     assert guarded_loss(departures, departures) == 0
+
+
+@pytest.mark.parametrize(
+    ("own_error", "room"), [(1.0, np.sqrt(0.05 * 1000)), (0.6, np.sqrt(0.37 * 1000)), (5.0, 2.0)]
+)
+def test_a_departure_may_cost_half_of_what_was_saved(own_error, room):
+    own = np.zeros(1, guard.GUARD)[0]
+    for age in range(3000):
+        guard.note_errors(own, 1.0, 1.0, own_error, age)
+    assert guard.room(own, 3000, 500.0) == pytest.approx(room)

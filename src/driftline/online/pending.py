@@ -6,8 +6,8 @@ from driftline.numerics.jit import kernel
 MAX_EXPERTS = 16
 
 # The proposed shifts of the blend: to the neighbours' targets, by its errors there, and back
-# into the range of past targets.
-NEAR_TARGET, NEAR_ERROR, INTO_RANGE, SHIFTS = range(4)
+# into the range of past targets. Often only one end of that is a true bound.
+NEAR_TARGET, NEAR_ERROR, FROM_BELOW, FROM_ABOVE, SHIFTS = range(5)
 # The signs of a large error, which the scale is regressed on.
 CONSTANT, RECENT_ERROR, USUAL_ERROR, DISAGREEMENT, LEVEL, LEAP, LAST_LEAP, AGE = range(8)
 NEAR_SIZE, NEAR_SPREAD, NEAR_MISS, SIGNS = range(8, 12)
@@ -29,6 +29,7 @@ PENDING = record_type(
     repeated=float,  # the part of the error that was expected to come back
     shifts=SHIFTS,
     signs=SIGNS,
+    untilted=float,  # the location before the tilt
     # A forecast from outside the experts, which the caller sets, and the location without it:
     has_offer=float,
     offered=float,

@@ -7,7 +7,7 @@ from driftline.numerics.arrays import Floats, Integers, Record, Records
 from driftline.numerics.jit import entry, kernel
 from driftline.numerics.laws import warped
 from driftline.online import observing
-from driftline.online.combining import blend, calibrator, stages
+from driftline.online.combining import blend, calibrator, guard, stages
 from driftline.online.combining.stages import Stages
 from driftline.online.experts import collection
 from driftline.online.experts.collection import Experts
@@ -71,7 +71,8 @@ def _predict(
         _fit_within(pending, bounds)
     mean, std = warped.censored_moments(warp, pending.location, pending.scale, -math.inf, math.inf)
     if pending.ready:
-        stages.guard_mean(later.guards, experts, pending, row, mean)
+        clock, age = experts.history.clock[0], recent.relative_age(experts.history, row)
+        guard.apply(later.guards, pending, mean, clock, experts.target[0].scale, age)
         mean = pending.mean
     if lower > -math.inf or upper < math.inf:
         mean, std = warped.censored_moments(warp, pending.location, pending.scale, lower, upper)

@@ -8,12 +8,12 @@ jump that the features announce is followed.
 
 Bins learn only from departures that were made, and one wild extrapolation can cost more than all
 other rows together. So a departure is also paid for in advance: its square may be at most half
-of what the issued means have saved on the baseline's squared error, plus a small allowance.
+of what the model has saved on the baseline's squared error, plus a small allowance.
 """
 
 import math
 
-from driftline.numerics.arrays import Record, record_type
+from driftline.numerics.arrays import Record, Records, record_type
 from driftline.numerics.jit import kernel
 from driftline.numerics.vectors import clip
 
@@ -22,9 +22,9 @@ GUARD = record_type(
     rows=_BINS,
     shares=_BINS,
     error=float,  # the baseline's running root mean square error, in the user's units
-    # Likewise, with wild targets left as they came, for the baseline and for the issued mean:
+    # Likewise, with wild targets left as they came, for the baseline and for the model:
     plain_error=float,
-    issued_error=float,
+    own_error=float,
 )
 
 _MEMORY = 100.0  # rows of a bin
@@ -57,12 +57,18 @@ def _rate(age: float) -> float:
 
 
 @kernel
-def room(guard: Record, age: float) -> float:
-    """The largest departure that the record so far pays for."""
+def room(guard: Record, age: float, in_range: float) -> float:
+    """The largest departure that the record so far pays for.
+
+    A model that has halved the baseline's error may go anywhere among past targets, which is as
+    far as `in_range`.
+    """
     if not guard.plain_error > 0.0:
         return math.inf
-    saved = 1.0 + _ALLOWANCE - min(guard.issued_error / guard.plain_error, 2.0) ** 2
-    return guard.plain_error * math.sqrt(max(0.5 * saved / _rate(age), _LEAST_ROOM**2))
+    ratio = min(guard.own_error / guard.plain_error, 2.0)
+    saved = (1.0 + _ALLOWANCE - ratio**2) / _rate(age)
+    paid = guard.plain_error * math.sqrt(max(0.5 * saved, _LEAST_ROOM**2))
+    return max(paid, in_range) if ratio < 0.5 else paid
 
 
 @kernel
@@ -71,11 +77,11 @@ def _with_error(running: float, error: float, age: float) -> float:
 
 
 @kernel
-def note_errors(guard: Record, cleaned: float, plain: float, issued: float, age: float) -> None:
-    """The baseline's error for the cleaned target and for the true one, and the issued mean's."""
+def note_errors(guard: Record, cleaned: float, plain: float, own: float, age: float) -> None:
+    """The baseline's error for the cleaned target and for the true one, and the model's."""
     guard.error = _with_error(guard.error, cleaned, age)
     guard.plain_error = _with_error(guard.plain_error, plain, age)
-    guard.issued_error = _with_error(guard.issued_error, issued, age)
+    guard.own_error = _with_error(guard.own_error, own, age)
 
 
 @kernel
@@ -89,3 +95,40 @@ def learn(guard: Record, departure: float, change: float, unit: float, age: int)
         share = clip(change / departure, 1.0 - _REACH, 1.0 + _REACH)
         guard.rows[number] = min(guard.rows[number] + 1.0, _MEMORY)
         guard.shares[number] += (share - guard.shares[number]) / guard.rows[number]
+
+
+@kernel
+def apply(
+    guards: Records, pending: Record, mean: float, clock: Record, unit: float, staleness: float
+) -> None:
+    """Guard the law's `mean` by the baseline that has erred less. The law moves with it.
+
+    The last target is `staleness` times as old as usual. The scale and the calibrator learn about
+    the centre, which leaves out the move against the skew: they would take it for more skew.
+    """
+    leader = 0
+    for number in range(len(guards)):
+        pending.departures[number] = mean - pending.baselines[number]
+        if guards[number].error <= guards[0].error:
+            leader = number
+    baseline, departure = pending.baselines[leader], pending.departures[leader]
+    in_range = abs(clip(mean, clock.lowest, clock.highest) - baseline)
+    most = room(guards[leader], pending.seen, in_range) * math.sqrt(max(staleness, 1.0))
+    kept = kept_share(guards[leader], departure / unit)
+    if kept * abs(departure) > most:
+        kept = most / abs(departure)
+    pending.mean = mean - (1.0 - kept) * departure
+    pending.centre = pending.location - (1.0 - kept) * (pending.location - baseline)
+    pending.location -= (1.0 - kept) * departure
+
+
+@kernel
+def learn_all(
+    guards: Records, pending: Record, actual: float, cleaned: float, unit: float, age: int
+) -> None:
+    for number in range(len(guards)):
+        baseline, departure = pending.baselines[number], pending.departures[number]
+        learn(guards[number], departure, actual - baseline, unit, age)
+        # A departure that was cut short, and then came true, earns as if it had been made.
+        own = min(abs(actual - pending.mean), abs(actual - baseline - departure))
+        note_errors(guards[number], cleaned - baseline, actual - baseline, own, age)

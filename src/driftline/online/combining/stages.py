@@ -1,4 +1,4 @@
-"""The stages after the experts: blend → corrections → scale → calibrator → guards → monitor."""
+"""The stages after the experts: blend → corrections → scale → tilt → calibrator → guards."""
 
 import math
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from driftline.online.combining import (
     offer,
     offsets,
     scale,
+    tilt,
 )
 from driftline.online.combining.autoregression import limited, steps_between
 from driftline.online.experts.collection import Experts, shares_of_variance
@@ -27,10 +28,11 @@ from driftline.online.experts.neighbours import numbers
 from driftline.online.experts.neighbours.numbers import Neighbours
 from driftline.online.inputs import recent
 from driftline.online.inputs.places import LAST_STEP
-from driftline.online.pending import AGE, INTO_RANGE, LAST_LEAP, LEAP, LEVEL, surprise
+from driftline.online.pending import AGE, FROM_ABOVE, FROM_BELOW, LAST_LEAP, LEAP, LEVEL, surprise
 
 _WIDEST = 2.0  # the 90% interval, over the range of past targets
 _FURTHEST_SHIFT = 10.0  # scales
+_ROUGH = 1.5  # usual errors
 _FEW_TARGETS = 16.0  # So few show only part of the range.
 
 
@@ -42,6 +44,7 @@ class Stages(NamedTuple):
     guide: int  # the expert whose features the neighbours use
     corrections: Records
     scale: Records
+    tilt: Records
     offer: Records
     calibrator: Floats
     guards: Records  # one for each baseline that the model may use
@@ -60,6 +63,7 @@ def new_stages(experts: list[str], *, memory: bool, window: int, false_alarm_rat
         guide=experts.index("linear") if "linear" in experts else 0,
         corrections=corrections.new_corrections(),
         scale=scale.new_scale(),
+        tilt=tilt.new_tilt(),
         offer=np.zeros(1, offer.OFFER),
         calibrator=np.zeros(warped.BINS),
         guards=np.zeros(1 + memory, guard.GUARD),
@@ -101,7 +105,9 @@ def follow_scales(stages: Stages, experts: Experts) -> None:
 @kernel
 def _use_the_past(stages: Stages, experts: Experts, pending: Record, features: Floats) -> None:
     expected = autoregression.predict(stages.autoregression[0], _lead(pending))
-    pending.repeated = pending.blend_scale * (expected + offsets.predict(stages.offsets, features))
+    # What makes a row rough is new, and no repeat.
+    expected *= min(pending.blend_scale, _ROUGH * stages.blend[0].error)
+    pending.repeated = expected + pending.blend_scale * offsets.predict(stages.offsets, features)
     pending.baselines[1] = last = pending.means[len(experts.predictions)]
     step = experts.inputs.values[LAST_STEP] * experts.target[0].scale
     pending.signs[LEAP] = scale.log_excess(pending.blend - last, pending.blend_scale)
@@ -127,12 +133,13 @@ def combine(
     location = pending.blend + pending.repeated
     reach = _FURTHEST_SHIFT * blend.judging_scale(stages.blend[0], pending)
     back = clip(location, clock.lowest, clock.highest) - location
-    pending.shifts[INTO_RANGE] = clip(back, -reach, reach)
+    pending.shifts[FROM_BELOW if back > 0.0 else FROM_ABOVE] = clip(back, -reach, reach)
     pending.location = location + corrections.total(stages.corrections[0], pending)
     pending.signs[LEVEL] = scaling.standardise(target, pending.blend)
     pending.noise_share = shares_of_variance(experts, pending)[0]
     pending.signs[AGE] = (1.0 - 1.0 / max(age, 0.5)) * (1.0 - pending.noise_share)
     scale.set_scale(stages.scale[0], pending, unaged)
+    tilt.apply(stages.tilt[0], pending, stages.blend[0].experts)
     offer.mix(stages.offer[0], pending)
     _limit_scale(stages.warp, pending, clock, target.previous, age)
 
@@ -150,33 +157,6 @@ def _limit_scale(warp: Floats, pending: Record, clock: Record, last: float, age:
     if 0.0 < widest < 1000.0 * pending.scale:
         width = warped.quantile(warp, 0.95) - warped.quantile(warp, 0.05)
         pending.scale = min(pending.scale, widest / width)
-
-
-@kernel
-def guard_mean(
-    guards: Records, experts: Experts, pending: Record, row: Record, mean: float
-) -> None:
-    """Guard the law's `mean` by the baseline that has erred less. The law moves with it.
-
-    The scale and the calibrator learn about the centre, which leaves out the move against the
-    skew. They would take that move for more skew, and so feed it.
-    """
-    leader = 0
-    for number in range(len(guards)):
-        pending.departures[number] = mean - pending.baselines[number]
-        if guards[number].error <= guards[0].error:
-            leader = number
-    departure = pending.departures[leader]
-    kept = guard.kept_share(guards[leader], departure / experts.target[0].scale)
-    room = guard.room(guards[leader], pending.seen)
-    room *= math.sqrt(max(recent.relative_age(experts.history, row), 1.0))
-    if kept * abs(departure) > room:
-        kept = room / abs(departure)
-    pending.mean = mean - (1.0 - kept) * departure
-    pending.centre = pending.location - (1.0 - kept) * (
-        pending.location - pending.baselines[leader]
-    )
-    pending.location -= (1.0 - kept) * departure
 
 
 @kernel
@@ -217,12 +197,8 @@ def learn(
         stages.corrections[0], pending, actual - pending.blend - pending.repeated, unit
     )
     scale.learn(stages.scale[0], pending, actual)
+    tilt.learn(stages.tilt[0], pending, stages.blend[0].experts, actual, unit)
     offer.learn(stages.offer[0], pending, actual)
     calibrator.learn(stages.calibrator, (actual - pending.centre) / pending.scale)
-    for number in range(len(stages.guards)):
-        own, baseline = stages.guards[number], pending.baselines[number]
-        guard.learn(own, pending.departures[number], actual - baseline, target.scale, clock.targets)
-        guard.note_errors(
-            own, cleaned - baseline, actual - baseline, actual - pending.mean, clock.targets
-        )
+    guard.learn_all(stages.guards, pending, actual, cleaned, target.scale, clock.targets)
     return changed

@@ -21,6 +21,7 @@ _POSITIVE = (0.0, math.inf)
 _SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error", "recent_scale"), _POSITIVE)
 _SCALE_LIMITS |= dict.fromkeys(("coefficients", "covariance"), (-1e4, 1e4))
 _SHARE_LIMITS = {"coefficients": (0.0, 1.0), "covariance": (-1.0, 1.0)}
+_TILT_LIMITS = {"coefficients": (-100.0, 100.0), "covariance": (-1.0, 1.0)}
 _ERROR_LIMITS = {"errors": (-100.0, 100.0)}
 
 
@@ -89,6 +90,19 @@ def _read_blend(saved: Saved, parts: Parts) -> None:
         blend["shock_record"] = saved["shock_record"].integer(-3, 3)
 
 
+def _write_tilt(parts: Parts) -> Tree:
+    record = without(parts.engine.stages.tilt, "gain", "departures")
+    return {"experts": parts.engine.expert_names, "record": record}
+
+
+def _read_tilt(saved: Saved, parts: Parts) -> None:
+    saved["record"].fill(parts.engine.stages.tilt, _TILT_LIMITS)
+
+
+def _has_same_experts(saved: Saved, parts: Parts) -> bool:
+    return not parts.warmed and read_names(saved["experts"]) == parts.engine.expert_names
+
+
 def _write_monitor(parts: Parts) -> Tree:
     return {"record": without(parts.engine.stages.monitor, "threshold")}
 
@@ -125,13 +139,14 @@ COMPONENTS: dict[str, Component[Parts]] = {
     "blend": Component(1, _write_blend, _read_blend),
     "scale": plain(1, lambda engine: {"record": engine.stages.scale}, _SCALE_LIMITS),
     "corrections": plain(1, lambda engine: {"record": engine.stages.corrections}, _SHARE_LIMITS),
+    "tilt": Component(1, _write_tilt, _read_tilt, _has_same_experts),
     "neighbours": Component(
         1, _write_neighbours, _read_neighbours, lambda _, parts: not parts.columns_moved
     ),
     "guards": plain(
         1,
         lambda engine: {"records": engine.stages.guards},
-        dict.fromkeys(("rows", "error", "plain_error", "issued_error"), _POSITIVE),
+        dict.fromkeys(("rows", "error", "plain_error", "own_error"), _POSITIVE),
     ),
     "autoregression": plain(
         1, lambda engine: {"record": engine.stages.autoregression}, _ERROR_LIMITS

@@ -43,7 +43,7 @@ def read(saved: Saved, experts: list[str], count: int) -> Floats:
     for name in PENDING.names or ():
         if name in REQUIRED or (name not in _BY_EXPERT and fields.get(name)):
             fields[name].fill(records[name], REQUIRED, name)
-    for name in ("unmixed", "mean", "centre"):
+    for name in ("untilted", "unmixed", "mean", "centre"):
         if not fields.get(name):
             records[name] = records["location"]
     saved_experts = read_names(saved["experts"])
