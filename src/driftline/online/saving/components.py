@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.online.engine import Engine
+from driftline.online.pending import MAX_EXPERTS
 from driftline.online.saving import neighbours
 from driftline.online.saving.inputs import LARGEST_CLEANED, matches, read_names
 from driftline.state.checked import Limits, Saved
@@ -21,7 +22,6 @@ _POSITIVE = (0.0, math.inf)
 _SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error", "recent_scale"), _POSITIVE)
 _SCALE_LIMITS |= dict.fromkeys(("coefficients", "covariance"), (-1e4, 1e4))
 _SHARE_LIMITS = {"coefficients": (0.0, 1.0), "covariance": (-1.0, 1.0)}
-_TILT_LIMITS = {"coefficients": (-100.0, 100.0), "covariance": (-1.0, 1.0)}
 _ERROR_LIMITS = {"errors": (-100.0, 100.0)}
 
 
@@ -54,7 +54,7 @@ def plain(
 
 def _write_blend(parts: Parts) -> Tree:
     blend = parts.engine.stages.blend
-    count = blend["experts"][0]
+    count, (tilts, covariance) = blend["experts"][0], _tilt_of(parts.engine)
     return {
         "experts": parts.engine.expert_names[:count],
         "merits": blend["merits"][0, :count].copy(),
@@ -65,7 +65,24 @@ def _write_blend(parts: Parts) -> Tree:
         "rows": int(blend["rows"][0]),
         "shocked": bool(blend["shocked"][0]),
         "shock_record": int(blend["shock_record"][0]),
+        "tilts": tilts[:count].copy(),
+        "tilt_covariance": covariance[:count, :count].copy(),
     }
+
+
+def _tilt_of(engine: Engine) -> tuple[np.ndarray, np.ndarray]:
+    record = engine.stages.tilt[0]
+    return record["coefficients"], record["covariance"].reshape(MAX_EXPERTS, MAX_EXPERTS)
+
+
+def _read_tilt(saved: Saved, engine: Engine, names: list[str], kept: list[str]) -> None:
+    """The experts that are not `kept` start with no tilt, which is then unrelated to the rest."""
+    then = [names.index(name) for name in kept]
+    now, count = [engine.expert_names.index(name) for name in kept], len(names)
+    tilts, covariance = _tilt_of(engine)
+    tilts[now] = saved["tilts"].array(float, count, within=(-100, 100))[then]
+    whole = saved["tilt_covariance"].array(float, count, count, within=(-1, 1))
+    covariance[np.ix_(now, now)] = whole[np.ix_(then, then)]
 
 
 def _read_blend(saved: Saved, parts: Parts) -> None:
@@ -88,19 +105,9 @@ def _read_blend(saved: Saved, parts: Parts) -> None:
         blend["recent_error"] = saved["recent_error"].number(0)
         blend["shocked"] = saved["shocked"].flag()
         blend["shock_record"] = saved["shock_record"].integer(-3, 3)
-
-
-def _write_tilt(parts: Parts) -> Tree:
-    record = without(parts.engine.stages.tilt, "gain", "departures")
-    return {"experts": parts.engine.expert_names, "record": record}
-
-
-def _read_tilt(saved: Saved, parts: Parts) -> None:
-    saved["record"].fill(parts.engine.stages.tilt, _TILT_LIMITS)
-
-
-def _has_same_experts(saved: Saved, parts: Parts) -> bool:
-    return not parts.warmed and read_names(saved["experts"]) == parts.engine.expert_names
+    if saved.get("tilts"):
+        kept = [name for name in today if name in names and name not in newcomers]
+        _read_tilt(saved, parts.engine, names, kept)
 
 
 def _write_monitor(parts: Parts) -> Tree:
@@ -139,7 +146,6 @@ COMPONENTS: dict[str, Component[Parts]] = {
     "blend": Component(1, _write_blend, _read_blend),
     "scale": plain(1, lambda engine: {"record": engine.stages.scale}, _SCALE_LIMITS),
     "corrections": plain(1, lambda engine: {"record": engine.stages.corrections}, _SHARE_LIMITS),
-    "tilt": Component(1, _write_tilt, _read_tilt, _has_same_experts),
     "neighbours": Component(
         1, _write_neighbours, _read_neighbours, lambda _, parts: not parts.columns_moved
     ),
