@@ -38,7 +38,10 @@ class FixedTypes:
         whole = compute_fingerprint(arguments)
         if whole not in self._by_fingerprint:
             signature = tuple(map(numba.typeof, arguments))
-            self._by_fingerprint[whole] = self._entry.for_python.compile(signature)
+            code = self._entry.for_python.compile(signature)
+            # Models keep this. What sizes an object, as river does, stops at a plain function,
+            # and would otherwise walk on through all of Numba.
+            self._by_fingerprint[whole] = lambda *given: code(*given)
         compiled = self._by_fingerprint[whole]
         lasting = tuple(takewhile(lambda argument: isinstance(argument, tuple), arguments))
         self._last = lasting, compute_fingerprint(arguments[len(lasting) :]), compiled
