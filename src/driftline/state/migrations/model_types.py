@@ -58,6 +58,8 @@ NEW_NETWORK = np.dtype(
         ("starts", "<i8"),
     ]
 )
+NEW_SCALE = _record("rows:i recent_error usual_error coefficients:11 covariance:121")
+NEW_CORRECTIONS = _record("coefficients:4 covariance:16")
 NEW_MONITOR = _record("muted:i settling:i sums:6")
 NEW_AVERAGES = _record("scored:i error drift uncertainty")
 # A ticket was 62 floats in this order.

@@ -95,7 +95,7 @@ def _bootstrap(state: Saved) -> Tree:
 def _engine(state: Saved, experts: list[str], columns: list[str]) -> Tree:
     filters, stages = state["filters"], state["stages"]
     ensemble = stages["ensemble"].array(types.ENSEMBLE, 1)[0]
-    blended = int(ensemble["experts"])
+    blended, spread = int(ensemble["experts"]), stages["spread"].array(types.SPREAD, 1)
     stages["ensemble"].require(0 <= blended - len(experts) <= 1, "does not fit the groups")
     components = {
         "inputs": _inputs(filters, columns),
@@ -104,17 +104,57 @@ def _engine(state: Saved, experts: list[str], columns: list[str]) -> Tree:
             "mean": filters["projection"]["means"].array(float, None),
             "covariance": filters["projection"]["covariances"].array(float, None),
         },
-        "blend": {
-            "experts": [*experts, "last target"][:blended],
-            "merits": ensemble["merits"][:blended],
-            "uses": ensemble["uses"][:blended],
-        },
+        "blend": _blend(ensemble, [*experts, "last target"][:blended], spread[0]),
         "autoregression": {"record": stages["echo"].array(types.ECHO, None)},
         "offsets": {"tables": stages["kins"].array(types.KIN, None)},
+        "corrections": {"record": _corrections(spread)},
+        "scale": {"record": _scale(spread)},
         "calibrator": {"counts": stages["calibrator"].array(float, 26)},
         "monitor": {"record": _kept(types.NEW_MONITOR, stages["monitor"].array(types.MONITOR, 1))},
     }
     return _first_versions(components) | {"networks": _networks(filters["bank"], experts, columns)}
+
+
+def _blend(ensemble: np.void, experts: list[str], spread: np.void) -> Tree:
+    """Format 1 kept no squared errors. These give a rough row the weights of an ordinary one."""
+    merits, uses = (ensemble[name][: len(experts)] for name in ("merits", "uses"))
+    behind = np.max(merits + uses, initial=-np.inf) - merits - uses
+    return {
+        "experts": experts,
+        "merits": merits,
+        "uses": uses,
+        "squares": np.exp(np.clip(behind, 0.0, 16.0) / 6.0),
+        "error": 1.25 * float(spread["usual_error"]),  # from a mean size to a root mean square
+        "recent_error": float(spread["recent_error"]),
+        "rows": min(int(spread["rows"]), 100),
+        "shocked": bool(ensemble["shocked"]),
+        "shock_record": 0,
+    }
+
+
+def _rows_without(spread: np.ndarray) -> int:
+    """What is new comes in slowly, as if it had been of no use on this many rows."""
+    return int(np.clip(spread["rows"][0], 0, 300))
+
+
+def _corrections(spread: np.ndarray) -> np.ndarray:
+    """Shares that suit a model warmed on the recent rows would be too large for a grown one."""
+    corrections = np.zeros(1, types.NEW_CORRECTIONS)
+    corrections["covariance"] = np.eye(4).ravel() / (20.0 + 30.0 * _rows_without(spread))
+    return corrections
+
+
+def _scale(spread: np.ndarray) -> np.ndarray:
+    """Format 1's five clues are the first five of eleven signs, whose constant is 1.5 and not 1."""
+    scale = np.zeros(1, types.NEW_SCALE)
+    for name in ("rows", "recent_error", "usual_error"):
+        scale[name] = spread[name]
+    units = np.array([1.5, 1.0, 1.0, 1.0, 1.0])
+    coefficients, covariance = scale["coefficients"][0], scale["covariance"][0].reshape(11, 11)
+    coefficients[:5], coefficients[7] = spread["coefficients"][0] / units, 0.25
+    np.fill_diagonal(covariance, 1.0 / (50.0 + 10.0 * _rows_without(spread)))
+    covariance[:5, :5] = spread["covariance"].reshape(5, 5) / np.outer(units, units)
+    return scale
 
 
 def _inputs(filters: Saved, columns: list[str]) -> Tree:
