@@ -90,8 +90,8 @@ def _refit(knot: Record, prior: Floats, pull: float) -> None:
 
 
 @kernel
-def _blended(knot: Record, said: Floats, actual: float) -> tuple[float, float, float]:
-    """The error, and the half widths, which grow with the members' disagreement."""
+def _blended(knot: Record, said: Floats, actual: float) -> tuple[float, float, float, float]:
+    """The error, the half widths, and the factor on them for the members' disagreement."""
     error = inner = outer = apart = 0.0
     for i in range(len(said)):
         error += knot.weights[i] * (actual - said[i, MEDIAN])
@@ -99,8 +99,7 @@ def _blended(knot: Record, said: Floats, actual: float) -> tuple[float, float, f
         outer += knot.weights[i] * said[i, OUTER]
     for i in range(len(said)):
         apart += knot.weights[i] * _in_units(actual - said[i, MEDIAN] - error, outer) ** 2
-    widening = math.sqrt(1.0 + _OUTER_SCORE**2 * apart)
-    return error, inner * widening, outer * widening
+    return error, inner, outer, math.sqrt(1.0 + _OUTER_SCORE**2 * apart)
 
 
 @kernel
@@ -121,13 +120,14 @@ def _learn_knot(
 
     `said` is (members, 3). Errors over long horizons `overlap`, so they count for less.
     """
-    error, inner, outer = _blended(knot, said, actual)
+    error, inner, outer, widening = _blended(knot, said, actual)
     if not (0.0 < outer < math.inf and abs(error) < math.inf):
         return math.nan
     knot.seen += share
     # The errors of a young model say little about the grown one, so memory grows with age.
     keep = 1.0 - share * max(1.0 / _LONGEST_MEMORY, _YOUTH / (knot.seen + 10.0 * _YOUTH))
-    unit = max(outer, abs(error))  # or else a stormy spell would decide the weights
+    # So that no stormy spell decides. Widened, the unit would excuse a member's rare blunders.
+    unit = max(outer, abs(error))
     knot.rows = keep * knot.rows + share
     knot.power = keep * knot.power + share * (error / unit) ** 2
     for i in range(len(prior)):
@@ -138,10 +138,10 @@ def _learn_knot(
     _refit(knot, prior, _PRIOR_ROWS * overlap * knot.power / knot.rows)
     rate = share * max(_SLOWEST_RATE / overlap, 1.0 / (knot.rows + _CALIBRATED_ROWS * overlap))
     for side, width in enumerate((inner, outer)):
-        misses = abs(error) > width * math.exp(knot.log_factors[side])
+        misses = abs(error) > widening * width * math.exp(knot.log_factors[side])
         moved = knot.log_factors[side] + rate * (misses - _MISSES[side]) / math.sqrt(_MISSES[side])
         knot.log_factors[side] = clip(moved, -LARGEST_LOG_FACTOR, LARGEST_LOG_FACTOR)
-    return error / outer
+    return error / (widening * outer)
 
 
 @entry
