@@ -27,6 +27,7 @@ nav:
       - Running unattended: unattended.md
       - The service: service.md
       - Many series: many-series.md
+      - Series that learn from each other: sharing.md
       - river, scikit-learn and data frames: ecosystem.md
   - Methods:
       - The default model: methods.md
@@ -39,6 +40,7 @@ nav:
       - Overview: benchmarks.md
       - Forecasts: benchmarks/forecasts.md
       - Calendars and totals: benchmarks/calendars.md
+      - Sharing among series: benchmarks/sharing.md
       - Classes and counts: benchmarks/classes.md
       - Dead times and input health: benchmarks/inputs.md
       - Fleets: benchmarks/fleets.md

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -141,6 +142,17 @@ def test_forecasts_are_the_same_bytes_as_on_one_thread(dask, tmp_path):
     )
     assert here == there and [series["key"] for series in there["bad_series"]] == ["b"]
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("answer", [partial(dl.forecast_table, horizon=5), dl.run_table])
+def test_series_that_share_get_the_same_numbers_as_on_one_thread(dask, tmp_path, answer):
+    frame = shops(future=5)
+    ask = partial(
+        answer, frame, "y", by="shop", time="day", features=INPUTS[1].split(","), effort="fast"
+    )
+    there = ask(share=True, cluster=dask[0].scheduler.address, state=tmp_path / "state")
+    assert there.equals(ask(share=True, workers=1)) and not there.equals(ask(workers=1))
 
 
 def rows_of(state):
