@@ -35,10 +35,10 @@ def forecast_figure(
     heights += [0.5 + 1.2 * len(shares)] * bool(shares) + [2.8] * (backtest is not None)
     figure = Figure(figsize=(11.0, sum(heights)), layout="constrained")
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-    for index, (name, fan) in enumerate(fans.items(), start=1):
+    for index, (key, fan) in enumerate(fans.items(), start=1):
         axes = style_axes(parts[0].add_subplot(rows, columns, index))
         _draw_series(axes, fan, ticks=10 if columns == 1 else 5)
-        axes.set_title(plain(name[:40]), loc="left", fontsize="medium")
+        axes.set_title(plain(key[:40]), loc="left", fontsize="medium")
         if fan.times.dtype.kind != "M" and index > len(fans) - columns:
             axes.set_xlabel(plain(time_name))
     parts[0].suptitle(plain(title), x=0.01, ha="left")
