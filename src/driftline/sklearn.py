@@ -27,7 +27,17 @@ __all__ = ["SklearnClassifier", "SklearnRegressor"]
 _FEATURES: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
-class SklearnRegressor(base.RegressorMixin, base.BaseEstimator):
+class _Estimator(base.BaseEstimator):
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class SklearnRegressor(base.RegressorMixin, _Estimator):
     """`driftline.Regressor` for scikit-learn's pipelines and model selection.
 
     It learns the rows once, in order, and ends fitted to how things stood at the last of them.
@@ -84,14 +94,6 @@ class SklearnRegressor(base.RegressorMixin, base.BaseEstimator):
         trace = self._predictions(X, level)
         return np.column_stack([trace.lower, trace.upper])
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     def _learn(self, X: Any, y: Any, sample_weight: Any, *, afresh: bool) -> Self:
         model: Regressor = self._new_model() if afresh else self.model_
         X, y = validation.validate_data(self, X, y, reset=afresh, y_numeric=True, **_FEATURES)
@@ -109,7 +111,7 @@ class SklearnRegressor(base.RegressorMixin, base.BaseEstimator):
         return late.issue(self.model_, X, np.full(len(X), np.nan), ahead=ahead, level=level)[0]
 
 
-class SklearnClassifier(base.ClassifierMixin, base.BaseEstimator):
+class SklearnClassifier(base.ClassifierMixin, _Estimator):
     """`driftline.Classifier` for scikit-learn's pipelines and model selection.
 
     It learns the rows once, in order, and ends fitted to how things stood at the last of them.
@@ -169,14 +171,6 @@ class SklearnClassifier(base.ClassifierMixin, base.BaseEstimator):
         """Each row's likeliest label."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, *, afresh: bool) -> Self:
         model: Classifier = Classifier(**self.get_params()) if afresh else self.model_

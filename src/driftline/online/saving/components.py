@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.online.engine import Engine
 from driftline.online.pending import MAX_EXPERTS
-from driftline.online.saving import neighbours
+from driftline.online.saving import neighbours, projection
 from driftline.online.saving.inputs import LARGEST_CLEANED, matches, read_names
 from driftline.state.checked import Limits, Saved
 from driftline.state.components import Component, Tree, ring_order, without
@@ -136,13 +136,13 @@ def _read_neighbours(saved: Saved, parts: Parts) -> None:
         near.misses[order] = saved["misses"].array(np.float32, len(order), within=(0, 100))
 
 
-def _projection(engine: Engine) -> dict[str, np.ndarray]:
-    own = engine.experts.projection
-    return {"summary": own.summary, "mean": own.means, "covariance": own.covariances}
-
-
 COMPONENTS: dict[str, Component[Parts]] = {
-    "projection": plain(1, _projection, by_column=True),
+    "projection": Component(
+        1,
+        lambda parts: projection.write(parts.engine.experts.projection),
+        lambda saved, parts: projection.read(saved, parts.engine.experts.projection),
+        lambda _, parts: not parts.columns_moved,
+    ),
     "blend": Component(1, _write_blend, _read_blend),
     "scale": plain(1, lambda engine: {"record": engine.stages.scale}, _SCALE_LIMITS),
     "corrections": plain(1, lambda engine: {"record": engine.stages.corrections}, _SHARE_LIMITS),

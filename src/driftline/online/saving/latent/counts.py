@@ -8,7 +8,7 @@ from driftline.online.counts.pending import PENDING
 from driftline.online.counts.pooling import FURTHEST_BEHIND
 from driftline.online.counts.shape import WIDE_RANGE
 from driftline.online.likelihoods.counts import LOG_MEAN_RANGE
-from driftline.online.saving import neighbours
+from driftline.online.saving import neighbours, projection
 from driftline.online.saving.inputs import matches, read_names
 from driftline.online.saving.latent import whole
 from driftline.online.saving.pending import REQUIRED, Form
@@ -28,16 +28,6 @@ _PENDING_LIMITS = REQUIRED | {
     "zero_share": (1e-9, 0.99),
     "wide_share": WIDE_RANGE,
 }
-
-
-def _projection(engine: CountEngine) -> dict[str, np.ndarray]:
-    own = engine.experts.projection
-    return {"summary": own.summary, "mean": own.means, "covariance": own.covariances}
-
-
-def _read_projection(saved: Saved, engine: CountEngine) -> None:
-    for name, array in _projection(engine).items():
-        saved[name].fill(array)
 
 
 def _write_pool(engine: CountEngine) -> Tree:
@@ -66,7 +56,9 @@ def _read_shape(saved: Saved, engine: CountEngine) -> None:
 
 COMPONENTS: dict[str, Component[CountEngine]] = {
     "projection": Component(
-        1, lambda engine: {k: v.copy() for k, v in _projection(engine).items()}, _read_projection
+        1,
+        lambda engine: projection.write(engine.experts.projection),
+        lambda saved, engine: projection.read(saved, engine.experts.projection),
     ),
     "averages": Component(
         1,
