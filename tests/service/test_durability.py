@@ -12,7 +12,7 @@ from service_support import items, serving
 
 import driftline as dl
 from driftline.runs.live import journal
-from driftline.service.served import Draft, Labels, ServedStream
+from driftline.service.served import Draft, LabelRequest, ServedStream
 from driftline.service.worker import UnavailableError, Worker
 
 ONE_OR_MANY = pytest.mark.parametrize("by", [(), ("--by", "site")], ids=["one", "fleet"])
@@ -115,7 +115,7 @@ def test_a_replay_keeps_only_its_own_series_waiting(tmp_path, monkeypatch):
 
     async def scenario(worker):
         await predict(worker, history)
-        labels = Labels([("r10", 47.0)])
+        labels = LabelRequest([("r10", 47.0)])
         correcting = asyncio.ensure_future(
             worker.change(lambda s: s.take(labels), lambda s: s.keys_of_labels(labels))
         )

@@ -15,7 +15,7 @@ from driftline.service.bodies import read_items
 from driftline.service.guard import Guard
 from driftline.service.metrics import CONTENT_TYPE, Metrics, Timing
 from driftline.service.page import document
-from driftline.service.served import Labels, ServedStream
+from driftline.service.served import LabelRequest, ServedStream
 from driftline.service.worker import REFUSALS, UnavailableError, Worker
 
 _OF_A_BODY = (400, 404, 413, 415, 422)
@@ -86,7 +86,7 @@ def _add_events(app: FastAPI, worker: Worker) -> None:
             raise HTTPException(422, '"key" must be the same in all items of a batch')
         accepted = item is schema.Acceptance
         pairs = [(each["id"], each.get("target" if accepted else "value")) for each in items]
-        labels = Labels(pairs, keys.pop(), accepted)
+        labels = LabelRequest(pairs, keys.pop(), accepted)
         outcomes = await worker.change(
             lambda stream: stream.take(labels), lambda stream: stream.keys_of_labels(labels)
         )

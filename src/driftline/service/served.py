@@ -21,7 +21,7 @@ _WARM_UP_COLUMNS = 40
 
 
 @dataclass
-class Labels:
+class LabelRequest:
     """A request's (id, value) pairs. With `accepted` they are (id, target), to be vouched for."""
 
     pairs: list[tuple[Any, Any]]
@@ -100,10 +100,10 @@ class ServedStream(Stream):
         parser = self._new_parser()
         return {parser.parse(row, name)[0].key for row, name in zip(rows, ids, strict=True)}
 
-    def keys_of_labels(self, labels: Labels) -> set[str]:
+    def keys_of_labels(self, labels: LabelRequest) -> set[str]:
         return {each.account.key for each in self._checked(labels)}
 
-    def take(self, labels: Labels) -> list[Any] | Draft:
+    def take(self, labels: LabelRequest) -> list[Any] | Draft:
         """The outcomes or, where a replay would keep other series waiting, a draft of it."""
         desk, checked = self._open_desk(), self._checked(labels)
         replayed = {
@@ -137,7 +137,7 @@ class ServedStream(Stream):
             items[each.item] = [*items.get(each.item, ()), outcome] if each.listed else outcome
         return list(items.values())
 
-    def _checked(self, labels: Labels) -> list[_Checked]:
+    def _checked(self, labels: LabelRequest) -> list[_Checked]:
         desk, checked = self._open_desk(), list[_Checked]()
         parser, self._parser = self._parser or self._new_parser(), None
         for item, (name, given) in enumerate(labels.pairs):

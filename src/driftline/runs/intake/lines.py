@@ -57,7 +57,7 @@ class IdIndex:
 
 
 class BlockLines:
-    """The `Lines` of one block. It may change a line's account, and add to its problems."""
+    """The `LineHints` of one block. It may change a line's account, and add to its problems."""
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ SKIPPED, SEEN, NEW, REFUSED = range(4)
 Place = tuple[int, int]
 
 
-class Lines(Protocol):
+class LineHints(Protocol):
     """What a block's lines say of themselves, besides their times."""
 
     def recall(self, index: int, *, is_timed: bool) -> Place | None:
@@ -60,7 +60,7 @@ class PositionTracker:
         return self._read[1:]
 
     def place(
-        self, block: Block, accounts: list[Account], problems: Problems, lines: Lines
+        self, block: Block, accounts: list[Account], problems: Problems, lines: LineHints
     ) -> RowArrays:
         """Also moves each account on to its last new row. Rows among `problems` are refused."""
         stamps, unreadable = self.read_stamps(block) if self._stamps else ({}, {})
@@ -125,7 +125,7 @@ class PositionTracker:
         account: Account,
         numbers: Integers,
         problems: Problems,
-        lines: Lines,
+        lines: LineHints,
     ) -> Place | None:
         assert self._stamps is not None
         stamps = self._read[1]
