@@ -50,6 +50,20 @@ def test_empty_trailing_targets_do_not_move_the_origin():
     assert "3 rows after the last known value, taken as steps ahead" in text
 
 
+def test_the_printed_parts_leave_out_those_that_are_all_zero():
+    options = (*TIME, "--target=y", "--horizon=5", "--parts", "--out=out.csv")
+    text = driftline("forecast", saved(demand(), "in.csv"), *options).out
+    headings = next(line for line in text.splitlines() if line.startswith("day")).split()
+    assert headings[headings.index("upper") + 1 :] == ["trend", "weekly", "other"]
+    assert (read_rows("out.csv")["daily"] == 0).all()
+
+
+def test_many_series_without_an_output_say_how_to_see_their_steps():
+    call = ("forecast", saved(shops(), "in.csv"), *TIME, "--target=y", "--horizon=5", "--by=shop")
+    assert "pass --out FILE" in driftline(*call).out
+    assert "--out" not in driftline(*call, "--out=out.csv").out
+
+
 def test_a_gap_in_the_grid_is_missing_values():
     frame = demand()
     blanked = frame.assign(y=frame["y"].mask(frame.index.isin(range(60, 70))))

@@ -1,5 +1,6 @@
 """`driftline forecast`: learn a series from a table, and forecast the steps after its end."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -139,7 +140,7 @@ def command(
         _draw(run, forecasts, summary, plot)
     report.conclude(
         summary,
-        printing.sections,
+        partial(printing.sections, parts=forecasts.part_names, has_out=out is not None),
         as_json=as_json,
         to_stderr=out == "-",
         bad_rows="not learned",

@@ -9,7 +9,7 @@ _MOST_STEPS = 12
 _METHODS = {"driftline": "Driftline", "naive": "naive", "seasonal_naive": "seasonal naive"}
 
 
-def sections(summary: Summary) -> list[str]:
+def sections(summary: Summary, *, parts: tuple[str, ...], has_out: bool) -> list[str]:
     lags = summary["lags"] and f"lags {listed(summary['lags'])}"
     opening = {
         "Read": report.read_line(summary),
@@ -26,7 +26,7 @@ def sections(summary: Summary) -> list[str]:
     }
     return [
         report.facts(opening),
-        _forecast_table(summary),
+        _forecast_table(summary, parts, has_out=has_out),
         *backtest_tables(summary),
         _levels_table(summary),
     ]
@@ -123,10 +123,12 @@ def _some_steps(horizon: int) -> list[int]:
     return sorted({0, 1, 2, *(horizon * eighth // 8 - 1 for eighth in range(1, 9))})
 
 
-def _forecast_table(summary: Summary) -> str:
+def _forecast_table(summary: Summary, parts: tuple[str, ...], *, has_out: bool) -> str:
     if not (rows := summary.get("forecast")):
-        return "(--out has each series' steps)" if summary["forecasts"] else ""
-    names = [name for name in rows[0] if name != "origin"]
+        hint = "(for each series' steps, pass --out FILE, or --out - to print them)"
+        return hint if summary["forecasts"] and not has_out else ""
+    idle = [name for name in parts if not any(row[name] for row in rows)]
+    names = [name for name in rows[0] if name not in ("origin", *idle)]
     shown = _some_steps(len(rows))
     table = format_table(names, [[rows[index][name] for name in names] for index in shown])
     note = f"lower to upper is the {100 * summary['level']:g}% interval"

@@ -51,6 +51,10 @@ class Forecasts:
     def names(self) -> tuple[str, ...]:
         return (*map(self._job.label_name, self._job.label_columns), *self._job.outputs)
 
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        return self._job.part_names
+
     def deliver(self, out: Any, *, append: bool) -> Iterator[RowArrays]:
         """The forecasts, some series at a time, each part after it has been written to `out`.
 
