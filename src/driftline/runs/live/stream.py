@@ -32,7 +32,8 @@ class Stream(OpenState):
 
     Each label is set against the prediction that was issued for its row, so the intervals stay
     honest however late the labels are. A wrong label can be corrected or retracted, and the model
-    is then as if it had never come. One `Stream` may be shared among threads.
+    is then as if it had never come. One `Stream` may be shared among threads. The options that
+    are not listed here are those of `run_table`.
 
     Parameters
     ----------
@@ -50,8 +51,6 @@ class Stream(OpenState):
         The default is 10,000.
     id, keep
         A column that holds each row's id, and columns to copy into the answer.
-
-    The other options are those of `run_table`.
 
     Examples
     --------
