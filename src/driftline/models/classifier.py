@@ -186,7 +186,7 @@ class Classifier(OnlineModel):
         if label is not None and label not in self.classes:
             raise ValueError(f"label must be a class that has been learned, not {label!r:.40}")
         usual = self._explained_class(features)  # Its pass leaves the slopes in the engine.
-        number = self._labels.numbers.get(usual if label is None else label, 0)
+        number = self._labels.numbers[usual if label is None else label] if self.classes else 0
         return effects_of(self._columns, self._engine.slopes(int(number)))
 
     def _explained_class(self, features: Floats | None = None) -> Label | None:
