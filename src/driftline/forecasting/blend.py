@@ -34,7 +34,7 @@ _PRIOR_ROWS, _CALIBRATED_ROWS = 15.0, 150.0  # how many rehearsals each prior is
 _LONGEST_MEMORY, _YOUTH = 3000.0, 4.0
 _SLOWEST_RATE = 0.003
 _MISSES = (0.5, 0.085)  # Aimed at 10%, the intervals of real series missed 12%.
-_LARGEST_ERROR = 1e6  # half widths
+_LARGEST_ERROR, _LEADERS_REACH = 1e6, 3.0  # half widths
 _OUTER_SCORE, _OUTER_ENDS = 1.645, np.flatnonzero(np.isclose(abs(CHANCES - 0.5), 0.45))
 # How much of the outer factor each tabulated quantile takes.
 _OUTER_SHARES = ((np.abs(NORMAL_SCORES) - 0.674) / (_OUTER_SCORE - 0.674)).clip(0.0, 1.0)
@@ -72,7 +72,17 @@ def calibrated(blend: Blend, step: int, tables: Floats, weights: Floats) -> Floa
     offsets *= np.exp(near + _OUTER_SHARES * (far - near))
     if blend.season:
         offsets += phases.shifts(blend.counts, blend.season, step, offsets)
-    return medians + widened * np.sort(offsets, axis=1)
+    return medians - _excess(tables[:, :, MIDDLE], weights, outer) + widened * np.sort(offsets)
+
+
+def _excess(medians: Floats, weights: Floats, outer: Floats) -> Floats:
+    """How far the average is dragged by what lies out of reach of the leading member.
+
+    The weights suit ordinary steps. A member that is blind to a rare event must not dilute it.
+    """
+    gaps = medians - np.take_along_axis(medians, weights.argmax(axis=0)[None], axis=0)
+    reach = _LEADERS_REACH * outer.T
+    return (weights * (gaps - gaps.clip(-reach, reach))).sum(axis=0)[:, None]
 
 
 @kernel
