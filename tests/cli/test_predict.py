@@ -186,6 +186,5 @@ def test_the_demo_runs():
 def test_the_readmes_example_halves_the_last_values_error():
     example = Path(__file__).parents[2] / "examples" / "demand.py"
     subprocess.run([sys.executable, example, "out"], capture_output=True, check=True)
-    rows = read_rows("out/demand.csv")
-    actual, mean = (np.array([float(row[name]) for row in rows]) for name in ("actual", "mean"))
-    assert np.std((actual - mean)[1:]) < 0.5 * np.std(np.diff(actual))
+    rows = read_rows("out/demand.csv").astype({"actual": float, "mean": float})
+    assert (rows["actual"] - rows["mean"])[1:].std() < 0.5 * rows["actual"].diff().std()

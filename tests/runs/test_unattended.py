@@ -40,7 +40,8 @@ def unbroken(source, *options):
     [((), 0), ((), 1000), (("--by", "site", "--time", "when", "--max-memory", "1"), 0)],
 )
 def test_killed_runs_add_up_to_an_unbroken_one(by, save_every):
-    source = saved(fleet("abcdef", 1000) if by else plant(6000), "in.csv")
+    # A fleet's batch is about 5,000 rows here, and one must be saved before the second kill.
+    source = saved(fleet("abcdef", 2500) if by else plant(6000), "in.csv")
     options = (*by, "--lags", "1,2", "--no-calendar")
     whole = unbroken(source, *options)
     for share in (0.2, 0.5):
