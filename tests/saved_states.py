@@ -1,6 +1,6 @@
 """The streams behind the files in fixtures/, and the script that writes a release's files.
 
-    python tests/saved_states.py tests/fixtures/format-N
+    python tests/saved_states.py tests/fixtures/format-1
 
 Run it with the release itself. It uses public names only, adds the files that the folder lacks, and
 replaces none. Beside each state it records what the release said of it, and answered next.
@@ -373,9 +373,9 @@ def _store(folder, name, data):
         file.write(lzma.compress(data, preset=9 | lzma.PRESET_EXTREME))
 
 
-def write(folder):
+def write(folder, cases):
     folder.mkdir(exist_ok=True)
-    for name, case in CASES.items():
+    for name, case in cases.items():
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / name
             if stored(folder, name) is None:
@@ -391,4 +391,4 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]))
+    write(Path(sys.argv[1]), CASES)

@@ -6,11 +6,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import saved_states_2
 from saved_states import CASES, FOLDER, LEVEL, recorded, unpack
 
 import driftline as dl
 
-FORMAT_1 = FOLDER / "format-1"
+FORMAT_1, FORMAT_2 = FOLDER / "format-1", FOLDER / "format-2"
 # The files whose model has since changed on purpose. They owe answers as good, not the same ones.
 REMODELLED = {name for name in CASES if not re.search("bootstrap|predictive|trace|student", name)}
 REMODELLED |= {"predict-bootstrap.state"}  # Under a delay, rows no longer wait ahead of the model.
@@ -69,19 +70,32 @@ def test_no_fixture_has_changed():
     assert found == listed
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_it_opens_whole_and_goes_on(name, tmp_path):
-    path, released = unpack(FORMAT_1, name, tmp_path), recorded(FORMAT_1, name)
+def assert_opens_whole_and_goes_on(case, folder, name, into, *, is_exact):
+    path, released = unpack(folder, name, into), recorded(folder, name)
     before = path.read_bytes()
-    assert_holds(CASES[name].describe(path), released["description"])
+    assert_holds(case.describe(path), released["description"])
     assert path.read_bytes() == before
 
-    now, then = CASES[name].go_on(path), released["answers"]
+    now, then = case.go_on(path), released["answers"]
     if "actual" in then and name != "trace.pickle":
         assert_as_good(now, then)
-    if name in REMODELLED:
+    if not is_exact:
         then = {column: values for column, values in then.items() if column not in PREDICTED}
     assert_holds(now, then, "the answers")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_format_1_opens_whole_and_goes_on(name, tmp_path):
+    is_exact = name not in REMODELLED
+    assert_opens_whole_and_goes_on(CASES[name], FORMAT_1, name, tmp_path, is_exact=is_exact)
+
+
+@pytest.mark.parametrize("name", saved_states_2.CASES)
+def test_format_2_opens_whole_and_goes_on(name, tmp_path):
+    # A model that learns makes much of another processor's rounding.
+    is_exact = bool(re.search("predictive|trace|student", name))
+    case = saved_states_2.CASES[name]
+    assert_opens_whole_and_goes_on(case, FORMAT_2, name, tmp_path, is_exact=is_exact)
 
 
 def test_answers_of_a_model_that_lost_its_state_are_not_as_good(tmp_path):
