@@ -22,6 +22,7 @@ _POSITIVE = (0.0, math.inf)
 _SCALE_LIMITS = dict.fromkeys(("recent_error", "usual_error", "recent_scale"), _POSITIVE)
 _SCALE_LIMITS |= dict.fromkeys(("coefficients", "covariance"), (-1e4, 1e4))
 _SHARE_LIMITS = {"coefficients": (0.0, 1.0), "covariance": (-1.0, 1.0)}
+_SLOT_FIELDS = ("values", "used", "errors")
 _ERROR_LIMITS = {"errors": (-100.0, 100.0)}
 
 
@@ -37,8 +38,6 @@ def plain(
     version: int,
     arrays: Callable[[Engine], dict[str, np.ndarray]],
     limits: Limits | None = None,
-    *,
-    by_column: bool = False,
 ) -> Component[Parts]:
     """A component that is just some arrays, of numbers or records. `limits` names either."""
 
@@ -49,7 +48,7 @@ def plain(
         for name, array in arrays(parts.engine).items():
             saved[name].fill(array, limits, name)
 
-    return Component(version, write, read, lambda _, parts: not (by_column and parts.columns_moved))
+    return Component(version, write, read)
 
 
 def _write_blend(parts: Parts) -> Tree:
@@ -110,6 +109,32 @@ def _read_blend(saved: Saved, parts: Parts) -> None:
         _read_tilt(saved, parts.engine, names, kept)
 
 
+def _write_offsets(parts: Parts) -> Tree:
+    """A feature with few values uses few of its slots, and only those are saved."""
+    tables = parts.engine.stages.offsets
+    is_used = tables["used"] > 0
+    slots = {name: _by_slot(tables, name)[is_used] for name in _SLOT_FIELDS}
+    return {"tables": without(tables, *_SLOT_FIELDS), "is_used": np.packbits(is_used), **slots}
+
+
+def _read_offsets(saved: Saved, parts: Parts) -> None:
+    tables = parts.engine.stages.offsets
+    saved["tables"].fill(tables, _ERROR_LIMITS)  # Format 1's hold every slot.
+    if saved.get("is_used"):
+        bits = np.unpackbits(saved["is_used"].array(np.uint8, tables["used"].size // 8))
+        is_used = bits.reshape(tables["used"].shape) > 0
+        for name in _SLOT_FIELDS:
+            slots = _by_slot(tables, name)[is_used]
+            saved[name].fill(slots, _ERROR_LIMITS, name)
+            _by_slot(tables, name)[is_used] = slots
+
+
+def _by_slot(tables: np.ndarray, name: str) -> np.ndarray:
+    """A view of a field, as (features, slots, its numbers for a slot)."""
+    features, slots = tables["used"].shape
+    return tables[name].reshape(features, slots, tables[name].shape[1] // slots)
+
+
 def _write_monitor(parts: Parts) -> Tree:
     return {"record": without(parts.engine.stages.monitor, "threshold")}
 
@@ -157,8 +182,8 @@ COMPONENTS: dict[str, Component[Parts]] = {
     "autoregression": plain(
         1, lambda engine: {"record": engine.stages.autoregression}, _ERROR_LIMITS
     ),
-    "offsets": plain(
-        1, lambda engine: {"tables": engine.stages.offsets}, _ERROR_LIMITS, by_column=True
+    "offsets": Component(
+        1, _write_offsets, _read_offsets, lambda _, parts: not parts.columns_moved
     ),
     "offer": plain(1, lambda engine: {"record": engine.stages.offer}, {"power": _POSITIVE}),
     "calibrator": plain(

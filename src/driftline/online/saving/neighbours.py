@@ -9,14 +9,14 @@ from driftline.state.components import Tree, ring_order
 def write(window: Window, search: Search) -> Tree:
     count = int(window.count[0])
     order = ring_order(count, len(window.targets))
+    weights = window.weights[order]
     return {
         "count": count,
         "units": window.units.copy(),
         "values": window.values.take(order, axis=1),
         "targets": window.targets[order],
-        "weights": window.weights[order],
         "log_weights": search.log_weights.copy(),
-    }
+    } | ({"weights": weights} if (weights != 1.0).any() else {})
 
 
 def read(saved: Saved, window: Window, search: Search, targets: tuple[float, float]) -> None:
@@ -28,5 +28,6 @@ def read(saved: Saved, window: Window, search: Search, targets: tuple[float, flo
         window.values.dtype, len(window.units), len(order), within=(-FURTHEST, FURTHEST)
     )
     window.targets[order] = saved["targets"].array(float, len(order), within=targets)
-    window.weights[order] = saved["weights"].array(float, len(order), within=(1e-9, 1e9))
+    weights = saved.get("weights")
+    window.weights[order] = weights.array(float, len(order), within=(1e-9, 1e9)) if weights else 1.0
     saved["log_weights"].fill(search.log_weights, {"log_weights": LOG_WEIGHT_RANGE}, "log_weights")
