@@ -33,7 +33,9 @@ def draw_frontier(table: pd.DataFrame) -> Figure:
     axes.plot("us_per_row", "crps_ratio", "o-", data=points[is_ours], color=BLUE, label="Driftline")
     for name, point in points[is_ours].iterrows():
         where, effort = (point["us_per_row"], point["crps_ratio"]), str(name).removeprefix(_OURS)
-        axes.annotate(effort, where, xytext=(4, 7), textcoords="offset points", color=BLUE)
+        axes.annotate(
+            effort, where, xytext=(-6, -14), textcoords="offset points", color=BLUE, ha="right"
+        )
     axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
     axes.set(
         xscale="log",
