@@ -38,6 +38,7 @@ nav:
       - Rules of your own: own-rules.md
   - Benchmarks:
       - Overview: benchmarks.md
+      - The regressor: benchmarks/regressor.md
       - Forecasts: benchmarks/forecasts.md
       - Calendars and totals: benchmarks/calendars.md
       - Sharing among series: benchmarks/sharing.md
