@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import driftline as dl
 from driftline.runs.inspection import describe_state
-from driftline.service.served import Labels, ServedStream, warm_up
+from driftline.service.served import LabelRequest, ServedStream, warm_up
 
 
 def table(rows=400):
@@ -166,5 +166,5 @@ def test_the_service_takes_and_corrects_classes():
         warm_up(stream.job)
         stream.predict({"x": 1.0}, "a")
         for name in ("typo", "low"):
-            assert stream.take(Labels([("a", name)]))[0]["actual"] == name
+            assert stream.take(LabelRequest([("a", name)]))[0]["actual"] == name
         assert stream.model().classes == ("low",)
