@@ -100,9 +100,10 @@ def events(rows: int) -> list[tuple[str, int, object]]:
 def serve(script: list[tuple[str, int, object]], folder: Path) -> None:
     """Go on from the last event whose answer was written down, as a client that retries would."""
     record = folder / "answers"
-    done = record.read_bytes().count(b"\n") if record.exists() else 0
+    written = record.read_bytes() if record.exists() else b""
     with dl.Stream("y", state=folder / "state", window=200) as stream, record.open("ab", 0) as out:
-        for kind, name, value in script[done:]:
+        out.truncate(written.rfind(b"\n") + 1)  # A kill can cut a write short at the end of a page.
+        for kind, name, value in script[written.count(b"\n") :]:
             answer = (
                 stream.predict(value, id=name) if kind == "predict" else stream.label(name, value)
             )
