@@ -54,12 +54,9 @@ def build(folder: Path) -> Path:
         packed = set(archive.namelist())
     with tarfile.open(folder / f"{stem}.tar.gz") as sources:
         listed = {name.removeprefix(f"{stem}/") for name in sources.getnames()}
-    modules = {path.relative_to(ROOT / "src").as_posix() for path in ROOT.glob("src/**/*.py")}
+    tracked = set(run("git", "ls-files", cwd=ROOT / "src").splitlines())
     contents = {name for name in packed if not name.startswith(f"{stem}.dist-info/")}
-    expect(
-        "the wheel holds the modules and py.typed alone",
-        contents == modules | {"driftline/py.typed"},
-    )
+    expect("the wheel holds the tracked files of src alone", contents == tracked)
     expect("the wheel holds the licence", f"{stem}.dist-info/licenses/LICENSE" in packed)
     tests = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("tests/**/*.py")}
     expect("the source distribution holds the tests", tests <= listed)
